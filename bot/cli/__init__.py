@@ -1,0 +1,38 @@
+"""Arguments in, text out. Each command is a module with `configure(parser)` and `run(args) -> status`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from bot.errors import OptriageError
+from bot.text import one_line
+
+COMMANDS = {
+    "scan": "list what blocks a converter on a model",
+    "explain": "print all that is known of one op",
+    "triage": "answer a GitHub issue, or preview the answer",
+    "scaffold": "write a handler and its test into a converter's checkout",
+    "strip": "write a copy of a model without its weights, ready to attach",
+    "registry": "print a converter's handlers and their constraints",
+    "diff": "compare what two releases or checkouts support",
+    "backlog": "report on all open issues of a repository, without writing to any",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="optriage", description="Find what blocks a model converter.")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if arguments[:1] == [name]:  # only the command in use is imported: start-up is most of a scan's time
+            module = import_module(f"{__name__}.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(arguments)
+    try:
+        return int(args.run(args))
+    except OptriageError as error:
+        print(f"optriage: {one_line(str(error))}", file=sys.stderr)
+        return 2

@@ -1,0 +1,11 @@
+"""onnx2tf: ONNX to TensorFlow and TFLite."""
+
+from bot.converters import Converter
+
+CONVERTER = Converter(
+    name="onnx2tf",
+    distribution="onnx2tf",
+    repository="PINTO0309/onnx2tf",
+    markers=("onnx2tf/onnx2tf.py",),
+    default_for="onnx",
+)

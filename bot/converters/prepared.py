@@ -1,0 +1,49 @@
+"""A model as a converter's handlers would meet it: after pruning, folding, inlining and rewriting."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bot.findings import Finding, Fix
+from bot.models.graph import Node, Tensor
+
+
+class Request(NamedTuple):
+    """The options that the user would give the converter."""
+
+    opset: int | None = None
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    signature: str | None = None
+
+
+def split_names(text: str) -> tuple[str, ...]:
+    """Tensor names as people type them: `a:0, b:0`, each perhaps with a shape, as in `x:0[1,28,28]`."""
+    return tuple(name.strip() for name in re.sub(r"\[[-\d, ]*\]", "", text).split(",") if name.strip())
+
+
+class Site(NamedTuple):
+    """A node that reaches the converter's handler lookup."""
+
+    node: Node
+    tensors: Mapping[str, Tensor]  # its scope, as the converter sees it
+    doubt: str | None = None  # why it may be gone by then, which makes its findings unchecked
+
+
+@dataclass(slots=True)
+class Prepared:
+    sites: list[Site]
+    opset: int | None
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    findings: list[Finding] = field(default_factory=list)  # from the steps before the lookup, such as loading
+    fixes: list[Fix] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # Runs the framework's own shape inference and updates the sites' tensors. It is slow, so it is called only
+    # when a check is undecided for want of a shape or a dtype.
+    refine: Callable[[], None] | None = None
+    # The converter's last word on the findings: it may blame an enclosing op, or add a note of its own.
+    review: Callable[[list[Finding]], list[Finding]] | None = None

@@ -1,0 +1,1 @@
+"""Model files and archives, read into graphs without their weights."""

@@ -1,0 +1,119 @@
+"""The one form that TensorFlow and ONNX models are read into. It holds no weights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+Framework = Literal["tensorflow", "onnx"]
+Format = Literal["graphdef", "saved_model", "metagraph", "onnx"]
+Shape = tuple[int | None, ...]
+Scalar = bool | int | float | str
+
+
+class Tensor(NamedTuple):
+    """What is known of one value. `None` always means "not known"."""
+
+    dtype: str | None = None  # NumPy's names, plus "string", "bfloat16", "resource", "variant", "sequence", ...
+    shape: Shape | None = None
+    constant: bool | None = None
+    values: tuple[Scalar, ...] | None = None  # row-major; kept for small constants only
+    settled: bool = False  # the converter knows no more of the shape: what is unknown here is unknown to it too
+
+
+UNKNOWN_TENSOR = Tensor()
+
+
+class FunctionRef(NamedTuple):
+    """An attribute that names one of `Model.functions`."""
+
+    name: str
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """One op.
+
+    Tensors are named as in ONNX, with "" for an omitted one, or as "node:index" in TensorFlow. An attribute is a
+    scalar (dtypes by name), a Tensor, a FunctionRef, a Graph, a Shape (None for unknown rank) or a list of those.
+    """
+
+    name: str
+    op: str
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    attrs: dict[str, Any] = field(default_factory=dict)
+    domain: str = ""  # "" for TensorFlow and for ONNX's default domain
+    controls: tuple[str, ...] = ()  # names of the nodes that must run first
+
+    def bodies(self) -> Iterator[Graph]:
+        """The subgraphs held in attributes."""
+        return self._attributes_of(Graph)
+
+    def functions(self) -> Iterator[FunctionRef]:
+        return self._attributes_of(FunctionRef)
+
+    def _attributes_of(self, kind: type) -> Iterator[Any]:
+        for value in self.attrs.values():
+            if isinstance(value, kind):
+                yield value
+            elif isinstance(value, list) and value and isinstance(value[0], kind):
+                yield from value
+
+
+@dataclass(slots=True, eq=False)
+class Graph:
+    """A main graph, a function or a control-flow body."""
+
+    name: str
+    nodes: list[Node]
+    inputs: tuple[str, ...] = ()  # empty where the file does not declare them, as in a frozen GraphDef
+    outputs: tuple[str, ...] = ()
+    tensors: dict[str, Tensor] = field(default_factory=dict)
+    control_outputs: tuple[str, ...] = ()  # nodes that a TensorFlow function runs for their effect
+
+    def walk(self) -> Iterator[Node]:
+        """Every node, with those of nested bodies."""
+        pending = [self]
+        while pending:
+            for node in pending.pop().nodes:
+                yield node
+                pending.extend(node.bodies())
+
+
+class Signature(NamedTuple):
+    """A SavedModel's entry point: its keys mapped to tensor names."""
+
+    inputs: dict[str, str]
+    outputs: dict[str, str]
+
+
+@dataclass(slots=True, eq=False)
+class Model:
+    name: str  # the file, or "archive.zip/member"
+    format: Format
+    graph: Graph
+    functions: dict[str, Graph] = field(default_factory=dict)  # ONNX: "domain:name"
+    opsets: dict[str, int] = field(default_factory=dict)  # ONNX: by domain
+    signatures: dict[str, Signature] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # what the reader wants said, such as missing external data
+    proto: Any = None  # the file's protobuf message without its large tensors, for shape inference and `strip`
+
+    @property
+    def framework(self) -> Framework:
+        return "onnx" if self.format == "onnx" else "tensorflow"
+
+    def walk(self) -> Iterator[Node]:
+        """Every node in the file, used or not."""
+        for graph in (self.graph, *self.functions.values()):
+            yield from graph.walk()
+
+
+class Unreadable(NamedTuple):
+    """A file that was meant as a model and is not one that can be read."""
+
+    name: str
+    error: str  # one sentence: the cause, and what to send instead
+    format: str | None = None  # when recognised: "keras", "tflite", "checkpoint", "pytorch", ...
+    command: str | None = None  # exports a readable model

@@ -1,0 +1,63 @@
+"""Files and a converter in, a report out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from bot.converters.choice import Choice
+from bot.converters.prepared import Request, split_names
+from bot.errors import ModelError
+from bot.findings import Fix, ModelReport, Report
+from bot.models.graph import Model, Unreadable
+
+StrPath = str | os.PathLike[str]
+
+
+def scan(
+    path: StrPath | Iterable[StrPath],
+    *,
+    converter: str | None = None,
+    source: StrPath | None = None,
+    registry: StrPath | None = None,
+    backend: str | None = None,
+    opset: int | None = None,
+    inputs: Iterable[str] | None = None,
+    outputs: Iterable[str] | None = None,
+    signature: str | None = None,
+) -> Report:
+    """Report what blocks a converter on each model in the given files, folders or archives.
+
+    The keywords are the options of `optriage scan`. A file that cannot be read is reported as unreadable; a
+    converter that cannot be found or parsed raises OptriageError.
+    """
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    choice = Choice(converter, Path(source) if source else None, Path(registry) if registry else None, backend)
+    return scan_paths(map(Path, paths), choice, Request(opset, _names(inputs), _names(outputs), signature))
+
+
+def scan_paths(paths: Iterable[Path], choice: Choice, request: Request) -> Report:
+    from bot.models.files import read_path  # here, so that commands that read no model do not load protobuf
+
+    return Report(tuple(scan_model(model, choice, request) for path in paths for model in read_path(path)))
+
+
+def scan_model(model: Model | Unreadable, choice: Choice, request: Request) -> ModelReport:
+    from bot.analyzers import analyze
+
+    if isinstance(model, Unreadable):
+        return _unreadable(model)
+    try:
+        return analyze(model, choice.registry(model.framework), request)
+    except ModelError as error:
+        return _unreadable(Unreadable(model.name, str(error), model.format, error.command))
+
+
+def _unreadable(file: Unreadable) -> ModelReport:
+    fixes = (Fix("Export a model that can be read:", file.command),) if file.command else ()
+    return ModelReport(file.name, file.format, fixes=fixes, error=file.error)
+
+
+def _names(names: Iterable[str] | None) -> tuple[str, ...]:
+    return split_names(names) if isinstance(names, str) else tuple(names or ())

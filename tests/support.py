@@ -1,0 +1,31 @@
+"""Where the tests find what `scripts/test` installed, and the shared corpus."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+CACHE = ROOT / ".cache" / "optriage"
+SHARED = ROOT.parent / "shared"
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the shared corpus is not beside this checkout")
+
+
+def converter_python(name):
+    """The interpreter of a real converter's environment: one of the files in tests/environments/."""
+    python = ROOT / ".envs" / name / "bin" / "python"
+    assert python.exists(), f"{python} is missing: run scripts/test, which installs it"
+    return python
+
+
+def site_packages(name):
+    """The folder that holds that environment's converter, as `--source` takes it."""
+    return next(converter_python(name).parent.parent.glob("lib/python*/site-packages"))
+
+
+def optriage(*arguments, **options):
+    """Run the command line as a user would."""
+    command = [Path(sys.executable).with_name("optriage"), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
