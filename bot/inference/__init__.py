@@ -1,0 +1,1 @@
+"""Dtypes, shapes and small values, propagated through a graph without its framework."""
