@@ -1,0 +1,82 @@
+"""TensorFlow's op definitions and ONNX's schemas, without importing either.
+
+Each snapshot has one line an op, `NAME<tab>JSON`, so that a scan decodes only the ops that its model uses.
+scripts/snapshot_definitions.py writes them.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from bot.definitions.types import Argument, Attribute, OpDefinition
+from bot.models.graph import Framework, FunctionRef, Tensor
+
+FRAMEWORKS: tuple[Framework, ...] = ("tensorflow", "onnx")
+
+
+def definition(
+    framework: Framework, op: str, opset: int | None = None, domain: str | None = None
+) -> OpDefinition | None:
+    """The op as of `opset`, or at its newest. Without a domain, the default one is preferred to any other."""
+    known = versions(framework, op)
+    if known and domain is None:
+        domain = known[0].domain
+    for version in reversed(known):
+        if version.domain == domain and (opset is None or (version.since or 0) <= opset):
+            return version
+    return None
+
+
+@cache
+def op_names(framework: Framework) -> frozenset[str]:
+    """Every op's name. ONNX's include those of its other domains and of onnxruntime's `com.microsoft`."""
+    return frozenset(_lines(framework))
+
+
+def versions(framework: Framework, op: str) -> tuple[OpDefinition, ...]:
+    """Every definition of that name, by domain and then by opset."""
+    return _decode(framework, op) if op in _lines(framework) else ()
+
+
+@cache
+def _lines(framework: Framework) -> dict[str, str]:
+    with Path(__file__).with_name(f"{framework}.tsv").open(encoding="utf-8") as lines:
+        next(lines)  # says what the file was generated from
+        return {op: encoded for op, _, encoded in (line.partition("\t") for line in lines)}
+
+
+@cache
+def _decode(framework: Framework, op: str) -> tuple[OpDefinition, ...]:
+    return tuple(
+        OpDefinition(
+            op,
+            framework,
+            tuple(map(_argument, fields.pop("inputs", ()))),
+            tuple(map(_argument, fields.pop("outputs", ()))),
+            tuple(map(_attribute, fields.pop("attributes", ()))),
+            **fields,
+        )
+        for fields in json.loads(_lines(framework)[op])
+    )
+
+
+def _argument(fields: dict[str, Any]) -> Argument:
+    return Argument(dtypes=tuple(fields.pop("dtypes", "").split()), **fields)
+
+
+def _attribute(fields: dict[str, Any]) -> Attribute:
+    default = _default(fields["type"], fields.pop("default", None))
+    return Attribute(default=default, allowed=tuple(fields.pop("allowed", ())), **fields)
+
+
+def _default(kind: str, value: Any) -> Any:
+    if value is None:
+        return None
+    if kind == "shape":
+        return tuple(value)
+    if kind == "func":
+        return FunctionRef(value)
+    if kind == "tensor":
+        return Tensor(value["dtype"], tuple(value["shape"]), True, tuple(value["values"]))
+    return value
