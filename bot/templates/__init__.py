@@ -1,0 +1,73 @@
+"""Jinja2 templates, and the filters that keep a stranger's text from becoming markup."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.text import code, counted, listing, one_line
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+ZERO_WIDTH_SPACE = "\u200b"
+# What GitHub links even after a backslash: mentions, references, emoji, addresses and commit hashes.
+AUTOLINK = re.compile(r"(?i)[@#]|:(?=\S)|\bgh(?=-)|www(?=\.)|\b[0-9a-f]{6}(?=[0-9a-f])")
+
+
+def render(name: str, **values: object) -> str:
+    """Nothing is escaped unasked, as templates write both Python and Markdown: use the filters."""
+    return _environment().get_template(name).render(values)
+
+
+def prose(text: object) -> str:
+    """A message on one line, in which code spans are the only markup that still works."""
+    pieces = re.split("(`+)", one_line(str(text)).strip())  # backtick runs are at the odd places
+    closer: dict[int, int] = {}
+    next_run: dict[str, int] = {}
+    for place in range(len(pieces) - 2, 0, -2):
+        closer[place] = next_run.get(pieces[place], 0)
+        next_run[pieces[place]] = place
+    parts, place = [], 0
+    while place < len(pieces):
+        end = closer.get(place)
+        parts.append("".join(pieces[place : end + 1]) if end else _inert(pieces[place]))
+        place = (end or place) + 1
+    return re.sub(r"^(\d*)(?=[-+=.)])", rf"\1{ZERO_WIDTH_SPACE}", "".join(parts))  # it may open a line
+
+
+def cell(markdown: str) -> str:
+    """A pipe ends a table's cell even inside a code span."""
+    return markdown.replace("|", "\\|")
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def mermaid(text: str) -> str:
+    """A label for a diagram's box."""
+    return re.sub(r"[^\w./ -]", "?", text[:40], flags=re.ASCII) or "?"
+
+
+def _inert(text: str) -> str:
+    # An entity, since a code span's fence would count an escaped backtick as part of itself.
+    escaped = re.sub(r"[\\*_\[\]<>&~$#]", r"\\\g<0>", text)
+    return AUTOLINK.sub(rf"\g<0>{ZERO_WIDTH_SPACE}", escaped).replace("`", "&#96;")
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    filters = (cell, code, counted, fenced, listing, mermaid, one_line, prose)
+    environment.filters.update({function.__name__: function for function in filters})
+    return environment

@@ -1,0 +1,82 @@
+"""The commands that people type in comments: `/triage [options]` and `/scaffold OP...`."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from bot.converters.prepared import Request, split_names
+from bot.text import code
+from bot.threads.thread import visible
+
+COMMAND = re.compile(r"/(triage|scaffold)(?:\s|$)", re.IGNORECASE)
+QUOTING_ELEMENT = re.compile(r"(?ims)^ {0,3}<(blockquote|pre|code)\b.*?(?:</\1>|\Z)")
+OPTION = re.compile(r"(?:^|\s)(?:--|[\N{EM DASH}\N{EN DASH}])(?=[a-z])")  # phones turn two hyphens into a dash
+QUOTES = "`'\"\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}"
+USAGE = "`/triage` takes `--opset N`, `--inputs A,B`, `--outputs C,D`, `--signature KEY` and `--backend NAME`."
+
+
+class TriageCommand(NamedTuple):
+    request: Request = Request()
+    backend: str | None = None
+    problem: str | None = None  # a sentence on an option that was left out
+
+
+class ScaffoldCommand(NamedTuple):
+    ops: tuple[str, ...] = ()  # as typed, so not yet checked against any definition
+
+
+def triage_command(comment: str) -> TriageCommand | None:
+    """The comment's last `/triage`."""
+    lines = list(_arguments(comment, "triage"))
+    return _parse_options(lines[-1]) if lines else None
+
+
+def scaffold_command(comment: str) -> ScaffoldCommand | None:
+    """The ops of all the comment's `/scaffold` lines."""
+    lines = list(_arguments(comment, "scaffold"))
+    words = (word.strip(QUOTES + ".") for line in lines for word in line.replace(",", " ").split())
+    return ScaffoldCommand(tuple(dict.fromkeys(word for word in words if word not in ("", "and")))) if lines else None
+
+
+def _arguments(comment: str, name: str) -> Iterator[str]:
+    if f"/{name}" in comment.lower():
+        for line in _spoken_lines(comment):
+            if (match := COMMAND.match(line)) and match[1].lower() == name:
+                yield line[match.end() :]
+
+
+def _spoken_lines(comment: str) -> Iterator[str]:
+    """The lines of top-level paragraphs: not those of a quote, a list or code."""
+    from markdown_it import MarkdownIt  # here, since few comments hold a command
+
+    parser = MarkdownIt("zero").enable(["code", "fence", "blockquote", "list", "heading", "hr", "backticks", "newline"])
+    tokens = parser.parse(QUOTING_ELEMENT.sub("", visible(comment)))
+    for opening, inline in pairwise(tokens):
+        if opening.type == "paragraph_open" and opening.level == 0:
+            parts = (
+                "\n" if part.type.endswith("break") else f"{part.markup}{part.content}{part.markup}"
+                for part in inline.children or ()
+            )
+            yield from "".join(parts).split("\n")
+
+
+def _parse_options(line: str) -> TriageCommand:
+    request, backend, problem = Request(), None, None
+    for option in OPTION.split(line)[1:]:
+        name, _, value = option.replace("=", " ", 1).partition(" ")
+        value = value.strip().strip(QUOTES)
+        first_word = value.partition(" ")[0].strip(QUOTES + ".,")
+        if name == "opset" and re.fullmatch("[1-9][0-9]?", first_word):
+            request = request._replace(opset=int(first_word))
+        elif name == "inputs" and value:
+            request = request._replace(inputs=split_names(value))
+        elif name == "outputs" and value:
+            request = request._replace(outputs=split_names(value))
+        elif name == "signature" and first_word:
+            request = request._replace(signature=first_word)
+        elif name == "backend" and first_word:
+            backend = first_word
+        else:
+            problem = f"I left out {code('--' + option)}. {USAGE}"
+    return TriageCommand(request, backend, problem)
