@@ -1,0 +1,51 @@
+"""Questions that every converter's reader asks of a syntax tree."""
+
+import ast
+from collections.abc import Iterator
+
+
+def assignments(statements: list[ast.stmt]) -> dict[str, ast.expr]:
+    """The value last given to each name by these statements themselves."""
+    values = {}
+    for statement in statements:
+        match statement:
+            case (
+                ast.Assign(targets=[ast.Name(name)], value=value)
+                | ast.AnnAssign(target=ast.Name(name), value=ast.expr() as value)
+            ):
+                values[name] = value
+    return values
+
+
+def functions(statements: list[ast.stmt]) -> dict[str, ast.FunctionDef]:
+    return {statement.name: statement for statement in statements if isinstance(statement, ast.FunctionDef)}
+
+
+def strings(tree: ast.AST | None) -> list[str]:
+    """Every string literal in `tree`."""
+    nodes = ast.walk(tree) if tree else ()
+    return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+
+
+def entries(table: ast.AST | None) -> Iterator[tuple[str, int, ast.expr]]:
+    """The key, line and value of each entry of a dict literal that has a string for its key."""
+    if isinstance(table, ast.Dict):
+        for key, value in zip(table.keys, table.values, strict=True):
+            if isinstance(key, ast.Constant) and isinstance(key.value, str):
+                yield key.value, key.lineno, value
+
+
+def compared_with(tree: ast.AST, *subjects: str) -> set[str]:
+    """The strings in tests such as `subject == "a"` and `subject in ["a", "b"]`."""
+    tests = (node for node in ast.walk(tree) if isinstance(node, ast.Compare) and ast.unparse(node.left) in subjects)
+    return {text for test in tests for text in strings(test.comparators[0])}
+
+
+def always_raises(function: ast.FunctionDef) -> bool:
+    """Whether no call of `function` can return."""
+    for index, statement in enumerate(function.body):
+        match statement:
+            case ast.Raise() | ast.Expr(ast.Call(ast.Attribute(ast.Name("sys"), "exit"))):
+                earlier = (node for before in function.body[:index] for node in ast.walk(before))
+                return not any(isinstance(node, ast.Return) for node in earlier)
+    return False

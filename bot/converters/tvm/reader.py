@@ -1,0 +1,30 @@
+"""Finds TVM's frontends in a source tree."""
+
+import re
+
+from bot.converters.source import SourceTree
+from bot.converters.tvm import PREFIXES, RELAX_FRONTEND, RELAY_FRONTEND
+from bot.converters.tvm.relax.reader import read_relax
+from bot.converters.tvm.relay.reader import read_relay
+from bot.errors import RegistryError
+from bot.registry import Registry
+
+VERSION_FILES = ("tvm/_version.py", "tvm/libinfo.py", "tvm/_ffi/libinfo.py")
+
+
+def read_registries(source: SourceTree, version: str | None = None) -> tuple[Registry, ...]:
+    registries = tuple(
+        read(source, prefix + path, version or _version(source, prefix))
+        for path, read in ((RELAX_FRONTEND, read_relax), (RELAY_FRONTEND, read_relay))
+        for prefix in PREFIXES
+        if source.exists(prefix + path)
+    )
+    if not registries:
+        raise RegistryError("This TVM source has neither the Relax ONNX frontend nor the Relay TensorFlow frontend.")
+    return registries
+
+
+def _version(source: SourceTree, prefix: str) -> str | None:
+    texts = (source.text(prefix + path) for path in VERSION_FILES if source.exists(prefix + path))
+    stated = re.search(r"^__version__ = (?:version = )?['\"]([^'\"]+)", "\n".join(texts), re.MULTILINE)
+    return stated[1] if stated else None

@@ -1,0 +1,1 @@
+"""The Relax frontend, which reads ONNX."""

@@ -1,0 +1,1 @@
+"""The Relay frontend that read TensorFlow, until 0.19."""
