@@ -1,0 +1,1 @@
+"""Guards: extracted from a converter's source as conditions, and evaluated against nodes."""

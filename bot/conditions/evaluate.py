@@ -1,0 +1,167 @@
+"""The one evaluator: a condition and a node in; true, false or unknown out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from bot.conditions import values
+from bot.conditions.terms import FACTS, TENSOR_FACTS, Term
+from bot.conditions.values import UNREAD, Array, Unknown
+from bot.models.graph import UNKNOWN_TENSOR, Node, Tensor
+
+# What the converter's own code would crash on. A crash is no deliberate refusal, so it decides nothing.
+_ACCIDENTS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
+
+class Evaluator:
+    def __init__(self, node: Node, tensors: Mapping[str, Tensor], opset: int | None) -> None:
+        self.node = node
+        self.tensors = tensors
+        self.opset = opset
+        self._bound: dict[str, Any] = {}
+        self._known: dict[Term, Any] = {}
+
+    def holds(self, condition: Term) -> bool | Unknown:
+        head, args = condition.head, condition.args
+        if head == "and":
+            return values.all_of(map(self.holds, args))
+        if head == "or":
+            return values.any_of(map(self.holds, args))
+        if head == "if":
+            answer: bool | Unknown = self._choose(args, self.holds)
+            return answer
+        return values.truth(self.value(condition))
+
+    def value(self, expression: Term) -> Any:
+        if expression.head == "literal":
+            return expression.data
+        if expression not in self._known:
+            try:
+                result = self._compute(expression)
+            except _ACCIDENTS:
+                result = UNREAD
+            self._known[expression] = result
+        return self._known[expression]
+
+    def _compute(self, expression: Term) -> Any:
+        head, args = expression.head, expression.args
+        match head:
+            case "unknown":
+                return UNREAD
+            case "var":
+                return self._bound[expression.data]
+            case "not":
+                return values.negation(self.holds(args[0]))
+            case "and" | "or":
+                return self._first_decisive(expression)
+            case "if":
+                return self._choose(args, self.value)
+            case "map":
+                return self._map(*args)
+        operands = [self.value(arg) for arg in args]
+        if head == "list":
+            return operands
+        if head == "dict":
+            keys = operands[::2]
+            return UNREAD if values.first_unknown(keys) is not None else dict(zip(keys, operands[1::2], strict=True))
+        if (unknown := values.first_unknown(_needed(head, operands))) is not None:
+            return unknown
+        return self._fact(head, *operands) if head in FACTS else values.FUNCTIONS[head](*operands)
+
+    def _first_decisive(self, expression: Term) -> Any:
+        """Python's `and` and `or`, which give an operand and not a boolean."""
+        decisive = expression.head == "or"
+        for arg in expression.args[:-1]:
+            answer = self.holds(arg)
+            if isinstance(answer, Unknown):
+                return decisive if any(self.value(later) is decisive for later in expression.args) else answer
+            if answer is decisive:
+                return self.value(arg)
+        return self.value(expression.args[-1])
+
+    def _choose(self, args: tuple[Term, ...], evaluate: Any) -> Any:
+        test = self.holds(args[0])
+        if not isinstance(test, Unknown):
+            return evaluate(args[1] if test else args[2])
+        either, other = evaluate(args[1]), evaluate(args[2])
+        return either if type(either) is type(other) and values.equal(either, other) is True else test
+
+    def _map(self, variable: Term, sequence: Term, kept: Term, element: Term) -> Any:
+        items = self.value(sequence)
+        if isinstance(items, Unknown):
+            return items
+        outer, results = (self._bound, self._known), []
+        try:
+            for item in values.FUNCTIONS["listed"](items):
+                self._bound, self._known = {**outer[0], variable.data: item}, {}
+                keep = self.holds(kept)
+                if isinstance(keep, Unknown):
+                    return keep
+                if keep:
+                    results.append(self.value(element))
+        finally:
+            self._bound, self._known = outer
+        return results
+
+    def _fact(self, name: str, *operands: Any) -> Any:
+        node = self.node
+        if name in TENSOR_FACTS:
+            tensor_name, *options = operands
+            if tensor_name not in node.inputs and tensor_name not in node.outputs:
+                return UNREAD
+            return _tensor_fact(name, tensor_name, self.tensors.get(tensor_name, UNKNOWN_TENSOR), *options)
+        match name:
+            case "has_attr":
+                return operands[0] in node.attrs
+            case "attr":
+                key, default = (*operands, None)[:2]
+                return _attribute(node.attrs[key]) if key in node.attrs else default
+            case "opset":
+                return UNREAD if self.opset is None else self.opset
+            case "inputs" | "outputs":
+                return list(getattr(node, name))
+        return getattr(node, name)
+
+
+def _needed(head: str, operands: list[Any]) -> list[Any]:
+    """The operands that must be known before `head` can be applied."""
+    if head in values.STRICT:
+        return operands
+    if head in ("attr", "replaced"):  # a default, or a new item, may be unknown and never looked at
+        operands = operands[: 1 if head == "attr" else 2]
+    return [operand for operand in operands if isinstance(operand, Unknown)]
+
+
+def _tensor_fact(fact: str, name: str, tensor: Tensor, option: Any = None) -> Any:
+    shape, lacking = tensor.shape, Unknown(fact, name)
+    match fact:
+        case "constant":
+            return False if not name else lacking if tensor.constant is None else tensor.constant
+        case "dtype":
+            return tensor.dtype or lacking
+        case "fact":
+            found = dict(tensor.facts).get(option, Unknown(option, name))
+            return list(found) if isinstance(found, tuple) else found
+        case "value":
+            return UNREAD if tensor.constant is False else _array(tensor, lacking)
+    if shape is None:
+        return None if tensor.settled else lacking
+    if fact == "rank":
+        return len(shape)
+    open_size = option if tensor.settled else lacking
+    return [open_size if size is None else size for size in shape]
+
+
+def _array(tensor: Tensor, lacking: Unknown) -> Array | Unknown:
+    if tensor.values is None or tensor.shape is None or None in tensor.shape:
+        return lacking
+    return Array(tensor.values, tuple(size or 0 for size in tensor.shape))
+
+
+def _attribute(value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return _array(value, UNREAD)
+    if type(value) in (list, tuple):
+        return [_attribute(item) for item in value]
+    return value if isinstance(value, int | float | str | None) else object()  # a body: present, and no more

@@ -1,0 +1,177 @@
+"""Conditions as text: a small subset of Python's expressions, parsed into terms and never executed."""
+
+from __future__ import annotations
+
+import ast
+import math
+from functools import cache
+from typing import Any
+
+from bot.conditions.terms import FACTS, NONE, TRUE, UNKNOWN, Term, literal, term
+from bot.conditions.values import FUNCTIONS
+from bot.errors import RegistryError
+from bot.text import code
+
+_ARITHMETIC: dict[str, type[ast.operator]] = {
+    "+": ast.Add,
+    "-": ast.Sub,
+    "*": ast.Mult,
+    "/": ast.Div,
+    "//": ast.FloorDiv,
+    "%": ast.Mod,
+    "**": ast.Pow,
+    "&": ast.BitAnd,
+    "|": ast.BitOr,
+}
+COMPARISONS: dict[str, type[ast.cmpop]] = {
+    "==": ast.Eq,
+    "!=": ast.NotEq,
+    "<": ast.Lt,
+    "<=": ast.LtE,
+    ">": ast.Gt,
+    ">=": ast.GtE,
+    "in": ast.In,
+    "not in": ast.NotIn,
+    "is": ast.Is,
+    "is not": ast.IsNot,
+}
+OPERATORS: dict[type[ast.AST], str] = {kind: sign for sign, kind in (*_ARITHMETIC.items(), *COMPARISONS.items())}
+VOCABULARY = FACTS | {name for name in FUNCTIONS if name.isidentifier()}
+
+
+class Translator:
+    """Python's expression syntax as terms. Subclasses say what names, attributes and calls mean."""
+
+    def __init__(self) -> None:
+        self.variables: dict[str, Term] = {}
+
+    def build(self, head: str, *args: Term, data: Any = None) -> Term:
+        return term(head, *args, data=data)
+
+    def translate(self, node: ast.AST | None) -> Term:
+        if node is None:
+            return NONE
+        method = getattr(self, f"_{type(node).__name__.lower()}", self.unsupported)
+        result: Term = method(node)
+        return result
+
+    def unsupported(self, node: ast.AST) -> Term:
+        raise ValueError(f"{code(ast.unparse(node))} is not part of the condition language")
+
+    def _constant(self, node: ast.Constant) -> Term:
+        value = node.value.decode(errors="replace") if isinstance(node.value, bytes) else node.value
+        return literal(value) if isinstance(value, int | float | str | None) else self.unsupported(node)
+
+    def _name(self, node: ast.Name) -> Term:
+        return UNKNOWN if node.id == "unknown" else self.variables.get(node.id) or self.unsupported(node)
+
+    def _call(self, node: ast.Call) -> Term:
+        if not isinstance(node.func, ast.Name) or node.func.id not in VOCABULARY or node.keywords:
+            return self.unsupported(node)
+        return self.build(node.func.id, *map(self.translate, node.args))
+
+    def _list(self, node: ast.List | ast.Tuple | ast.Set) -> Term:
+        return self.build("list", *map(self.translate, node.elts))
+
+    def _tuple(self, node: ast.Tuple) -> Term:
+        return self._list(node)
+
+    def _set(self, node: ast.Set) -> Term:
+        return self.build("set", self._list(node))
+
+    def _dict(self, node: ast.Dict) -> Term:
+        if None in node.keys:
+            return self.unsupported(node)
+        pairs = zip(node.keys, node.values, strict=True)
+        return self.build("dict", *(self.translate(part) for pair in pairs for part in pair))
+
+    def _subscript(self, node: ast.Subscript) -> Term:
+        container, key = self.translate(node.value), node.slice
+        if isinstance(key, ast.Slice):
+            return self.build("slice", container, *map(self.translate, (key.lower, key.upper, key.step)))
+        return self.build("index", container, self.translate(key))
+
+    def _binop(self, node: ast.BinOp) -> Term:
+        if type(node.op) not in OPERATORS:
+            return self.unsupported(node)
+        return self.build(OPERATORS[type(node.op)], self.translate(node.left), self.translate(node.right))
+
+    def _unaryop(self, node: ast.UnaryOp) -> Term:
+        operand = self.translate(node.operand)
+        if isinstance(node.op, ast.Not):
+            return self.build("not", operand)
+        if not isinstance(node.op, ast.USub):
+            return self.unsupported(node)
+        is_number = operand.head == "literal" and isinstance(operand.data, int | float)
+        return literal(-operand.data) if is_number else self.build("-", literal(0), operand)
+
+    def _compare(self, node: ast.Compare) -> Term:
+        operands = [self.translate(operand) for operand in (node.left, *node.comparators)]
+        links = [self.build(OPERATORS[type(op)], *operands[n : n + 2]) for n, op in enumerate(node.ops)]
+        return links[0] if len(links) == 1 else self.build("and", *links)
+
+    def _boolop(self, node: ast.BoolOp) -> Term:
+        return self.build("and" if isinstance(node.op, ast.And) else "or", *map(self.translate, node.values))
+
+    def _ifexp(self, node: ast.IfExp) -> Term:
+        return self.build("if", *map(self.translate, (node.test, node.body, node.orelse)))
+
+    def _listcomp(self, node: ast.ListComp | ast.GeneratorExp) -> Term:
+        (loop, *others), outer = node.generators, self.variables
+        if others or not isinstance(loop.target, ast.Name) or len(loop.ifs) > 1:
+            return self.unsupported(node)
+        sequence = self.translate(loop.iter)
+        variable = term("var", data=loop.target.id)
+        self.variables = {**outer, loop.target.id: variable}
+        kept = self.translate(loop.ifs[0]) if loop.ifs else TRUE
+        result = self.build("map", variable, sequence, kept, self.translate(node.elt))
+        self.variables = outer
+        return result
+
+    def _generatorexp(self, node: ast.GeneratorExp) -> Term:
+        return self._listcomp(node)
+
+
+@cache
+def parse(text: str) -> Term:
+    try:
+        return Translator().translate(ast.parse(text.strip(), mode="eval").body)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise RegistryError(f"The condition {code(text)} cannot be read: {error}.") from error
+
+
+def unparse(condition: Term) -> str:
+    return ast.unparse(_syntax(condition))
+
+
+def _syntax(condition: Term) -> ast.expr:
+    head, data = condition.head, condition.data
+    if head == "literal":
+        return ast.Name("unknown") if isinstance(data, float) and math.isnan(data) else ast.Constant(data)
+    if head in ("var", "unknown"):
+        return ast.Name(data or head)
+    args = [_syntax(arg) for arg in condition.args]
+    if head in _ARITHMETIC:
+        return ast.BinOp(args[0], _ARITHMETIC[head](), args[1])
+    if head in COMPARISONS:
+        return ast.Compare(args[0], [COMPARISONS[head]()], args[1:])
+    match head:
+        case "and" | "or":
+            return ast.BoolOp(ast.And() if head == "and" else ast.Or(), args)
+        case "not":
+            return ast.UnaryOp(ast.Not(), args[0])
+        case "if":
+            return ast.IfExp(*args)
+        case "list":
+            return ast.List(args)
+        case "dict":
+            return ast.Dict(list(args[::2]), args[1::2])
+        case "index":
+            return ast.Subscript(args[0], args[1])
+        case "slice":
+            bounds = (None if bound is NONE else _syntax(bound) for bound in condition.args[1:])
+            return ast.Subscript(args[0], ast.Slice(*bounds))
+        case "map":
+            filters = [] if condition.args[2] is TRUE else [args[2]]
+            return ast.ListComp(args[3], [ast.comprehension(args[0], args[1], filters, 0)])
+    return ast.Call(ast.Name(head), args, [])

@@ -1,0 +1,57 @@
+"""Expression trees. Equal terms are one object, so comparing and hashing them is free."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+# What only the extractor holds: source that no rule has translated yet. None of it reaches a stored condition.
+UNTRANSLATED = frozenset({"name", ".", "call", "keyword", "closure", "carried", "assign", "delete"})
+TENSOR_FACTS = frozenset({"constant", "dtype", "shape", "rank", "value", "fact"})
+FACTS = TENSOR_FACTS | {"op", "opset", "domain", "inputs", "outputs", "attr", "has_attr"}
+_LEAVES = UNTRANSLATED | {"unknown", "var"}
+_NOT_STATIC = _LEAVES | FACTS | {"meta"}
+
+
+class Term:
+    """`head` applied to `args`. `data` is a literal's value, or the name of a variable, attribute or keyword."""
+
+    __slots__ = ("args", "data", "head", "size", "static")
+
+    def __init__(self, head: str, args: tuple[Term, ...], data: Any) -> None:
+        self.head = head
+        self.args = args
+        self.data = data
+        self.size: int = 1 if head in _LEAVES else 1 + sum(arg.size for arg in args)  # when written out
+        self.static: bool = head not in _NOT_STATIC and all(arg.static for arg in args)  # the same for every node
+
+    def walk(self) -> Iterator[Term]:
+        """Each distinct subterm once, left to right."""
+        seen, pending = set(), [self]
+        while pending:
+            current = pending.pop()
+            if current not in seen:
+                seen.add(current)
+                yield current
+                pending.extend(() if current.head == "var" else reversed(current.args))
+
+    def __repr__(self) -> str:
+        return f"{self.head}({', '.join(map(repr, ([] if self.data is None else [self.data]) + list(self.args)))})"
+
+
+_interned: dict[tuple[Any, ...], Term] = {}
+
+
+def term(head: str, *args: Term, data: Any = None) -> Term:
+    key = (head, args, data, type(data))
+    return _interned.get(key) or _interned.setdefault(key, Term(head, args, data))
+
+
+def literal(value: Any) -> Term:
+    if isinstance(value, list | tuple):
+        return term("list", *map(literal, value))
+    return term("literal", data=value)
+
+
+TRUE, FALSE, NONE = literal(True), literal(False), literal(None)
+UNKNOWN = term("unknown")

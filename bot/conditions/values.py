@@ -1,0 +1,268 @@
+"""What conditions compute with: Python's values, small arrays, and `Unknown`."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+MAX_ITEMS = 100_000  # a model chooses the numbers that a condition may build a list from
+
+
+class Unknown:
+    """The third answer. `missing` is the fact that the file lacks, or None when the source was not understood."""
+
+    __slots__ = ("missing", "tensor")
+
+    def __init__(self, missing: str | None = None, tensor: str | None = None) -> None:
+        self.missing = missing
+        self.tensor = tensor
+
+    def __bool__(self) -> bool:
+        raise TypeError("an unknown is neither true nor false")
+
+
+UNREAD = Unknown()
+
+
+class Array(NamedTuple):
+    """A constant as NumPy would hold it, since operators on one work by element."""
+
+    items: tuple[Any, ...]
+    shape: tuple[int, ...]
+
+    def tolist(self) -> Any:
+        rows: list[Any] = list(self.items)
+        for axis in range(len(self.shape) - 1, -1, -1):
+            width = self.shape[axis]
+            rows = [rows[n * width : (n + 1) * width] for n in range(_bounded(math.prod(self.shape[:axis])))]
+        return rows[0]
+
+
+def first_unknown(values: Iterable[Any]) -> Unknown | None:
+    """The unknown that keeps these values from being used. One that no file could settle comes first."""
+    found = None
+    for value in values:
+        unknown = first_unknown(value) if isinstance(value, list) else value
+        if isinstance(unknown, Unknown) and (found is None or unknown.missing is None):
+            found = unknown
+    return found
+
+
+def truth(value: Any) -> bool | Unknown:
+    if isinstance(value, Unknown):
+        return value
+    if isinstance(value, Array):
+        return bool(value.items[0]) if len(value.items) == 1 else UNREAD
+    return bool(value)
+
+
+def all_of(values: Iterable[Any]) -> bool | Unknown:
+    unknowns = []
+    for answer in map(truth, values):
+        if answer is False:
+            return False
+        unknowns.append(answer)
+    unknown = first_unknown(unknowns)
+    return True if unknown is None else unknown
+
+
+def any_of(values: Iterable[Any]) -> bool | Unknown:
+    result: bool | Unknown = False
+    for answer in map(truth, values):
+        if answer is True:
+            return True
+        # Here a fact that the file lacks could decide alone, so it is the one to report.
+        if isinstance(answer, Unknown) and (result is False or answer.missing):
+            result = answer
+    return result
+
+
+def negation(value: Any) -> bool | Unknown:
+    answer = truth(value)
+    return answer if isinstance(answer, Unknown) else not answer
+
+
+def equal(left: Any, right: Any) -> Any:
+    if isinstance(left, Unknown) or isinstance(right, Unknown):
+        return first_unknown([left, right])
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all_of(map(equal, left, right))
+    return _elementwise(operator.eq)(left, right)
+
+
+def _unequal(left: Any, right: Any) -> Any:
+    same = equal(left, right)
+    return Array(tuple(not item for item in same.items), same.shape) if isinstance(same, Array) else negation(same)
+
+
+def _contains(item: Any, container: Any) -> bool | Unknown:
+    if isinstance(container, str):
+        return item in container
+    return any_of(equal(item, member) for member in _list(container))
+
+
+def _bounded(count: int) -> int:
+    if count > MAX_ITEMS:
+        raise OverflowError
+    return count
+
+
+def _array(value: Any) -> Array:
+    if isinstance(value, Array):
+        return value
+    if not isinstance(value, list):
+        return Array((value,), ())
+    rows = [_array(row) for row in value]
+    (inner,) = {row.shape for row in rows} or {()}
+    return Array(tuple(item for row in rows for item in row.items), (len(rows), *inner))
+
+
+def _list(value: Any) -> list[Any]:
+    if isinstance(value, Array):
+        return [_array(row) if isinstance(row, list) else row for row in value.tolist()]
+    return list(value)
+
+
+def _flat(value: Any) -> Array:
+    items = _array(value).items
+    return Array(items, (len(items),))
+
+
+def _item(value: Any) -> Any:
+    (only,) = _array(value).items
+    return only
+
+
+def _scalar(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda value: convert(_item(value) if isinstance(value, Array) else value)
+
+
+def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(*operands: Any) -> Any:
+        if not any(isinstance(operand, Array) for operand in operands):
+            return function(*operands)
+        arrays = [_array(operand) for operand in operands]
+        (shape,) = {array.shape for array in arrays if array.shape} or {()}
+        columns = [array.items if array.shape else array.items * math.prod(shape) for array in arrays]
+        return Array(tuple(map(function, *columns)), shape)
+
+    return apply
+
+
+def _multiply(left: Any, right: Any) -> Any:
+    for sequence, count in ((left, right), (right, left)):
+        if isinstance(sequence, list | str):
+            _bounded(len(sequence) * count)
+    return left * right
+
+
+def _index(container: Any, key: Any) -> Any:
+    return (_list(container) if isinstance(container, Array) else container)[key]
+
+
+def _slice(sequence: Any, *bounds: Any) -> Any:
+    part = _index(sequence, slice(*bounds))
+    return _array(part) if isinstance(sequence, Array) else part
+
+
+def _replaced(container: Any, key: Any, value: Any) -> Any:
+    if isinstance(container, Array):
+        return _array(_replaced(_list(container), key, value))
+    copy = container.copy()
+    copy[key] = value
+    return copy
+
+
+def _removed(container: Any, key: Any) -> Any:
+    copy = container.copy()
+    del copy[key]
+    return copy
+
+
+def _range(*bounds: int) -> list[int]:
+    numbers = range(*bounds)
+    _bounded(len(numbers))
+    return list(numbers)
+
+
+def _extreme(choose: Callable[[Any], Any]) -> Callable[..., Any]:
+    return lambda *values: choose(values if len(values) > 1 else _list(values[0]))
+
+
+def _integers(value: Any) -> list[Any]:
+    return [item if isinstance(item, Unknown) else _scalar(int)(item) for item in _list(value)]
+
+
+_KINDS: dict[type, str] = {bool: "bool", int: "int", float: "float", str: "str", list: "list", Array: "array"}
+
+# These work on a list with unknown items, such as a shape of known rank.
+LENIENT: dict[str, Callable[..., Any]] = {
+    "==": equal,
+    "!=": _unequal,
+    "in": _contains,
+    "not in": lambda item, container: negation(_contains(item, container)),
+    "is": lambda left, right: type(left) is type(right) and equal(left, right),
+    "is not": lambda left, right: type(left) is not type(right) or _unequal(left, right),
+    "+": _elementwise(operator.add),
+    "index": _index,
+    "slice": _slice,
+    "all": lambda values: all_of(_list(values)),
+    "any": lambda values: any_of(_list(values)),
+    "bool": truth,
+    "concat": lambda lists: [item for items in lists for item in _list(items)],
+    "enumerate": lambda values: [list(pair) for pair in enumerate(_list(values))],
+    "ints": _integers,
+    "kind": lambda value: "none" if value is None else _KINDS[type(value)],
+    "len": lambda value: value.shape[0] if isinstance(value, Array) else len(value),
+    "listed": _list,
+    "removed": _removed,
+    "replaced": _replaced,
+    "reversed": lambda values: _list(values)[::-1],
+    "zip": lambda *lists: [list(row) for row in zip(*map(_list, lists), strict=False)],
+}
+STRICT: dict[str, Callable[..., Any]] = {
+    "<": _elementwise(operator.lt),
+    "<=": _elementwise(operator.le),
+    ">": _elementwise(operator.gt),
+    ">=": _elementwise(operator.ge),
+    "-": _elementwise(operator.sub),
+    "*": _elementwise(_multiply),
+    "/": _elementwise(operator.truediv),
+    "//": _elementwise(operator.floordiv),
+    "%": _elementwise(lambda left, right: UNREAD if isinstance(left, str) else left % right),
+    "**": _elementwise(math.pow),
+    "&": _elementwise(operator.and_),
+    "|": _elementwise(operator.or_),
+    "abs": _elementwise(abs),
+    "array": _array,
+    "ceil": _elementwise(math.ceil),
+    "count": lambda values, item: _list(values).count(item),
+    "dims": lambda value: list(_array(value).shape),
+    "endswith": str.endswith,
+    "flat": _flat,
+    "float": _scalar(float),
+    "floor": _elementwise(math.floor),
+    "int": _scalar(int),
+    "isfinite": _elementwise(math.isfinite),
+    "item": _item,
+    "lower": str.lower,
+    "max": _extreme(max),
+    "min": _extreme(min),
+    "position": lambda values, item: _list(values).index(item),
+    "prod": lambda values: math.prod(_flat(values).items),
+    "range": _range,
+    "replace": str.replace,
+    "round": _scalar(round),
+    "set": lambda values: frozenset(_list(values)),
+    "sorted": lambda values: sorted(_list(values)),
+    "split": str.split,
+    "startswith": str.startswith,
+    "str": lambda value: str(value) if isinstance(value, str | int | None) else UNREAD,
+    "strip": str.strip,
+    "sum": lambda values: sum(_list(values)),
+    "tolist": lambda value: _array(value).tolist(),
+    "upper": str.upper,
+}
+FUNCTIONS = LENIENT | STRICT
