@@ -7,6 +7,7 @@ It does not import optriage, so any environment will do.
 """
 
 import argparse
+import inspect
 import json
 from collections import defaultdict
 from pathlib import Path
@@ -33,7 +34,8 @@ def tensorflow_snapshot() -> Snapshot:
 
     registered = OpList.FromString(c_api.TF_GetBuffer(c_api.TF_GetAllOpList())).op
     # The fixtures of TensorFlow's own tests (`A`, `None`, `Simple`) are in no model, and would match plain words.
-    ops = {op.name: [tensorflow_op(op)] for op in registered if not hasattr(test_ops, op.name)}
+    fixtures = {name.replace("_", "") for name, value in vars(test_ops).items() if inspect.isfunction(value)}
+    ops = {op.name: [tensorflow_op(op)] for op in registered if op.name.replace(">", "") not in fixtures}
     return f"tensorflow {tf.__version__}", ops
 
 

@@ -12,7 +12,8 @@ from typing import Any
 from bot.definitions.types import Argument, Attribute, OpDefinition
 from bot.models.graph import Framework, FunctionRef, Tensor
 
-FRAMEWORKS: tuple[Framework, ...] = ("tensorflow", "onnx")
+FRAMEWORK_NAMES: dict[Framework, str] = {"tensorflow": "TensorFlow", "onnx": "ONNX"}
+FRAMEWORKS = tuple(FRAMEWORK_NAMES)
 
 
 def definition(
@@ -22,7 +23,7 @@ def definition(
     known = versions(framework, op)
     if known and domain is None:
         domain = known[0].domain
-    for version in reversed(known):
+    for version in known[::-1]:
         if version.domain == domain and (opset is None or (version.since or 0) <= opset):
             return version
     return None

@@ -1,0 +1,14 @@
+"""Put the releases in tests/environments/releases.list into the cache, so that the tests need no network."""
+
+from pathlib import Path
+
+from bot.converters.choice import parse_requirement
+from bot.converters.releases import release_source
+
+LIST = Path(__file__).parent.parent / "tests" / "environments" / "releases.list"
+
+if __name__ == "__main__":
+    for requirement in LIST.read_text(encoding="utf-8").split():
+        converter, version = parse_requirement(requirement)
+        assert version, f"{requirement} needs a version"
+        release_source(converter, version)

@@ -1,0 +1,22 @@
+"""Regenerate the registries that ship in the package.
+
+    python scripts/snapshot_registries.py [NAME[==VERSION]]...
+
+The default is every converter, at the newest release on the package index.
+"""
+
+import sys
+
+from bot.converters import converters
+from bot.converters.choice import parse_requirement, read_release
+from bot.converters.releases import published_versions
+from bot.converters.snapshots import write_snapshots
+from bot.text import counted
+
+if __name__ == "__main__":
+    for requirement in sys.argv[1:] or converters():
+        converter, version = parse_requirement(requirement)
+        registries = read_release(converter, version or published_versions(converter)[-1])
+        write_snapshots(converter, registries)
+        for registry in registries:
+            print(f"{registry.label}, {registry.backend}: {counted(len(registry.handlers), 'op')}")
