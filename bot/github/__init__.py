@@ -1,0 +1,1 @@
+"""The one layer that talks to GitHub. Only `client` imports PyGithub."""

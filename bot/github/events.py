@@ -1,0 +1,120 @@
+"""Issues, comments and webhook payloads as plain values."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bot.errors import UsageError
+from bot.text import code
+from bot.threads.commands import scaffold_command, triage_command
+from bot.threads.thread import Post, Role, Thread
+from bot.triage.marker import is_reply
+
+DEFAULT_LOGIN = "github-actions[bot]"
+MARKER_PREFIX = "<!-- optriage:"
+MAINTAINER_ASSOCIATIONS = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})
+
+
+class Comment(NamedTuple):
+    id: int
+    body: str
+    author: str
+    by_app: bool = False
+    association: str = "NONE"
+
+    @property
+    def by_bot(self) -> bool:
+        """The marker counts too, since with a person's token the bot's own comments start runs."""
+        return self.by_app or self.body.startswith(MARKER_PREFIX)
+
+    @property
+    def is_command(self) -> bool:
+        return not self.by_bot and (triage_command(self.body) is not None or scaffold_command(self.body) is not None)
+
+
+class Issue(NamedTuple):
+    number: int
+    title: str
+    body: str
+    author: str
+    by_app: bool = False
+    is_open: bool = True
+    is_pull_request: bool = False
+    labels: tuple[str, ...] = ()
+    comment_count: int = 0
+    reactions: int = 0
+    updated: str = ""
+    url: str = ""
+
+
+class Event(NamedTuple):
+    repository: str
+    issue: Issue
+    comment: Comment | None = None
+    action: str = "opened"
+    by_app: bool = False
+
+    @property
+    def reason_to_ignore(self) -> str | None:
+        if self.issue.is_pull_request:
+            return "This is a pull request."
+        if self.by_app or (self.comment and self.comment.by_bot):
+            return "A bot caused this event."
+        if self.action not in (("created", "edited") if self.comment else ("opened", "edited", "reopened")):
+            return f"The action {code(self.action)} needs no answer."
+        return None
+
+
+def read_event(path: Path) -> Event:
+    try:
+        return _event(json.loads(path.read_bytes()))
+    except (OSError, ValueError, RecursionError) as error:
+        raise UsageError(f"Cannot read the event {code(path)}: {code(error)}.") from error
+    except (KeyError, TypeError, AttributeError) as error:
+        raise UsageError(
+            f"{code(path)} is not the payload of an `issues` or `issue_comment` event: {code(repr(error))}."
+        ) from error
+
+
+def _event(payload: dict[str, Any]) -> Event:
+    data = payload["issue"]
+    issue = Issue(
+        int(data.get("number", 0)),
+        str(data.get("title") or ""),
+        str(data.get("body") or ""),
+        *_person(data.get("user")),
+        is_open=data.get("state") != "closed",
+        is_pull_request="pull_request" in data,
+    )
+    comment = None
+    if data := payload.get("comment"):
+        association = str(data.get("author_association"))
+        comment = Comment(int(data.get("id", 0)), str(data.get("body") or ""), *_person(data.get("user")), association)
+    action = payload.get("action") or ("created" if comment else "opened")
+    repository = str(payload.get("repository", {}).get("full_name", ""))
+    return Event(repository, issue, comment, action, _person(payload.get("sender"))[1])
+
+
+def _person(user: dict[str, Any] | None) -> tuple[str, bool]:
+    return (str(user.get("login", "")), user.get("type") == "Bot") if user else ("", False)
+
+
+def role_of(comment: Comment, issue: Issue, may_write: Callable[[str], bool] | None = None) -> Role:
+    """An association is enough for a comment to be read. It is no access level, so a command takes `may_write`."""
+    if comment.by_bot:
+        return "bot"
+    if comment.author == issue.author:
+        return "reporter"
+    if may_write and comment.is_command:
+        return "maintainer" if may_write(comment.author) else "other"
+    return "maintainer" if comment.association in MAINTAINER_ASSOCIATIONS else "other"
+
+
+def thread_of(
+    issue: Issue, comments: Sequence[Comment], login: str, may_write: Callable[[str], bool] | None = None
+) -> Thread:
+    opening = Post(issue.body, issue.author, "bot" if issue.by_app else "reporter")
+    posts = (Post(comment.body, comment.author, role_of(comment, issue, may_write)) for comment in comments)
+    replies = (comment.body for comment in comments if comment.author == login and is_reply(comment.body))
+    return Thread(issue.title, (opening, *posts), next(replies, None))

@@ -1,0 +1,40 @@
+"""The issues and pull requests that are about an op. Search matches loosely, so each hit is read again."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from bot.converters.choice import Choice
+from bot.github.events import Issue, thread_of
+from bot.triage import Access, Related, investigate
+from bot.triage.marker import missing_ops
+
+if TYPE_CHECKING:
+    from bot.github.repository import Repository
+
+SEARCHED_OPS = 3  # at two searches each, of the 30 that GitHub allows a minute
+LINKS = 2
+THREADS_READ = 10
+
+
+def related_to(repository: Repository, issue: Issue, ops: Sequence[str], choice: Choice) -> list[Related]:
+    related = []
+    for op in filter(str.isidentifier, ops[:SEARCHED_OPS]):
+        earlier = islice(issues_about(repository, op, choice, before=issue.number), LINKS)
+        pulls = (pull for pull in repository.search("is:pr in:title", op) if re.search(rf"\b{op}\b", pull.title))
+        hits = sorted((*earlier, *islice((pull for pull in pulls if pull.is_open), LINKS)))
+        related += [Related(op, hit.number, hit.is_pull_request, hit.is_open) for hit in hits]
+    return related
+
+
+def issues_about(repository: Repository, op: str, choice: Choice, before: int | None = None) -> Iterator[Issue]:
+    """Open issues whose text reports `op`, or whose reply found it missing in a model; oldest first."""
+    hits = sorted(hit for hit in repository.search("is:issue is:open", op) if before is None or hit.number < before)
+    for hit in hits[:THREADS_READ]:
+        thread = thread_of(hit, repository.comments(hit), repository.login)
+        reported = investigate(thread, choice._replace(offline=True), Access(offline=True)).reading.ops
+        if op in reported or op in missing_ops(thread.previous_reply or ""):
+            yield hit

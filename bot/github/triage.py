@@ -1,0 +1,121 @@
+"""An event in; the one comment and its labels out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from bot.converters.choice import Choice
+from bot.github.events import DEFAULT_LOGIN, Comment, Event, Issue, role_of, thread_of
+from bot.github.labels import allowed_changes
+from bot.github.limit import past_limit
+from bot.github.related import related_to
+from bot.github.runner import write_outputs, write_summary
+from bot.threads.commands import triage_command
+from bot.threads.thread import Thread
+from bot.triage import LABELS, Access, Decision, Evidence, decide, investigate
+from bot.triage.marker import is_reply, marker
+
+if TYPE_CHECKING:
+    from bot.github.repository import Repository
+
+SILENCE = Decision(None, (), {"ops": [], "version": None, "opset": None, "links": []}, ())
+WITHDRAWN = f"{marker(())}\n\nThe issue has changed, and what I wrote here no longer applies.\n"
+
+
+class Settings(NamedTuple):
+    choice: Choice
+    access: Access
+    labels: dict[str, str]  # see `label_names`
+    login: str = DEFAULT_LOGIN
+    dry_run: bool = False
+    investigate: Callable[[Thread, Choice, Access], Evidence] = investigate
+
+
+class Outcome(NamedTuple):
+    decision: Decision = SILENCE
+    why_silent: str = "There is nothing to add."
+    comment_url: str = ""
+
+    def report(self) -> None:
+        """Write the step's summary and outputs."""
+        decision = self.decision
+        write_summary(decision.reply or f"No reply. {self.why_silent}")
+        write_outputs(
+            {
+                "replied": str(decision.reply is not None).lower(),
+                "comment-url": self.comment_url,
+                "labels": ",".join(decision.labels),
+                "missing-ops": " ".join(decision.missing_ops),
+            }
+        )
+
+
+def answer_event(event: Event, settings: Settings) -> Outcome:
+    if reason := event.reason_to_ignore:
+        return Outcome(why_silent=reason)
+    if settings.access.offline:
+        thread = thread_of(event.issue, [event.comment] if event.comment else [], settings.login)
+        return Outcome(_renamed(decide(thread, investigate(thread, settings.choice, settings.access)), settings))
+
+    repository = _connect(event.repository, settings)
+    issue = repository.issue(event.issue.number)  # the payload may be stale
+    if reason := _reason_to_wait(repository, issue, event.comment, settings):
+        return Outcome(why_silent=reason)
+    return _answer(repository, issue, settings)
+
+
+def answer_issue(name: str, number: int, settings: Settings) -> Outcome:
+    repository = _connect(name, settings)
+    issue = repository.issue(number)
+    if reason := Event(name, issue).reason_to_ignore:
+        return Outcome(why_silent=reason)
+    return _answer(repository, issue, settings)
+
+
+def _connect(name: str, settings: Settings) -> Repository:
+    from bot.github.repository import Repository  # here, so that an offline run does not load PyGithub
+
+    return Repository(name, settings.login)
+
+
+def _reason_to_wait(repository: Repository, issue: Issue, comment: Comment | None, settings: Settings) -> str | None:
+    if comment and role_of(comment, issue, repository.may_write) == "other":
+        return "Only the reporter and the maintainers change the reply."
+    if not (comment and triage_command(comment.body)):
+        return None if issue.is_open else "The issue is closed."
+    refusal = past_limit(repository, comment)
+    if not settings.dry_run:
+        repository.react(issue, comment, "confused" if refusal else "eyes")
+    return refusal
+
+
+def _answer(repository: Repository, issue: Issue, settings: Settings) -> Outcome:
+    thread = thread_of(issue, repository.comments(issue), repository.login, repository.may_write)
+    evidence = settings.investigate(thread, settings.choice, settings.access)
+    decision = _renamed(
+        decide(thread, evidence, related_to(repository, issue, evidence.missing_ops, settings.choice)), settings
+    )
+    if settings.dry_run or not (decision.reply or thread.previous_reply):
+        return Outcome(decision)
+    url = repository.put_comment(issue, decision.reply or WITHDRAWN, is_reply)
+    _relabel(repository, issue, decision.labels, settings.labels)
+    return Outcome(decision, comment_url=url)
+
+
+def _renamed(decision: Decision, settings: Settings) -> Decision:
+    names = (settings.labels[label] for label in decision.labels if label in settings.labels)
+    return decision._replace(labels=tuple(dict.fromkeys(names)))
+
+
+def _relabel(repository: Repository, issue: Issue, wanted: tuple[str, ...], names: dict[str, str]) -> None:
+    present = {name.casefold() for name in issue.labels}
+    descriptions = {name: LABELS[label] for label, name in names.items()}
+    missing = [name for name in wanted if name.casefold() not in present]
+    stale = [name for name in descriptions if name.casefold() in present and name not in wanted]
+    if missing or stale:
+        to_add, to_remove = allowed_changes(missing, stale, repository.label_history(issue))
+        for name in to_add:
+            repository.add_label(issue, name, descriptions[name])
+        for name in to_remove:
+            repository.remove_label(issue, name)
