@@ -1,0 +1,11 @@
+"""A handler and its test for an op that a converter lacks.
+
+`plan` decides and writes nothing, `apply` writes, and `verify` runs the generated test. What a handler looks like is
+known to each converter's own `scaffold` module.
+"""
+
+from bot.scaffold.planning import apply, has_working_handler, plan, requirements
+from bot.scaffold.types import Outcome, Plan
+from bot.scaffold.verification import verify
+
+__all__ = ["Outcome", "Plan", "apply", "has_working_handler", "plan", "requirements", "verify"]

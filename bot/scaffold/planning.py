@@ -1,0 +1,94 @@
+"""From an op's name and a checkout to a plan."""
+
+import difflib
+import re
+from pathlib import Path
+from typing import cast
+
+from bot.converters import converters
+from bot.converters.choice import Choice, locate
+from bot.converters.source import SourceTree
+from bot.definitions import FRAMEWORK_NAMES, definition, op_names
+from bot.errors import UsageError
+from bot.registry import Registry
+from bot.scaffold.edits import Edits, write
+from bot.scaffold.types import Job, Plan, Scaffolder
+from bot.scaffold.verification import interpreter
+from bot.text import code, listing
+
+MAX_NAME = 100
+
+
+def plan(
+    op: str, source_dir: Path, backend: str | None = None, python: str | Path | None = None, match: str | None = None
+) -> Plan:
+    """The best handler that can be made for `op`, with its test. It writes nothing; an unknown op is a UsageError.
+
+    The converter's code is run only if `python` is given, to prove an alias. `match` repeats such a plan without it.
+    """
+    converter, root = locate(source_dir)
+    registries = Choice(source=source_dir, backend=backend).registries()
+    registry = next((r for r in registries if r.supports(op) or op in _defined(r)), registries[0])
+    if present := _present(op, root, registry):
+        return present
+    found = definition(registry.framework, op) if registry.framework else None
+    if not found:
+        raise UsageError(_unknown(op, registry))
+    source = SourceTree(root)
+    edits = Edits(root, next(filter(source.exists, converter.markers)))
+    job = Job(found, registry, source, edits, interpreter(python) if python else None, match)
+    draft = _scaffolder(registry).draft(job)
+    return Plan(op, root=root, changes=edits.changes(), sign_off=_asks_for_sign_off(source), **draft._asdict())
+
+
+def apply(plan: Plan) -> None:
+    """Write the plan into its checkout: all of it or, with a UsageError, none."""
+    write(plan.root, plan.changes)
+
+
+def has_working_handler(op: str, registry: Registry) -> bool:
+    """Whether scaffolding `op` is sure to give a whole handler. It needs no source and runs nothing."""
+    return registry.converter in converters() and _scaffolder(registry).has_working_handler(op, registry)
+
+
+def requirements(source_dir: Path, backend: str | None = None) -> tuple[str, ...]:
+    """What pip must install for a generated test to run from this checkout; nothing if pip cannot provide it."""
+    registry = Choice(source=source_dir, backend=backend).registry()
+    return _scaffolder(registry).requirements(registry)
+
+
+def _scaffolder(registry: Registry) -> Scaffolder:
+    return cast("Scaffolder", converters()[registry.converter].module("scaffold"))
+
+
+def _present(op: str, root: Path, registry: Registry) -> Plan | None:
+    if handler := registry.first_handler(op):
+        place = "{}:{}".format(*handler.source)
+        return Plan(op, "exists", f"{code(op)} is already handled at {code(place)}.", root, location=handler.source)
+    if op in registry.builtins:
+        return Plan(op, "exists", f"{code(op)} is already handled: {registry.converter} needs no handler for it.", root)
+    if stub := next((handler for handler in registry.handlers.get(op, ()) if not handler.domain), None):
+        place = "{}:{}".format(*stub.source)
+        summary = f"{code(op)} has a handler that only raises, at {code(place)}. Nothing was changed."
+        return Plan(op, "template", summary, root, todo=("Write that handler's body.",), location=stub.source)
+    return None
+
+
+def _defined(registry: Registry) -> frozenset[str]:
+    return op_names(registry.framework) if registry.framework else frozenset()
+
+
+def _unknown(op: str, registry: Registry) -> str:
+    names = {name.lower(): name for name in sorted(_defined(registry))}
+    nearest = [code(names[name]) for name in difflib.get_close_matches(op[:MAX_NAME].lower(), names)]
+    hint = f" Did you mean {listing(nearest, 'or')}?" if nearest else ""
+    assert registry.framework  # only a plain list of ops has none
+    framework = FRAMEWORK_NAMES[registry.framework]
+    return f"{registry.converter} reads {framework} models, and {framework} defines no op {code(op)}.{hint}"
+
+
+def _asks_for_sign_off(source: SourceTree) -> bool:
+    guides = [path for folder in ("", ".github/", "docs/") for path in source.glob(f"{folder}CONTRIBUTING*")]
+    texts = ((source.root / path).read_bytes() for path in guides if source.exists(path))
+    asks = re.compile(rb"\bDCO\b|(?i:signed-off-by|certificate of origin)")
+    return source.exists(".github/dco.yml") or any(map(asks.search, texts))
