@@ -63,7 +63,7 @@ class Node:
                 yield from value
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Graph:
     """A main graph, a function or a control-flow body."""
 
@@ -73,6 +73,7 @@ class Graph:
     outputs: tuple[str, ...] = ()
     tensors: dict[str, Tensor] = field(default_factory=dict)
     control_outputs: tuple[str, ...] = ()  # nodes that a TensorFlow function runs for their effect
+    attrs: dict[str, Any] = field(default_factory=dict)  # a TensorFlow function's own, such as `_noinline`
 
     def walk(self) -> Iterator[Node]:
         """Every node, with those of nested bodies."""

@@ -1,0 +1,159 @@
+"""Archives as streams of members. Nothing is extracted, so no name or link in one reaches the file system."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import IO, TYPE_CHECKING, Any
+
+from bot.errors import ModelError, OptriageError
+from bot.models import limits
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile, ZipInfo
+
+BUFFER_BYTES = 8192  # small, since what is read past a weight's header is wasted, perhaps over a network
+CHUNK_BYTES = 1 << 18
+COMPRESSORS = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"\xfd7z": "lzma"}
+DAMAGED = "The archive is truncated or damaged; pack it again and send all of it."
+
+
+class ArchiveError(ModelError):
+    """The archive that holds the file in hand cannot be read any further."""
+
+
+def buffered(file: IO[bytes], unpacked: limits.Budget | None = None) -> io.BufferedReader:
+    """A stream that can peek and skip. With `unpacked`, `file` is a decompressor, and is only read forwards."""
+    return io.BufferedReader(_Unpacking(file, unpacked) if unpacked else _Seekable(file), BUFFER_BYTES)
+
+
+class _Seekable(io.RawIOBase):
+    """Someone else's file, which is left open."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(min(len(buffer), CHUNK_BYTES))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def read(self, size: int = -1) -> bytes:
+        if size > CHUNK_BYTES:  # only tarfile asks for more, and it would hold a header of any size
+            raise ArchiveError(DAMAGED)
+        return self._file.read(size)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
+
+class _TarMember(_Seekable):
+    def read(self, size: int = -1) -> bytes:
+        with _as_damage():
+            return self._file.read(size)
+
+
+class _Unpacking(_Seekable):
+    """Skips by reading, and counts what is unpacked."""
+
+    def __init__(self, file: IO[bytes], unpacked: limits.Budget) -> None:
+        super().__init__(file)
+        self._unpacked, self._position = unpacked, 0
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._next(size)
+        self._unpacked.spend(len(data))
+        return data
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        distance = offset if whence == io.SEEK_CUR else offset - self._position
+        if distance < 0:
+            raise ArchiveError(DAMAGED)
+        self._unpacked.spend(distance)  # beforehand, which makes the refusal quick
+        while distance and (data := self._next(min(distance, CHUNK_BYTES))):
+            distance -= len(data)
+        return self._position
+
+    def _next(self, size: int) -> bytes:
+        with _as_damage():
+            data = self._file.read(size)
+        self._position += len(data)
+        return data
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    """Each archive module has exceptions of its own, and lets a dozen built-in ones through on bad input."""
+    try:
+        yield
+    except (OptriageError, MemoryError):
+        raise
+    except Exception as error:
+        raise ArchiveError(DAMAGED) from error
+
+
+def is_zip(head: bytes) -> bool:
+    return head.startswith((b"PK\3\4", b"PK\5\6", b"PK\7\x08"))
+
+
+def is_tar(head: bytes) -> bool:
+    return head[257:263] in (b"ustar\0", b"ustar ")
+
+
+def decompressed(stream: io.BufferedReader, head: bytes, unpacked: limits.Budget) -> io.BufferedReader | None:
+    """The content of a compressed file, or None if this is not one."""
+    module = COMPRESSORS.get(head[:3])
+    return buffered(import_module(module).open(stream), unpacked) if module else None
+
+
+@contextmanager
+def open_zip(stream: io.BufferedReader, nested: bool) -> Iterator[ZipFile]:
+    import zipfile
+
+    if nested:  # a zip is read from its end, and the archive around this one only forwards
+        import shutil
+        import tempfile
+
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(stream, copy)
+            with open_zip(buffered(copy), nested=False) as archive:
+                yield archive
+        return
+    with _as_damage():
+        archive = zipfile.ZipFile(stream)
+    with archive:
+        yield archive
+
+
+def open_member(archive: ZipFile, member: ZipInfo, unpacked: limits.Budget) -> io.BufferedReader:
+    import zipfile
+
+    if member.flag_bits & 1:
+        raise ArchiveError("The zip is encrypted; send it without a password.")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # zipfile unpacks the rest unbounded
+        raise ArchiveError("The zip uses an unusual compression method; send a .tar.gz, or a zip made with Deflate.")
+    with _as_damage():
+        return buffered(archive.open(member), unpacked)
+
+
+def is_regular(member: ZipInfo) -> bool:
+    is_link = member.external_attr >> 28 == 0o12
+    return not member.filename.endswith("/") and not is_link
+
+
+def tar_members(stream: io.BufferedReader, entries: limits.Budget) -> Iterator[tuple[str, io.BufferedReader]]:
+    import tarfile
+
+    with _as_damage(), tarfile.open(fileobj=_Seekable(stream), mode="r:", errors="replace") as archive:
+        for member in archive:
+            entries.spend()
+            if member.isreg() and not member.issparse() and (file := archive.extractfile(member)):
+                yield member.name, io.BufferedReader(_TarMember(file), BUFFER_BYTES)

@@ -1,0 +1,181 @@
+"""Files, folders and archives in; models out. The format comes from the content, never from the name."""
+
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+from google.protobuf.message import DecodeError
+
+from bot.errors import ModelError
+from bot.models import archives, foreign, limits, pbtxt, protos, wire
+from bot.models.graph import Format, Model, Unreadable
+from bot.text import code, listing
+
+Result = Model | Unreadable
+
+_LITTER = re.compile(r"(^|/)(__MACOSX/|\._)")
+_NAMED_AS_MODEL = re.compile(r"\.(pb|onnx|meta|zip|gz|tgz|tar)$", re.IGNORECASE)
+_COMPANION = re.compile(r"/(fingerprint|keras_metadata|(in|out)put_\d+)\.pb$|(?<!\.tar)(?<!\.pb)(?<!\.onnx)\.gz$", re.I)
+
+
+def read_path(path: Path, name: str | None = None) -> Iterator[Result]:
+    """Each model in a file, folder or archive, or the reason why there is none. Yields at least one result."""
+    name = name or Path(os.path.abspath(path)).name  # noqa: PTH100 - resolving would name a link's target
+    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where permission is lacking
+        return _guarded(name, _worth_reporting(name, _read_folder(path, name)))
+    return _guarded(name, _read_file(path, name))
+
+
+def read_stream(file: IO[bytes], name: str) -> Iterator[Result]:
+    """As `read_path`, for a seekable file. Of a bare model, little but the graph's bytes is read."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    return _guarded(name, _Opener(size).read(archives.buffered(file), name, 0))
+
+
+def _guarded(name: str, results: Iterator[Result]) -> Iterator[Result]:
+    """Ends with the reason, where a file as a whole cannot be read any further."""
+    models = limits.models()
+    try:
+        for result in results:
+            models.spend()
+            yield result
+    except ModelError as error:
+        yield Unreadable(name, str(error))
+    except MemoryError:
+        yield Unreadable(name, "The file needs more memory than there is; send only the part that fails.")
+
+
+def _read_file(path: Path, name: str) -> Iterator[Result]:
+    try:
+        with path.open("rb", buffering=0) as file:
+            yield from read_stream(file, name)
+    except OSError as error:
+        yield Unreadable(name, f"The file cannot be opened: {(error.strerror or str(error)).lower()}.", "inaccessible")
+
+
+def _read_folder(folder: Path, name: str) -> Iterator[Result]:
+    entries = limits.entries()
+    for parent, subfolders, files in os.walk(folder):
+        subfolders[:] = sorted(subfolder for subfolder in subfolders if not subfolder.startswith("."))
+        entries.spend(len(subfolders) + len(files))
+        for path in sorted(Path(parent, file) for file in files):
+            member = path.relative_to(folder).as_posix()
+            if not _LITTER.search(member) and path.is_file():
+                yield from _read_file(path, f"{name}/{member}")
+
+
+def _worth_reporting(name: str, results: Iterable[Result]) -> Iterator[Result]:
+    """Of a container's members: the models, sound or broken. Failing those, one sentence on what it holds instead."""
+    others: list[Unreadable] = []
+    reported = False
+    for result in results:
+        if isinstance(result, Unreadable) and not _was_meant_as_model(result):
+            others.append(result)
+        else:
+            reported = True
+            yield result
+    if reported:
+        return
+    recognised = (other for kind in (*foreign.OTHER_FRAMEWORKS, "archive") for other in others if other.format == kind)
+    held = listing([code(other.name.rpartition("/")[2]) for other in others], limit=4)
+    contents = f"It holds no model, only {held}" if others else "It holds no files"
+    yield next(recognised, Unreadable(name, f"{contents}; send {foreign.WANTED}.", "no-model"))
+
+
+def _was_meant_as_model(file: Unreadable) -> bool:
+    if file.format in protos.ROOTS:
+        return True
+    if file.format in (*foreign.OTHER_FRAMEWORKS, "no-model"):
+        return False
+    return bool(_NAMED_AS_MODEL.search(file.name)) and not _COMPANION.search(file.name)
+
+
+class _Opener:
+    """Reads one file and all that is packed in it, within one set of limits."""
+
+    def __init__(self, size: int) -> None:
+        self._unpacked, self._entries = limits.unpacked_bytes(size), limits.entries()
+
+    def read(self, stream: io.BufferedReader, name: str, depth: int) -> Iterator[Result]:
+        if depth > 2 * limits.MAX_ARCHIVE_DEPTH:
+            raise limits.LimitError(f"nests archives more than {limits.MAX_ARCHIVE_DEPTH} deep")
+        head = stream.peek()
+        if archives.is_zip(head):  # two steps, as a .tar.gz is
+            yield from self._read_zip(stream, name, depth + 2)
+        elif archives.is_tar(head):
+            yield from _worth_reporting(
+                name, self._read_members(archives.tar_members(stream, self._entries), name, depth + 1)
+            )
+        elif content := archives.decompressed(stream, head, self._unpacked):
+            yield from self.read(content, name, depth + 1)
+        else:
+            result = _read_model(stream, name, head)
+            self._unpacked.check()  # an archive past its limit is refused whole, not member by member
+            yield result
+
+    def _read_zip(self, stream: io.BufferedReader, name: str, depth: int) -> Iterator[Result]:
+        with archives.open_zip(stream, nested=depth > 2) as archive:
+            if kind := foreign.recognise_zip(archive.namelist()):
+                yield foreign.unreadable(name, kind)
+                return
+            self._entries.spend(len(archive.infolist()))
+            self._unpacked.check(sum(member.file_size for member in archive.infolist()))
+            files = filter(archives.is_regular, archive.infolist())
+            members = ((file.filename, archives.open_member(archive, file, self._unpacked)) for file in files)
+            yield from _worth_reporting(name, self._read_members(members, name, depth, independent=True))
+
+    def _read_members(
+        self, members: Iterable[tuple[str, io.BufferedReader]], name: str, depth: int, independent: bool = False
+    ) -> Iterator[Result]:
+        """`independent` says that damage in one member leaves the next readable."""
+        for path, stream in members:
+            member = path.replace("\\", "/").removeprefix("./")
+            if _LITTER.search(member):
+                continue
+            try:
+                yield from self.read(stream, f"{name}/{member}", depth)
+            except archives.ArchiveError as error:
+                if not independent:
+                    raise
+                yield Unreadable(f"{name}/{member}", str(error))
+
+
+def _read_model(stream: io.BufferedReader, name: str, head: bytes) -> Result:
+    binary = wire.recognise(head)
+    model_format = binary or pbtxt.recognise(head.decode("utf-8-sig", errors="replace"))
+    if model_format is None:
+        return foreign.unreadable(name, foreign.recognise(name, head))
+    subject = f"This {protos.TITLES[model_format]}"
+    try:
+        return _build(name, model_format, (wire if binary else pbtxt).parse(stream, model_format))
+    except EOFError:
+        error = f"{subject} is truncated; upload or download it again and send all of it."
+    except DecodeError:
+        error = f"{subject} is damaged, as by a transfer in text mode; zip the original and send that."
+    except RecursionError:
+        error = str(limits.too_deep())
+    except MemoryError:
+        error = f"{subject} needs more memory than there is; send only the part that fails."
+    except archives.ArchiveError:
+        raise
+    except ModelError as refusal:
+        error = str(refusal)
+    return Unreadable(name, error, model_format)
+
+
+def _build(name: str, model_format: Format, proto: object) -> Model:
+    if model_format == "onnx":
+        from bot.models import onnx
+
+        model = onnx.read(name, proto)
+    else:
+        from bot.models import tensorflow
+
+        model = tensorflow.read(name, model_format, proto)
+    if not (model.graph.nodes or model.graph.outputs) or not all(node.op for node in model.walk()):
+        raise ModelError(f"This {protos.TITLES[model_format]} has no graph of ops; export it again and send all of it.")
+    return model

@@ -1,0 +1,82 @@
+"""Files that people send in place of a readable model, and what to tell them."""
+
+import re
+from pathlib import PurePosixPath
+
+from bot.models.graph import Unreadable
+
+WANTED = "a frozen graph (.pb), a SavedModel or an ONNX model"
+
+# By format: the sentence, and the command that exports a readable model. No name from the file enters a command.
+ADVICE: dict[str, tuple[str, str | None]] = {
+    "keras": (
+        "This is a Keras model, which has no graph of ops until it is run; export a SavedModel and send that, zipped.",
+        "python -c \"import keras; keras.models.load_model('model{suffix}', compile=False).export('saved_model')\"",
+    ),
+    "tflite": (
+        "This is a TensorFlow Lite model, whose ops are not TensorFlow's; send the SavedModel it was made from, "
+        "or its conversion to ONNX.",
+        "python -m tf2onnx.convert --tflite model.tflite --output model.onnx",
+    ),
+    "checkpoint": (
+        "This is part of a TensorFlow checkpoint, which holds weights but no graph; send the .meta file beside it, "
+        "or load the model and export a SavedModel.",
+        'tf.saved_model.save(model, "saved_model")',
+    ),
+    "pytorch": (
+        "This is a PyTorch or pickle file, which cannot be read without running it; export it to ONNX and send that.",
+        'torch.onnx.export(model, (example_input,), "model.onnx")',
+    ),
+    "safetensors": (
+        "This is a safetensors file, which holds weights but no graph; export the model to ONNX and send that.",
+        'torch.onnx.export(model, (example_input,), "model.onnx")',
+    ),
+    "ort": ("This is onnxruntime's own format; send the ONNX model that it was made from.", None),
+    "lfs": ("This is a Git LFS pointer, not the model; fetch the real file and send that.", "git lfs pull"),
+    "html": ("This is an HTML page, not a model; download the file itself and send that, zipped.", None),
+    "archive": ("This kind of archive (7z, RAR or Zstandard) cannot be opened; send a .zip or .tar.gz instead.", None),
+    "empty": ("The file is empty; export or upload the model again.", None),
+    "text": (f"This is text, not a model in binary or UTF-8 text form; send {WANTED}.", None),
+    "unknown": (f"This is not a model in a known format; send {WANTED}.", None),
+}
+OTHER_FRAMEWORKS = ("keras", "tflite", "pytorch", "ort", "checkpoint", "safetensors")
+
+_MAGIC = {
+    "keras": rb"\x89HDF\r\n",
+    "tflite": rb"....TFL3",
+    "ort": rb"....ORTM",
+    "pytorch": rb"\x80[\x02-\x05][\x8a\x95c}\]]",
+    "safetensors": rb'....\0\0\0\0\{"',
+    "checkpoint": rb"model_checkpoint_path:|\0\0[\x02-\x10]\x08.{1,5}\x1a\x02\x08\x01",  # the state file; an index
+    "lfs": rb"(\xef\xbb\xbf)?version https://git-lfs",
+    "html": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body)",
+    "archive": rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd",
+    "empty": rb"\Z",
+}
+
+
+def recognise(name: str, head: bytes) -> str:
+    """The key in ADVICE for a file that is no readable model."""
+    for kind, magic in _MAGIC.items():
+        if re.match(magic, head, re.DOTALL):
+            return kind
+    if re.search(r"\.data-\d{5}-of-\d{5}$|\.ckpt$", name.lower()):  # bare weights have no header
+        return "checkpoint"
+    is_text = head.startswith((b"\xff\xfe", b"\xfe\xff")) or not re.search(rb"[\0-\6\x10-\x19]", head)
+    return "text" if is_text else "unknown"
+
+
+def recognise_zip(members: list[str]) -> str | None:
+    """Keras and PyTorch save their models as zip files."""
+    if {"config.json", "metadata.json"} <= set(members) and any(name.startswith("model.weights.") for name in members):
+        return "keras"
+    pickles = {name.removesuffix("data.pkl") for name in members if name.endswith("/data.pkl")}
+    return (
+        "pytorch" if any(name.removesuffix("version").removesuffix(".data/") in pickles for name in members) else None
+    )
+
+
+def unreadable(name: str, kind: str) -> Unreadable:
+    sentence, command = ADVICE[kind]
+    suffix = ".keras" if PurePosixPath(name).suffix.lower() == ".keras" else ".h5"
+    return Unreadable(name, sentence, None if kind == "unknown" else kind, command and command.format(suffix=suffix))

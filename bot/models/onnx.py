@@ -1,0 +1,183 @@
+"""ONNX's messages as a Model."""
+
+from functools import cache
+from typing import Any
+
+from bot.errors import ModelError
+from bot.models import elements, limits, protos
+from bot.models.elements import text
+from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Scalar, Tensor
+from bot.text import counted
+
+FIRST_IR_WITH_OPSETS = 3
+
+# The field that holds an attribute's value, by AttributeProto.AttributeType.
+ATTRIBUTE_FIELDS = {
+    **{1: "f", 2: "i", 3: "s", 4: "t", 5: "g", 11: "sparse_tensor", 13: "tp"},
+    **{6: "floats", 7: "ints", 8: "strings", 9: "tensors", 10: "graphs", 12: "sparse_tensors", 14: "type_protos"},
+}
+_NUMPY_NAMES = {"float": "float32", "double": "float64"}
+_ELEMENT_FIELDS = {
+    **{"float32": "float_data", "float64": "double_data", "string": "string_data"},
+    **{"int64": "int64_data", "uint32": "uint64_data", "uint64": "uint64_data"},
+}
+_CONSTANT_DTYPES = {"value_float": "float32", "value_int": "int64", "value_string": "string"}
+
+
+def read(name: str, proto: Any) -> Model:
+    if proto.graph.node and not proto.opset_import and proto.ir_version >= FIRST_IR_WITH_OPSETS:
+        raise ModelError("This ONNX model names no opset, so it is incomplete; export it again and send all of it.")
+    reader = _Reader()
+    model = Model(name, "onnx", reader.graph(proto.graph), proto=proto)
+    model.opsets = {domain_name(entry.domain): entry.version for entry in proto.opset_import} or {"": 1}
+    for function in proto.functions:
+        key = f"{domain_name(function.domain)}:{text(function.name)}"
+        model.functions[f"{key}:{text(function.overload)}" if key in model.functions else key] = reader.function(
+            function
+        )
+    if reader.external:
+        model.notes.append(f"The values of {counted(reader.external, 'tensor')} are external data, which is not read.")
+    return model
+
+
+def inference_bytes(model: Model) -> bytes:
+    """A ModelProto for `onnx.shape_inference`, with inputs for the initializers whose values were not kept."""
+    proto = type(model.proto)()
+    proto.CopyFrom(model.proto)
+    graph, inputs = proto.graph, {value.name for value in proto.graph.input}
+    kept = []
+    for initializer in graph.initializer:
+        if tensor(initializer).values is not None or isinstance(initializer.name, bytes):
+            kept.append(initializer)
+        elif initializer.name not in inputs:
+            dims = [{"dim_value": size} for size in initializer.dims]
+            tensor_type = {"elem_type": initializer.data_type, "shape": {"dim": dims}}
+            graph.input.add(name=initializer.name, type={"tensor_type": tensor_type})
+    graph.ClearField("initializer")
+    graph.initializer.extend(kept)
+    return bytes(proto.SerializeToString())
+
+
+def domain_name(domain: str | bytes) -> str:
+    return "" if domain == "ai.onnx" else text(domain)
+
+
+@cache
+def dtype_name(number: int) -> str | None:
+    value = protos.descriptor("onnx.TensorProto").enum_types_by_name["DataType"].values_by_number.get(number)
+    return _NUMPY_NAMES.get(value.name.lower(), value.name.lower()) if number and value else None
+
+
+def tensor(proto: Any) -> Tensor:
+    dtype, dims = dtype_name(proto.data_type), tuple([size if size >= 0 else None for size in proto.dims])
+    count = elements.small_count(dims)
+    if count is None or dtype is None or proto.data_location:
+        return Tensor(dtype, dims, True)
+    if proto.raw_data:
+        return Tensor(dtype, dims, True, elements.from_bytes(dtype, proto.raw_data, count))
+    listed = getattr(proto, _ELEMENT_FIELDS.get(dtype, "int32_data"))[:]
+    return Tensor(dtype, dims, True, elements.from_list(dtype, listed) if len(listed) == count else None)
+
+
+def constant(name: str, value: Any) -> Tensor:
+    """The output of a Constant node, given its one attribute."""
+    dtype = _CONSTANT_DTYPES.get(name.removesuffix("s"))
+    if isinstance(value, Tensor):
+        return value._replace(dtype=value.dtype or dtype, constant=True)
+    items, dims = (value, (len(value),)) if isinstance(value, list) else ([value], ())
+    if dtype is None or not all(isinstance(item, Scalar) for item in items):
+        return Tensor(constant=True)
+    return Tensor(dtype, dims, True, tuple(items) if len(items) <= limits.MAX_VALUES else None)
+
+
+def attribute_field(proto: Any) -> str | None:
+    """The name of the field that holds an attribute's value. The oldest models do not declare it."""
+    if proto.ref_attr_name:
+        return None
+    if proto.type in ATTRIBUTE_FIELDS:
+        return ATTRIBUTE_FIELDS[proto.type]
+    return next((field.name for field, _ in proto.ListFields() if field.name in ATTRIBUTE_FIELDS.values()), None)
+
+
+def _sparse(proto: Any) -> Tensor:
+    return Tensor(dtype_name(proto.values.data_type), tuple([size if size >= 0 else None for size in proto.dims]), True)
+
+
+def _typed(proto: Any) -> Tensor:
+    """What a TypeProto says of a value."""
+    kind = proto.WhichOneof("value")
+    if kind not in ("tensor_type", "sparse_tensor_type"):
+        return Tensor(kind and kind.removesuffix("_type"))
+    declared = getattr(proto, kind)
+    dims = [dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None for dim in declared.shape.dim]
+    return Tensor(dtype_name(declared.elem_type), tuple(dims) if declared.HasField("shape") else None)
+
+
+def declared_tensors(*value_infos: Any) -> dict[str, Tensor]:
+    """What lists of ValueInfoProto say. Where two name a value, the later wins if it knows the shape."""
+    tensors: dict[str, Tensor] = {}
+    for infos in value_infos:
+        for info in infos:
+            name, found = text(info.name), _typed(info.type)
+            if found.shape is not None or name not in tensors:
+                tensors[name] = found
+    return tensors
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.external = 0
+        self._nodes, self._depth = limits.nodes(), 0
+        self._singles: dict[str, Any] = {
+            **{"f": float, "i": int, "s": text, "t": self._tensor},
+            **{"g": self._body, "sparse_tensor": _sparse, "tp": _typed},
+        }
+        self._lists: dict[str, Any] = {
+            **{"floats": float, "ints": int, "strings": text, "tensors": self._tensor},
+            **{"graphs": self._body, "sparse_tensors": _sparse, "type_protos": _typed},
+        }
+
+    def graph(self, proto: Any) -> Graph:
+        inputs, outputs = (tuple(text(info.name) for info in infos) for infos in (proto.input, proto.output))
+        tensors = declared_tensors(proto.value_info, proto.output, proto.input)
+        tensors |= {name: tensors[name]._replace(constant=False) for name in inputs}
+        tensors |= {text(value.name): self._tensor(value) for value in proto.initializer}
+        tensors |= {text(value.values.name): _sparse(value) for value in proto.sparse_initializer}
+        return self._with_nodes(Graph(text(proto.name), [], inputs, outputs, tensors), proto.node)
+
+    def function(self, proto: Any) -> Graph:
+        inputs, outputs = tuple(map(text, proto.input)), tuple(map(text, proto.output))
+        graph = Graph(text(proto.name), [], inputs, outputs, declared_tensors(proto.value_info))
+        return self._with_nodes(graph, proto.node)
+
+    def _body(self, proto: Any) -> Graph:
+        self._depth += 1
+        if self._depth > limits.MAX_GRAPH_DEPTH:
+            raise limits.too_deep()
+        graph = self.graph(proto)
+        self._depth -= 1
+        return graph
+
+    def _with_nodes(self, graph: Graph, node_protos: Any) -> Graph:
+        self._nodes.spend(len(node_protos))
+        for proto in node_protos:
+            op, outputs = text(proto.op_type), tuple(map(text, proto.output[:]))
+            name = text(proto.name) or next(filter(None, outputs), op)
+            attrs = {text(attr.name): self._attribute(attr) for attr in proto.attribute[:]}
+            node = Node(name, op, tuple(map(text, proto.input[:])), outputs, attrs, domain_name(proto.domain))
+            graph.nodes.append(node)
+            if op == "Constant" and not node.domain and outputs and attrs:
+                graph.tensors[outputs[0]] = constant(*next(iter(attrs.items())))
+        return graph
+
+    def _tensor(self, proto: Any) -> Tensor:
+        self.external += bool(proto.data_location)
+        return tensor(proto)
+
+    def _attribute(self, proto: Any) -> Any:
+        field = attribute_field(proto)
+        if field is None:
+            return UNKNOWN_TENSOR
+        if field in self._lists:
+            return list(map(self._lists[field], getattr(proto, field)))
+        return self._singles[field](getattr(proto, field))

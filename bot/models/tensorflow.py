@@ -1,0 +1,237 @@
+"""TensorFlow's messages as a Model."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from bot.definitions import definition
+from bot.models import elements, limits, protos
+from bot.models.graph import UNKNOWN_TENSOR, Format, FunctionRef, Graph, Model, Node, Shape, Signature, Tensor
+
+CONSTANT_OPS = ("Const", "HostConst")
+PLACEHOLDER_OPS = ("Placeholder", "PlaceholderV2")
+LAST_VERSION_WITHOUT_SCALARS = 21  # until then, a Placeholder's empty shape meant an unknown one
+
+_NUMPY_NAMES = {"float": "float32", "double": "float64", "half": "float16"}
+_ELEMENT_FIELDS = {
+    **{"float32": "float_val", "float64": "double_val", "float16": "half_val", "bfloat16": "half_val"},
+    **{name: f"{name}_val" for name in ("int64", "uint32", "uint64", "bool", "string")},
+}
+
+
+def read(name: str, model_format: Format, proto: Any) -> Model:
+    meta_graph = meta_graph_of(proto, model_format)
+    graph_def = meta_graph.graph_def if meta_graph else proto
+    reader = _Reader(graph_def)
+    model = Model(name, model_format, reader.graph("main", graph_def.node), proto=proto)
+    model.functions = {function.signature.name: reader.function(function) for function in graph_def.library.function}
+    for key, signature in sorted(meta_graph.signature_def.items()) if meta_graph else ():
+        if not key.startswith("__saved_model_"):  # the loader's own entry points
+            model.signatures[key] = Signature(_tensor_names(signature.inputs), _tensor_names(signature.outputs))
+    return model
+
+
+def meta_graph_of(proto: Any, model_format: Format) -> Any:
+    """The MetaGraphDef that was read: of a SavedModel's, the one that converters load by default."""
+    if model_format != "saved_model":
+        return proto if model_format == "metagraph" else None
+    if not proto.meta_graphs:
+        raise DecodeError
+    return min(proto.meta_graphs, key=lambda meta: ("serve" not in (tags := meta.meta_info_def.tags), len(tags)))
+
+
+def inference_bytes(model: Model) -> bytes:
+    """A GraphDef for `import_graph_def`, with Placeholders for the constants whose values were not kept."""
+    meta_graph = meta_graph_of(model.proto, model.format)
+    graph_def = protos.message_class("tensorflow.GraphDef")()
+    graph_def.CopyFrom(meta_graph.graph_def if meta_graph else model.proto)
+    for nodes in (graph_def.node, *(function.node_def for function in graph_def.library.function)):
+        for node in nodes:
+            for key in [key for key in node.attr if node.attr[key].placeholder == protos.REMOVED_ATTRIBUTE]:
+                del node.attr[key]
+            if node.op in CONSTANT_OPS and tensor(node.attr["value"].tensor).values is None:
+                node.op = "Placeholder"
+                node.attr["shape"].shape.CopyFrom(node.attr["value"].tensor.tensor_shape)
+                del node.attr["value"]
+    return bytes(graph_def.SerializeToString())
+
+
+@cache
+def dtype_name(number: int) -> str | None:
+    value = protos.descriptor("tensorflow.TensorProto").fields_by_name["dtype"].enum_type.values_by_number.get(number)
+    if not number or value is None:
+        return None
+    name = value.name.removeprefix("DT_").removesuffix("_REF").lower()
+    return _NUMPY_NAMES.get(name, name)
+
+
+def shape(proto: Any) -> Shape | None:
+    return None if proto.unknown_rank else tuple([dim.size if dim.size >= 0 else None for dim in proto.dim])
+
+
+def tensor(proto: Any) -> Tensor:
+    dtype, dims = dtype_name(proto.dtype), shape(proto.tensor_shape)
+    count = elements.small_count(dims)
+    if count is None or dtype is None or proto.version_number == protos.REMOVED_VERSION:
+        return Tensor(dtype, dims, True)
+    if proto.tensor_content:
+        return Tensor(dtype, dims, True, elements.from_bytes(dtype, proto.tensor_content, count))
+    listed = getattr(proto, _ELEMENT_FIELDS.get(dtype, "int_val"))[:count]
+    zero = b"" if dtype == "string" else 0.0 if dtype in ("float32", "float64") else 0
+    listed += (listed[-1:] or [zero]) * (count - len(listed))  # a short list repeats its last element
+    return Tensor(dtype, dims, True, elements.from_list(dtype, listed))
+
+
+_CONVERSIONS: dict[str, Any] = {
+    **{"s": elements.text, "i": int, "f": float, "b": bool, "type": dtype_name, "shape": shape, "tensor": tensor},
+    "func": lambda function: FunctionRef(function.name),
+}
+
+
+def attribute(proto: Any) -> Any:
+    """An AttrValue in the form of `Node.attrs`."""
+    kind = proto.WhichOneof("value")
+    if kind == "list":
+        return [_CONVERSIONS[field.name](item) for field, items in proto.list.ListFields() for item in items]
+    return _CONVERSIONS[kind](getattr(proto, kind)) if kind in _CONVERSIONS else UNKNOWN_TENSOR
+
+
+def _tensor_name(name: str) -> str:
+    return name if ":" in name else f"{name}:0"
+
+
+def _tensor_names(infos: Any) -> dict[str, str]:
+    return {key: _tensor_name(name) for outer in sorted(infos) for key, name in _components(outer, infos[outer])}
+
+
+def _components(key: str, info: Any) -> Iterator[tuple[str, str]]:
+    """A signature's tensor, or the dense parts of a sparse or ragged one."""
+    if info.name:
+        yield key, info.name
+    for field, name in info.coo_sparse.ListFields():
+        yield f"{key}/{field.name.removesuffix('_tensor_name')}", name
+    for index, component in enumerate(info.composite_tensor.components):
+        yield from _components(f"{key}/{index}", component)
+
+
+def _shapes(attr: Any, key: str) -> list[Shape | None]:
+    return [shape(proto) for proto in attr[key].list.shape] if key in attr else []
+
+
+class _Reader:
+    def __init__(self, graph_def: Any) -> None:
+        self._signatures = {function.signature.name: function.signature for function in graph_def.library.function}
+        self._has_scalars = graph_def.versions.producer > LAST_VERSION_WITHOUT_SCALARS
+        self._ops: dict[str, tuple[dict[str, Any], list[tuple[str, str | None]] | None]] = {}
+        self._nodes, self._parts = limits.nodes(), limits.parts()
+
+    def graph(self, name: str, node_defs: Any, returned: Iterable[str] = ()) -> Graph:
+        self._nodes.spend(len(node_defs))
+        graph = Graph(name, [self._node(proto) for proto in node_defs])
+        names = _Names(self._parts)
+        for node in graph.nodes:
+            names.declare(node, self._op(node.op)[1])
+        for node in graph.nodes:
+            node.inputs = tuple(map(names.resolve, node.inputs))
+        graph.outputs = tuple(map(names.resolve, returned))
+        for node in graph.nodes:
+            node.outputs = names.outputs(node)
+            graph.tensors.update(zip(node.outputs, self._declared(node), strict=False))
+        return graph
+
+    def function(self, proto: Any) -> Graph:
+        signature = proto.signature
+        returned = [proto.ret.get(argument.name, "") for argument in signature.output_arg]
+        graph = self.graph(signature.name, proto.node_def, returned)
+        graph.inputs = tuple(f"{argument.name}:0" for argument in signature.input_arg)
+        graph.control_outputs = tuple(sorted(proto.control_ret.values()))
+        graph.attrs = {key: attribute(proto.attr[key]) for key in sorted(proto.attr)}
+        input_shapes = _shapes(proto.attr, "_input_shapes")
+        for index, argument in enumerate(signature.input_arg):
+            shapes = _shapes(proto.arg_attr[index].attr, "_output_shapes") if index in proto.arg_attr else []
+            shapes += input_shapes[index : index + 1]
+            graph.tensors[graph.inputs[index]] = Tensor(dtype_name(argument.type), next(iter(shapes), None))
+        return graph
+
+    def _op(self, op: str) -> tuple[dict[str, Any], list[tuple[str, str | None]] | None]:
+        """An op's default attributes; and its output arguments, each with the attribute that gives its length."""
+        if op not in self._ops:
+            if op in self._signatures:
+                self._ops[op] = {}, [(argument.name, None) for argument in self._signatures[op].output_arg]
+            elif found := definition("tensorflow", op):
+                defaults = {attr.name: attr.default for attr in found.attributes if not attr.required}
+                self._ops[op] = defaults, [(argument.name, argument.count_attr) for argument in found.outputs]
+            else:
+                self._ops[op] = {}, None
+        return self._ops[op]
+
+    def _node(self, proto: Any) -> Node:
+        op, stored = proto.op, proto.attr
+        attrs = self._op(op)[0].copy()
+        for key in sorted(stored):
+            attrs[key] = attribute(stored[key])
+        sources = proto.input[:]
+        inputs = tuple([source for source in sources if source[:1] != "^"])
+        controls = () if len(inputs) == len(sources) else tuple([name[1:] for name in sources if name[:1] == "^"])
+        return Node(proto.name, op, inputs, (), attrs, "", controls)
+
+    def _declared(self, node: Node) -> list[Tensor]:
+        """What the file says of a node's outputs."""
+        if node.op in CONSTANT_OPS:
+            value = node.attrs.get("value")
+            return [value._replace(constant=True) if isinstance(value, Tensor) else Tensor(constant=True)]
+        listed = node.attrs.get("_output_shapes")
+        shapes = [_as_shape(value) for value in listed] if isinstance(listed, list) else []
+        if node.op not in PLACEHOLDER_OPS:
+            return [Tensor(shape=value) for value in shapes]
+        dtype, dims = node.attrs.get("dtype"), _as_shape(node.attrs.get("shape"))
+        if dims is None or not (dims or self._has_scalars):
+            dims = next(iter(shapes), None)
+        return [Tensor(dtype if isinstance(dtype, str) else None, dims, False)]
+
+
+def _as_shape(value: Any) -> Shape | None:
+    return value if type(value) is tuple else None
+
+
+class _Names:
+    """Gives the tensors of one graph their "node:index" names. Functions write "node:argument:index" instead."""
+
+    def __init__(self, parts: limits.Budget) -> None:
+        self._parts = parts
+        self._counts: dict[str, int] = {}
+        self._offsets: dict[tuple[str, str], int] = {}  # of each argument but a node's first
+        self._undefined: dict[str, dict[tuple[str, int], int]] = {}  # the outputs of unknown ops, as they are met
+
+    def declare(self, node: Node, arguments: list[tuple[str, str | None]] | None) -> None:
+        count = 0
+        for name, count_attr in arguments or ():
+            if count:
+                self._offsets[node.name, name] = count
+            length = node.attrs.get(count_attr) if count_attr else 1
+            count += len(length) if isinstance(length, list) else max(length, 0) if isinstance(length, int) else 0
+        if arguments is None:
+            self._undefined[node.name], count = {}, 1
+        self._counts[node.name] = count
+
+    def resolve(self, source: str) -> str:
+        """The name of an input. Its producer has at least that many outputs, whatever the definition says."""
+        node, *rest = source.split(":")
+        index = int(rest.pop()) if rest and rest[-1].isdecimal() and len(rest[-1]) < 10 else 0
+        if rest and node in self._undefined:
+            met = self._undefined[node]
+            index = met.setdefault((rest[0], index), len(met))
+        elif rest:
+            index += self._offsets.get((node, rest[0]), 0)
+        if index >= self._counts.get(node, index + 1):
+            self._counts[node] = index + 1
+        return f"{node}:{index}"
+
+    def outputs(self, node: Node) -> tuple[str, ...]:
+        count = self._counts[node.name]
+        if count == 1:
+            return (f"{node.name}:0",)
+        self._parts.spend(count)
+        return tuple(f"{node.name}:{index}" for index in range(count))

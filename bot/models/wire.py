@@ -1,0 +1,213 @@
+"""Binary protobuf, read forwards with the weights skipped.
+
+Small messages are copied untouched and only large ones are opened, so that the protobuf library does the parsing.
+"""
+
+import io
+import re
+from functools import cache
+from typing import Any, NamedTuple
+
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.message import DecodeError
+
+from bot.models import limits, protos
+from bot.models.graph import Format
+
+VARINT, FIXED64, SIZED, FIXED32 = 0, 1, 2, 5
+FIXED_WIDTHS = {FIXED64: 8, FIXED32: 4}
+SMALL_BYTES = 16 * limits.MAX_VALUES  # holds a small constant in its least compact encoding
+MAX_ATTRIBUTE_BYTES = 1 << 16
+MAX_MESSAGE_DEPTH = 3 * limits.MAX_GRAPH_DEPTH + 8  # graph, node and attribute for each level; then a value's type
+SNIFFED_BYTES = 512
+
+
+class Payload(NamedTuple):
+    """The fields of a message that can hold weights, and what is set in their place when they pass `limit` bytes."""
+
+    fields: tuple[str, ...]
+    limit: int
+    mark: dict[str, Any]
+
+
+PAYLOADS = {
+    "tensorflow.TensorProto": Payload(protos.TENSORFLOW_DATA, SMALL_BYTES, {"version_number": protos.REMOVED_VERSION}),
+    "tensorflow.AttrValue": Payload(("s", "list"), MAX_ATTRIBUTE_BYTES, {"placeholder": protos.REMOVED_ATTRIBUTE}),
+    "onnx.TensorProto": Payload(protos.ONNX_DATA, SMALL_BYTES, {}),
+    "onnx.AttributeProto": Payload(
+        ("s", "floats", "ints", "strings"), MAX_ATTRIBUTE_BYTES, {"ref_attr_name": protos.REMOVED_ATTRIBUTE}
+    ),
+}
+NO_PAYLOAD = Payload((), 0, {})
+
+
+def parse(stream: io.BufferedReader, model_format: Format) -> Any:
+    """The file's message without its weights. Raises EOFError if it is cut short and DecodeError if it is damaged."""
+    root = protos.ROOTS[model_format]
+    skimmed = bytes(_Skimmer(stream, SMALL_BYTES).message(root))
+    try:
+        return protos.message_class(root).FromString(skimmed)
+    except DecodeError:
+        # protobuf does not say whether the cause is depth; opening every message does.
+        _Skimmer(io.BufferedReader(io.BytesIO(skimmed)), 0).message(root)
+        raise
+
+
+def recognise(head: bytes) -> Format | None:
+    """The format whose schema fits the first bytes of a file. Protobuf has no magic number."""
+    scores = {name: _fit(protos.descriptor(root), head[:SNIFFED_BYTES], 0) for name, root in protos.ROOTS.items()}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] >= 3 else None  # the least that a graph has: a node, its name and its op
+
+
+def _fit(message: Any, data: bytes, depth: int) -> int:
+    """A point for each field that the schema expects, less a penalty for each other. `data` may end anywhere."""
+    score, read = 0, io.BytesIO(data).read
+    try:
+        while first := read(1):
+            tag, size, _ = _header(first, read)
+            body = read(min(size, len(data)))
+            field = message.fields_by_number.get(tag >> 3)
+            if field is None or not _may_encode(field, tag & 7):
+                score -= 2
+            elif field.type == FieldDescriptor.TYPE_STRING and body[:1] < b" " and body:
+                score -= 1  # more likely a message than a name
+            else:
+                score += 1
+                if field.message_type and depth < limits.MAX_GRAPH_DEPTH:
+                    score += _fit(field.message_type, body, depth + 1)
+    except DecodeError:
+        score -= 2
+    except EOFError:
+        pass
+    return score
+
+
+def _may_encode(field: Any, wire_type: int) -> bool:
+    if field.cpp_type in (FieldDescriptor.CPPTYPE_MESSAGE, FieldDescriptor.CPPTYPE_STRING):
+        return wire_type == SIZED
+    return wire_type != SIZED or field.default_value == []  # only a list of numbers can be packed
+
+
+def _varint(encoded: bytes, read: Any) -> tuple[int, bytes]:
+    """The number that begins with the byte `encoded`, and all its bytes."""
+    value = 0
+    for index in range(10):
+        if len(encoded) == index:
+            raise EOFError
+        value |= (encoded[index] & 0x7F) << 7 * index
+        if encoded[index] < 0x80:
+            return value, encoded
+        encoded += read(1)
+    raise DecodeError
+
+
+def _header(first: bytes, read: Any) -> tuple[int, int, bytes]:
+    """A field's tag, the number of its bytes that are still unread, and those that were read."""
+    tag, header = (first[0], first) if b"" < first < b"\x80" else _varint(first, read)
+    wire_type = tag & 7
+    if tag < 8 or wire_type not in (VARINT, SIZED, FIXED32, FIXED64):
+        raise DecodeError
+    if wire_type in FIXED_WIDTHS:
+        return tag, FIXED_WIDTHS[wire_type], header
+    first = read(1)
+    value, encoded = (first[0], first) if b"" < first < b"\x80" else _varint(first, read)
+    return tag, value if wire_type == SIZED else 0, header + encoded
+
+
+def _encode(value: int) -> bytes:
+    encoded = bytearray()
+    while value > 0x7F:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    return bytes([*encoded, value])
+
+
+class _Layout(NamedTuple):
+    """What the skimmer needs of a message type, by field number."""
+
+    children: dict[int, str]
+    nodes: frozenset[int]
+    payload: frozenset[int]
+    limit: int
+    mark: bytes
+
+
+@cache
+def _layout(name: str) -> _Layout:
+    fields = protos.descriptor(name).fields
+    payload = PAYLOADS.get(name, NO_PAYLOAD)
+    return _Layout(
+        {field.number: field.message_type.full_name for field in fields if field.message_type},
+        frozenset(field.number for field in fields if field.name in ("node", "node_def")),
+        frozenset(field.number for field in fields if field.name in payload.fields),
+        payload.limit,
+        protos.message_class(name)(**payload.mark).SerializeToString() if payload.mark else b"",
+    )
+
+
+@cache
+def _run_of(tag: int) -> re.Pattern[bytes]:
+    """Matches the further elements of a list of numbers that is not packed."""
+    width = FIXED_WIDTHS.get(tag & 7)
+    value = b".{%d}" % width if width else rb"[\x80-\xff]{0,9}[\x00-\x7f]"
+    return re.compile(b"(?:%b%b)*" % (re.escape(_encode(tag)), value), re.DOTALL)
+
+
+class _Skimmer:
+    def __init__(self, stream: io.BufferedReader, small: int) -> None:
+        self._stream = stream
+        self._small = small
+        self._bytes, self._nodes, self._parts = limits.graph_bytes(), limits.nodes(), limits.parts()
+
+    def message(self, name: str, length: int | None = None, depth: int = 0) -> bytearray:
+        """Copy a message of `length` bytes, or up to the end of the stream."""
+        if depth > MAX_MESSAGE_DEPTH:
+            raise limits.too_deep()
+        layout, read = _layout(name), self._stream.read
+        kept, payload, payload_size = bytearray(), bytearray(), 0
+        left = 1 << 64 if length is None else length
+        while left:
+            first = read(1)
+            if not first and length is None:
+                break
+            tag, size, header = _header(first, read)
+            left -= len(header) + size
+            if left < 0:
+                raise DecodeError
+            number = tag >> 3
+            (self._nodes if number in layout.nodes else self._parts).spend()
+            if number in layout.payload:
+                payload_size += len(header) + size
+                if payload_size <= layout.limit:
+                    payload += header + self._take(size)
+                else:
+                    left -= self._skip(tag, size, left)
+            elif size > self._small and tag & 7 == SIZED and number in layout.children:
+                child = self.message(layout.children[number], size, depth + 1)
+                kept += _encode(tag) + _encode(len(child))
+                kept += child
+            else:
+                kept += header + self._take(size)
+        kept += payload if payload_size <= layout.limit else layout.mark
+        return kept
+
+    def _take(self, size: int) -> bytes:
+        self._bytes.spend(size)
+        data = self._stream.read(size)
+        if len(data) < size:
+            raise EOFError
+        return data
+
+    def _skip(self, tag: int, size: int, left: int) -> int:
+        """Pass over a field, and over like ones among the next `left` bytes. Returns the size of those."""
+        if size > limits.MAX_UNPACKED_BYTES:
+            raise DecodeError
+        if size:
+            self._stream.seek(size - 1, io.SEEK_CUR)
+            if not self._stream.read(1):
+                raise EOFError
+        if tag & 7 == SIZED:
+            return 0
+        run = _run_of(tag).match(self._stream.peek()[:left])
+        return len(self._stream.read(run.end())) if run else 0

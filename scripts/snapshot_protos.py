@@ -1,0 +1,41 @@
+"""Regenerate bot/models/schemas/ from the installed TensorFlow and onnx.
+
+Each snapshot is one FileDescriptorProto with every message that a model file can hold.
+"""
+
+from pathlib import Path
+
+import onnx
+from google.protobuf.descriptor import FileDescriptor
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from tensorflow.core.protobuf import saved_model_pb2
+
+SCHEMAS = Path(__file__).parent.parent / "bot" / "models" / "schemas"
+
+
+def with_dependencies(file: FileDescriptor) -> dict[str, FileDescriptor]:
+    files = {file.name: file}
+    for dependency in file.dependencies:
+        files |= with_dependencies(dependency)
+    return files
+
+
+def merged(root: FileDescriptor) -> FileDescriptorProto:
+    syntax = FileDescriptorProto.FromString(root.serialized_pb).syntax
+    whole = FileDescriptorProto(name=f"{root.package}.proto", package=root.package, syntax=syntax or None)
+    for _, file in sorted(with_dependencies(root).items()):
+        part = FileDescriptorProto.FromString(file.serialized_pb)
+        whole.message_type.extend(part.message_type)
+        whole.enum_type.extend(part.enum_type)
+    messages = list(whole.message_type)
+    for message in messages:
+        messages.extend(message.nested_type)
+        for field in message.field:
+            if field.type_name.startswith(".google.protobuf."):
+                field.type_name = field.type_name.replace("google.protobuf", root.package)
+    return whole
+
+
+if __name__ == "__main__":
+    for root in (saved_model_pb2.DESCRIPTOR, onnx.ModelProto.DESCRIPTOR.file):
+        (SCHEMAS / f"{root.package}.binpb").write_bytes(merged(root).SerializeToString())
