@@ -1,1 +1,8 @@
 """Guards: extracted from a converter's source as conditions, and evaluated against nodes."""
+
+from bot.registry import Guard
+
+
+def is_readable(guard: Guard) -> bool:
+    """False for a guard that was found in the source but not understood, and so is never checked."""
+    return guard.fails != "unknown"

@@ -124,6 +124,11 @@ class Evaluator:
         return getattr(node, name)
 
 
+def static_value(expression: Term) -> Any:
+    """The value of a term that reads no fact."""
+    return Evaluator(Node("", ""), {}, None).value(expression)
+
+
 def _needed(head: str, operands: list[Any]) -> list[Any]:
     """The operands that must be known before `head` can be applied."""
     if head in values.STRICT:

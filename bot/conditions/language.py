@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 import math
+from collections import Counter
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -11,6 +13,8 @@ from bot.conditions.terms import FACTS, NONE, TRUE, UNKNOWN, Term, literal, term
 from bot.conditions.values import FUNCTIONS
 from bot.errors import RegistryError
 from bot.text import code
+
+MIN_NAMED_SIZE = 10
 
 _ARITHMETIC: dict[str, type[ast.operator]] = {
     "+": ast.Add,
@@ -132,25 +136,65 @@ class Translator:
         return self._listcomp(node)
 
 
+class _StoredTranslator(Translator):
+    """`(a := ...)` names a part that a condition repeats. The name may be used before that place."""
+
+    def __init__(self, named: dict[str, ast.expr]) -> None:
+        super().__init__()
+        self._named = named
+        self._parts: dict[str, Term] = {}
+
+    def _name(self, node: ast.Name) -> Term:
+        if node.id in self._named:
+            self._parts[node.id] = self.translate(self._named.pop(node.id))
+        return self._parts.get(node.id) or super()._name(node)
+
+    def _namedexpr(self, node: ast.NamedExpr) -> Term:
+        return self._name(node.target)
+
+
 @cache
 def parse(text: str) -> Term:
     try:
-        return Translator().translate(ast.parse(text.strip(), mode="eval").body)
+        tree = ast.parse(text.strip(), mode="eval").body
+        parts = ast.walk(tree) if ":=" in text else ()
+        named = {part.target.id: part.value for part in parts if isinstance(part, ast.NamedExpr)}
+        return _StoredTranslator(named).translate(tree)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise RegistryError(f"The condition {code(text)} cannot be read: {error}.") from error
 
 
 def unparse(condition: Term) -> str:
-    return ast.unparse(_syntax(condition))
+    uses = Counter(arg for part in condition.walk() for arg in part.args)
+    names: dict[Term, str] = {}
+
+    def write(part: Term) -> ast.expr:
+        if part in names:
+            return ast.Name(names[part])
+        syntax = _syntax(part, write)
+        if uses[part] < 2 or part.size < MIN_NAMED_SIZE or _free_variables(part):
+            return syntax
+        names[part] = f"t{len(names) + 1}"
+        return ast.NamedExpr(ast.Name(names[part]), syntax)
+
+    return ast.unparse(write(condition))
 
 
-def _syntax(condition: Term) -> ast.expr:
+@cache
+def _free_variables(part: Term) -> frozenset[Term]:
+    if part.head == "var":
+        return frozenset([part])
+    inner = frozenset[Term]().union(*map(_free_variables, part.args))
+    return (inner - {part.args[0]}) | _free_variables(part.args[1]) if part.head == "map" else inner
+
+
+def _syntax(condition: Term, write: Callable[[Term], ast.expr]) -> ast.expr:
     head, data = condition.head, condition.data
     if head == "literal":
         return ast.Name("unknown") if isinstance(data, float) and math.isnan(data) else ast.Constant(data)
     if head in ("var", "unknown"):
         return ast.Name(data or head)
-    args = [_syntax(arg) for arg in condition.args]
+    args = [write(arg) for arg in condition.args]
     if head in _ARITHMETIC:
         return ast.BinOp(args[0], _ARITHMETIC[head](), args[1])
     if head in COMPARISONS:
@@ -169,7 +213,7 @@ def _syntax(condition: Term) -> ast.expr:
         case "index":
             return ast.Subscript(args[0], args[1])
         case "slice":
-            bounds = (None if bound is NONE else _syntax(bound) for bound in condition.args[1:])
+            bounds = (None if bound is NONE else arg for bound, arg in zip(condition.args[1:], args[1:], strict=True))
             return ast.Subscript(args[0], ast.Slice(*bounds))
         case "map":
             filters = [] if condition.args[2] is TRUE else [args[2]]

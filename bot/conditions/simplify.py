@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
+from functools import cache
 from typing import Any
 
-from bot.conditions.evaluate import Evaluator
+from bot.conditions.evaluate import static_value
 from bot.conditions.language import COMPARISONS
 from bot.conditions.terms import FALSE, NONE, TRUE, UNKNOWN, UNTRANSLATED, Term, literal, term
 from bot.conditions.values import FUNCTIONS
-from bot.models.graph import Node
 
-MAX_TERM_SIZE = 800
+MAX_TERM_SIZE = 5_000
 
 _OPPOSITES = {"==": "!=", "!=": "==", "in": "not in", "not in": "in", "is": "is not", "is not": "is"}
 _BOOLEAN = {*COMPARISONS, "not", "any", "all", "bool", "constant", "has_attr"}
 _LISTS = {"list", "map", "listed", "ints", "sorted", "range", "inputs", "outputs", "concat", "reversed", "zip"}
 _INTEGERS = {"int", "len", "opset"}
 _NEVER_NONE = _BOOLEAN | _LISTS | _INTEGERS | {"dict", "value", "array", "flat", "float", "str", "closure"}
+_NEED_A_VALUE = {"array", "dims", "flat", "index", "int", "ints", "item", "len", "listed", "slice", "tolist"}
 
 
 def build(head: str, *args: Term, data: Any = None) -> Term:
     if head in FUNCTIONS and head != "replaced" and UNKNOWN in args:
         return UNKNOWN
+    if head in _NEED_A_VALUE and args[0].head == "if" and NONE in args[0].args[1:]:
+        _, then, otherwise = args[0].args  # the converter would crash on the None, so only the other side matters
+        return build(head, otherwise if then is NONE else then, *args[1:])
     result = _RULES[head](*args) if head in _RULES else None
     if result is not None:
         return result
@@ -38,6 +42,24 @@ def known_truth(condition: Term) -> bool | None:
     return bool(condition.args) if condition.head in ("list", "dict") else None
 
 
+def conjuncts(condition: Term) -> tuple[Term, ...]:
+    return condition.args if condition.head == "and" else (condition,)
+
+
+def under(known: Set[Term], expression: Term) -> Term:
+    """The term without the tests, at its top, that `known` decides."""
+    while expression.head == "if" and (answer := known_truth(_decided(known, expression.args[0]))) is not None:
+        expression = expression.args[1 if answer else 2]
+    return _decided(known, expression) if _is_boolean(expression) else expression
+
+
+def _decided(known: Set[Term], test: Term) -> Term:
+    if test in known or negate(test) in known:
+        return literal(test in known)
+    return build(test.head, *(_decided(known, arg) for arg in test.args)) if test.head in ("and", "or") else test
+
+
+@cache
 def negate(condition: Term) -> Term:
     head, args = condition.head, condition.args
     if (known := known_truth(condition)) is not None:
@@ -59,24 +81,18 @@ def any_of(conditions: Iterable[Term]) -> Term:
     return build("or", FALSE, *conditions)
 
 
+@cache
 def closed(expression: Term) -> Term:
     """The term with `unknown` for all that no rule translated."""
-    done: dict[Term, Term] = {}
-
-    def visit(current: Term) -> Term:
-        if current.head in UNTRANSLATED:
-            return UNKNOWN
-        if current.head == "var":
-            return term("var", data=current.data)
-        if current not in done:
-            done[current] = build(current.head, *map(visit, current.args)) if current.args else current
-        return done[current]
-
-    return visit(expression)
+    if expression.head in UNTRANSLATED:
+        return UNKNOWN
+    if expression.head == "var":
+        return term("var", data=expression.data)
+    return build(expression.head, *map(closed, expression.args)) if expression.args else expression
 
 
 def _folded(expression: Term) -> Term:
-    value = Evaluator(Node("", ""), {}, None).value(expression)
+    value = static_value(expression)
     items = value if isinstance(value, list) else [value]
     return (
         literal(value)
@@ -85,10 +101,21 @@ def _folded(expression: Term) -> Term:
     )
 
 
+@cache
 def _is_boolean(expression: Term) -> bool:
     if expression.head in ("and", "or"):
         return all(map(_is_boolean, expression.args))
     return expression.head in _BOOLEAN or expression in (TRUE, FALSE)
+
+
+@cache
+def _is_integer(expression: Term) -> bool:
+    head, args = expression.head, expression.args
+    if head in ("if", "+", "-", "*", "//", "%"):
+        return all(map(_is_integer, args[1:] if head == "if" else args))
+    if head in ("index", "prod"):
+        return args[0].head in ("ints", "dims") or (args[0].head == "shape" and NONE not in args[0].args)
+    return head in _INTEGERS or (head == "literal" and type(expression.data) is int)
 
 
 def _junction(head: str, args: tuple[Term, ...]) -> Term:
@@ -102,7 +129,7 @@ def _junction(head: str, args: tuple[Term, ...]) -> Term:
             kept.append(part)
             break
         if known is None and part not in kept:
-            if part is not UNKNOWN and negate(part) in kept:
+            if part.exact and negate(part) in kept:
                 return literal(decisive)
             kept.append(part)
         elif known is not None and position == len(parts) and not (kept and part in (TRUE, FALSE)):
@@ -113,8 +140,8 @@ def _junction(head: str, args: tuple[Term, ...]) -> Term:
 def _choice(test: Term, then: Term, otherwise: Term) -> Term | None:
     if (known := known_truth(test)) is not None:
         return then if known else otherwise
-    then = then.args[1] if then.head == "if" and then.args[0] is test is not UNKNOWN else then
-    otherwise = otherwise.args[2] if otherwise.head == "if" and otherwise.args[0] is test is not UNKNOWN else otherwise
+    then = then.args[1] if then.head == "if" and then.args[0] is test and test.exact else then
+    otherwise = otherwise.args[2] if otherwise.head == "if" and otherwise.args[0] is test and test.exact else otherwise
     if then is otherwise:
         return then
     if test.head == "has_attr" and then is term("attr", *test.args):
@@ -177,6 +204,12 @@ def _map(variable: Term, sequence: Term, kept: Term, element: Term) -> Term | No
     return build("ints", sequence) if kept is TRUE and element is term("int", variable) else None
 
 
+def _rows(*columns: Term) -> Term | None:
+    if any(column.head != "list" for column in columns):
+        return None
+    return term("list", *(term("list", *row) for row in zip(*(column.args for column in columns), strict=False)))
+
+
 def _quantifier(junction: Callable[[Iterable[Term]], Term]) -> Callable[[Term], Term | None]:
     def rule(items: Term) -> Term | None:
         if items.head == "map" and items.args[3] is UNKNOWN:
@@ -197,13 +230,16 @@ _RULES: dict[str, Callable[..., Term | None]] = {
     "len": _length,
     "dims": _dims,
     "map": _map,
+    "enumerate": lambda items: _rows(literal(list(range(len(items.args)))), items),
+    "zip": _rows,
+    "in": lambda item, table: build("in", item, term("list", *table.args[::2])) if table.head == "dict" else None,
     "any": _quantifier(any_of),
     "all": _quantifier(all_of),
     "+": lambda left, right: term("list", *left.args, *right.args) if left.head == right.head == "list" else None,
     "array": lambda value: value if value.head in ("value", "array", "flat") else None,
     "bool": lambda value: value if _is_boolean(value) else None,
     "flat": lambda value: build("flat", value.args[0]) if value.head in ("array", "flat") else None,
-    "int": lambda value: value if value.head in _INTEGERS else None,
+    "int": lambda value: value if _is_integer(value) else None,
     "ints": lambda items: build("ints", items.args[0]) if items.head in ("ints", "listed") else None,
     "listed": lambda items: items if items.head in _LISTS else None,
     "str": lambda value: value if value.head in ("str", "lower", "upper", "dtype", "op") or is_tensor(value) else None,
@@ -214,11 +250,19 @@ _RULES: dict[str, Callable[..., Term | None]] = {
 }
 
 
+@cache
 def is_tensor(expression: Term) -> bool:
     """Whether the term may stand for one of the node's inputs or outputs."""
     if expression.head == "if":
         return any(map(is_tensor, expression.args[1:]))
-    return expression.head in ("index", "var") and bool(expression.args) and _holds_tensors(expression.args[0])
+    if expression.head not in ("index", "var") or not expression.args:
+        return False
+    container = expression.args[0]
+    if container.head == "var" and container.args and container.args[0].head in ("enumerate", "zip"):
+        pairs = container.args[0]
+        columns = pairs.args if pairs.head == "zip" else (NONE, *pairs.args)
+        return any(_holds_tensors(column) and expression.args[-1].data == n for n, column in enumerate(columns))
+    return _holds_tensors(container)
 
 
 def _holds_tensors(expression: Term) -> bool:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 # What only the extractor holds: source that no rule has translated yet. None of it reaches a stored condition.
-UNTRANSLATED = frozenset({"name", ".", "call", "keyword", "closure", "carried", "assign", "delete"})
+UNTRANSLATED = frozenset({"name", ".", "call", "keyword", "closure", "carried", "assign", "delete", "attrs"})
 TENSOR_FACTS = frozenset({"constant", "dtype", "shape", "rank", "value", "fact"})
 FACTS = TENSOR_FACTS | {"op", "opset", "domain", "inputs", "outputs", "attr", "has_attr"}
 _LEAVES = UNTRANSLATED | {"unknown", "var"}
@@ -16,7 +17,7 @@ _NOT_STATIC = _LEAVES | FACTS | {"meta"}
 class Term:
     """`head` applied to `args`. `data` is a literal's value, or the name of a variable, attribute or keyword."""
 
-    __slots__ = ("args", "data", "head", "size", "static")
+    __slots__ = ("args", "data", "exact", "head", "size", "static")
 
     def __init__(self, head: str, args: tuple[Term, ...], data: Any) -> None:
         self.head = head
@@ -24,6 +25,8 @@ class Term:
         self.data = data
         self.size: int = 1 if head in _LEAVES else 1 + sum(arg.size for arg in args)  # when written out
         self.static: bool = head not in _NOT_STATIC and all(arg.static for arg in args)  # the same for every node
+        # Two inexact terms that look alike may stand for different things.
+        self.exact: bool = head not in UNTRANSLATED and head != "unknown" and all(arg.exact for arg in args)
 
     def walk(self) -> Iterator[Term]:
         """Each distinct subterm once, left to right."""
@@ -55,3 +58,20 @@ def literal(value: Any) -> Term:
 
 TRUE, FALSE, NONE = literal(True), literal(False), literal(None)
 UNKNOWN = term("unknown")
+
+
+@cache
+def is_decidable(condition: Term) -> bool:
+    """Whether some node could make the condition true, though parts of it are unknown."""
+    head, args = condition.head, condition.args
+    if condition.exact:
+        return True
+    if head == "and":
+        return all(map(is_decidable, args))
+    if head == "or":
+        return any(map(is_decidable, args))
+    if head == "if":
+        return is_decidable(args[0]) and any(map(is_decidable, args[1:]))
+    if head in ("list", "dict", "replaced", "attr"):
+        return head in ("list", "dict") or is_decidable(args[0])
+    return head != "unknown" and all(map(is_decidable, args))

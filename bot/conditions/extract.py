@@ -1,0 +1,72 @@
+"""A handler's function in, its guards out."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from bot.conditions.dialect import Dialect, pattern
+from bot.conditions.expressions import Refusal
+from bot.conditions.language import unparse
+from bot.conditions.simplify import all_of, closed, known_truth
+from bot.conditions.state import AlwaysRaisesError, Frame, State
+from bot.conditions.statements import StatementReader, refusal_condition
+from bot.conditions.symbols import Symbols
+from bot.conditions.terms import FACTS, Term, is_decidable, literal
+from bot.registry import Guard
+
+MAX_UNREAD_STEP = 40
+_MARK = "_pattern_"
+
+
+class Extractor:
+    def __init__(self, symbols: Symbols, dialect: Dialect) -> None:
+        self.symbols = symbols
+        self.dialect = dialect
+
+    def guards(self, *calls: str, module: str, given: Mapping[str, object] | None = None) -> list[Guard]:
+        """The refusals that the calls would meet, one after the other.
+
+        A call is Python as written in `module`, in which `$` marks a pattern's names: `Relu.version_1($ctx, $node)`,
+        `_impl($inputs(), $attrs())`. `given` fixes facts, as in `{"op()": "Relu"}`.
+        """
+        reader = _EntryReader(self.symbols, self.dialect)
+        reader.frame = Frame(module, "")
+        reader.state = State({}, {pattern(fact): literal(value) for fact, value in (given or {}).items()}, ())
+        with suppress(AlwaysRaisesError):
+            for call in calls:
+                reader.translate(ast.parse(call.replace("$", _MARK), mode="eval").body)
+        return list(dict.fromkeys(filter(None, map(_guard, reader.refusals))))
+
+
+class _EntryReader(StatementReader):
+    def translate(self, node: ast.AST | None) -> Term:
+        if not self.frame.path and isinstance(node, ast.expr) and (text := ast.unparse(node)).startswith(_MARK):
+            return self.fill(pattern(text.replace(_MARK, "")), {})
+        return super().translate(node)
+
+
+def _guard(refusal: Refusal) -> Guard | None:
+    path = refusal.path
+    loop = next((n for n, step in enumerate(path) if step.head == "each"), len(path))
+    steps = [*map(closed, path[:loop]), closed(refusal_condition(path[loop:]))]
+    steps = [step for step in steps if known_truth(step) is not True]
+    whole = all_of(steps)
+    if known_truth(whole) is False:
+        return None
+    if not is_decidable(whole):
+        # Only where it lies is kept, and the readable part of its path, which can still rule it out.
+        reached = all_of(step for step in steps if step.exact and step.size <= MAX_UNREAD_STEP)
+        return Guard("unknown", refusal.source, unparse(reached))
+    start = _last_topic(steps)
+    return Guard(unparse(all_of(steps[start:])), refusal.source, unparse(all_of(steps[:start])))
+
+
+def _last_topic(steps: Sequence[Term]) -> int:
+    """Where the trailing tests on one subject begin: an `elif` chain that ends in a refusal is one requirement."""
+    topics = [{part for part in step.walk() if part.head in FACTS} for step in steps]
+    start = max(len(steps) - 1, 0)
+    while start and topics[start - 1] == topics[-1]:
+        start -= 1
+    return start

@@ -1,0 +1,120 @@
+"""What the extractor knows at one point of a handler, and how branches come together again."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Literal, NamedTuple
+
+from bot.conditions.simplify import all_of, any_of, build, conjuncts
+from bot.conditions.symbols import Symbol
+from bot.conditions.terms import UNKNOWN, Term
+
+MUTATORS = frozenset(
+    {
+        "add",
+        "append",
+        "clear",
+        "discard",
+        "extend",
+        "insert",
+        "pop",
+        "remove",
+        "reverse",
+        "setdefault",
+        "sort",
+        "update",
+    }
+)
+
+
+class State(NamedTuple):
+    variables: dict[str, Term]
+    facts: dict[Term, Term]  # the facts that the handler has changed, such as an attribute that it set
+    path: tuple[Term, ...]  # what must hold for control to be here
+    known: frozenset[Term] = frozenset()  # the path's exact tests, and that no refusal so far has applied
+
+    def assuming(self, *conditions: Term) -> State:
+        return State(dict(self.variables), dict(self.facts), (*self.path, *conditions), self.knowing(*conditions))
+
+    def knowing(self, *conditions: Term) -> frozenset[Term]:
+        return self.known.union(part for condition in conditions for part in conjuncts(condition) if part.exact)
+
+
+class Jump(NamedTuple):
+    kind: Literal["return", "break", "continue"]
+    state: State
+
+
+@dataclass(eq=False)
+class Frame:
+    """One running function."""
+
+    module: str
+    path: str
+    function: ast.AST | None = None
+    parent: Frame | None = None  # where a nested function was defined
+    owner: Symbol | None = None  # the class that defines the method, for `super()`
+    receiver: Symbol | None = None  # the class that it was called on
+    variables: dict[str, Term] = field(default_factory=dict)  # as of its latest call, for nested functions to read
+    volatile: set[str] = field(default_factory=set)  # changed by nested functions, so never known
+    jumps: list[Jump] = field(default_factory=list)
+
+
+class AlwaysRaisesError(Exception):
+    """Control does not get past the code being read."""
+
+
+def join(states: Sequence[State], base: tuple[Term, ...], exhaustive: bool) -> State:
+    """One state for branches that began at `base`.
+
+    A branch that ends in a refusal is simply absent: the node is blocked there anyway, so later guards need not
+    exclude it. `exhaustive` says that no other branch left by a jump.
+    """
+    tests = [all_of(state.path[len(base) :]) for state in states]
+    variables, facts = dict(states[-1].variables), dict(states[-1].facts)
+    for state, test in zip(states[-2::-1], tests[-2::-1], strict=True):
+        for name, value in state.variables.items():
+            if variables.setdefault(name, value) is not value:
+                variables[name] = build("if", test, value, variables[name])
+        for fact in {**facts, **state.facts}:
+            facts[fact] = build("if", test, state.facts.get(fact, fact), facts.get(fact, fact))
+    path = base if exhaustive else states[0].path if len(states) == 1 else (*base, any_of(tests))
+    return State(variables, facts, path, frozenset.intersection(*(state.known for state in states)))
+
+
+def forget(state: State, block: ast.AST) -> None:
+    state.variables.update(dict.fromkeys(changed_names(block) & state.variables.keys(), UNKNOWN))
+
+
+@cache
+def changed_names(block: ast.AST) -> frozenset[str]:
+    """The variables that a block assigns or changes in place."""
+    found = set()
+    for node in ast.walk(block):
+        changed = None
+        if isinstance(node, ast.Name | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            changed = root_name(node)
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in MUTATORS:
+            changed = root_name(node.func.value)
+        if changed:
+            found.add(changed)
+    return frozenset(found)
+
+
+@cache
+def outer_changes(function: ast.AST) -> frozenset[str]:
+    """The variables of the enclosing function that a nested one changes."""
+    nodes = list(ast.walk(function))
+    own = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    shared = {name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names}
+    return changed_names(function) - (own - shared)
+
+
+def root_name(node: ast.expr) -> str | None:
+    while isinstance(node, ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else None

@@ -1,0 +1,237 @@
+"""Puts a guard into words: what it requires, what the node has, and what to do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from bot.conditions.evaluate import Evaluator, static_value
+from bot.conditions.language import parse
+from bot.conditions.simplify import conjuncts, negate
+from bot.conditions.terms import FACTS, NONE, TENSOR_FACTS, TRUE, Term, literal, term
+from bot.conditions.values import Array, first_unknown
+from bot.definitions.types import OpDefinition
+from bot.registry import Guard
+from bot.text import code, listing
+
+MAX_LENGTH = 220
+MAX_CIRCUMSTANCE_LENGTH = 90
+
+# Conversions that a reader need not hear of.
+_TRANSPARENT = {"array", "bool", "flat", "float", "int", "ints", "item", "listed", "lower", "str", "tolist", "upper"}
+_RELATIONS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least"}
+_CONVERSES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+_ARITHMETIC = {"+": "plus", "-": "minus", "*": "times", "/": "over", "//": "over", "%": "modulo"}
+_ADVICE = {
+    "constant": "Make it a constant when you export the model.",
+    "dtype": "Cast to a type that the handler accepts before this op.",
+    "opset": "Try another opset.",
+    "attr": "Export the op with a setting that the handler accepts.",
+    "rank": "Give the tensor a fixed shape of a rank that the handler accepts.",
+    "shape": "Give the tensor a fixed shape that the handler accepts.",
+    "value": "Export the op with a value that the handler accepts.",
+}
+_DEFAULT_ADVICE = "Export the op in a form that the handler accepts."
+
+
+class _TooInvolvedError(Exception):
+    """The condition has no short wording."""
+
+
+def requirement(guard: Guard, op_definition: OpDefinition | None = None) -> str:
+    if guard.message:
+        return guard.message
+    words, fails = _Words(op_definition), parse(guard.fails)
+    if fails is TRUE:
+        return "the handler refuses every use of this op"
+    subjects = listing(words.subjects(fails), limit=4) or "this op"
+    text = words.attempt(negate(fails), MAX_LENGTH, "must") or f"the handler's check on {subjects} must pass"
+    reached = parse(guard.reached)
+    circumstance = None if reached is TRUE else words.attempt(_without_presence(reached), MAX_CIRCUMSTANCE_LENGTH)
+    return f"{text} when {circumstance}" if circumstance else text
+
+
+def observation(guard: Guard, evaluator: Evaluator, op_definition: OpDefinition | None) -> str | None:
+    """The facts that the guard looks at, as this node has them."""
+    words, seen = _Words(op_definition), {}
+    for fact in _facts(parse(guard.fails)):
+        try:
+            subject = words.noun(fact.args[0] if fact.head == "constant" else fact)
+        except _TooInvolvedError:
+            continue
+        value = evaluator.value(fact)
+        if fact.head == "constant":
+            name = evaluator.value(fact.args[0])
+            if value is False and name:
+                seen[subject] = f"{subject} is {code(name)}, which is computed at run time"
+        elif fact.head == "has_attr":
+            seen.setdefault(subject, f"{subject} is {'set' if value else 'not set'}")
+        elif first_unknown([value]) is None:
+            seen[subject] = f"{subject} is {'not known' if value is None else _shown(value)}"
+    return listing(seen.values(), limit=4) or None
+
+
+def advice(guard: Guard) -> str:
+    heads = {part.head for part in parse(guard.fails).walk()}
+    return guard.advice or next((text for head, text in _ADVICE.items() if head in heads), _DEFAULT_ADVICE)
+
+
+def _facts(condition: Term) -> list[Term]:
+    """The facts that a condition reads, leaving out those that only lead to another."""
+    found, pending, seen = [], [condition], set()
+    while pending:
+        part = pending.pop()
+        if part in seen:
+            continue
+        seen.add(part)
+        inner = _plain(part.args[0]) if part.head == "len" else part
+        if part.head == "len" and inner.head in ("shape", "inputs", "outputs"):
+            found.append(term("rank", inner.args[0]) if inner.head == "shape" else part)
+        elif part.head in FACTS - {"inputs", "outputs", "op", "fact"}:
+            found.append(term("shape", part.args[0], literal(-1)) if part.head == "shape" else part)
+        else:
+            pending.extend(reversed(part.args))
+    return list(dict.fromkeys(found))
+
+
+def _shown(value: Any) -> str:
+    value = value.tolist() if isinstance(value, Array) else value
+    return str(value) if isinstance(value, int) else code(value)
+
+
+def _without_presence(condition: Term) -> Term:
+    """A condition without its tests that an input is there at all, which go without saying."""
+    kept = [part for part in conjuncts(condition) if any(fact.head != "len" for fact in _facts(part))]
+    return term("and", *kept)
+
+
+def _plain(value: Term) -> Term:
+    while value.head in _TRANSPARENT or (value.head == "or" and value.args[-1].static and len(value.args) == 2):
+        value = value.args[0]
+    return value
+
+
+class _Words:
+    def __init__(self, op_definition: OpDefinition | None) -> None:
+        self.definition = op_definition
+
+    def attempt(self, condition: Term, limit: int, verb: str = "is") -> str | None:
+        try:
+            text = self.clause(condition, verb) if condition.size <= limit else ""
+        except _TooInvolvedError:
+            return None
+        return text if 0 < len(text) <= limit else None
+
+    def subjects(self, condition: Term) -> Iterable[str]:
+        names = []
+        for fact in _facts(condition):
+            try:
+                names.append(self.noun(fact.args[0] if fact.head == "constant" else fact))
+            except _TooInvolvedError:
+                continue
+        return dict.fromkeys(names)
+
+    def clause(self, condition: Term, verb: str) -> str:
+        if condition.head in ("and", "or"):
+            return self._junction(condition, verb)
+        subject, positive, predicate = self._statement(condition)
+        phrases = ("must be", "must not be") if verb == "must" else ("is", "is not")
+        return f"{subject} {phrases[not positive]} {predicate}"
+
+    def _junction(self, condition: Term, verb: str) -> str:
+        parts = condition.args
+        lefts = {_plain(part.args[0]) for part in parts if part.args}
+        if len(lefts) == 1 and {part.head for part in parts} == {"==" if condition.head == "or" else "!="}:
+            choices = term("list", *(part.args[1] for part in parts))
+            return self.clause(term("in" if condition.head == "or" else "not in", lefts.pop(), choices), verb)
+        if condition.head == "or" and verb == "must":
+            return f"{self.clause(parts[-1], verb)} unless {self.clause(term('or', *parts[:-1]), 'is')}"
+        if len(parts) > 1 and any(part.head in ("and", "or") for part in parts):
+            raise _TooInvolvedError
+        return f" {condition.head} ".join(dict.fromkeys(self.clause(part, verb) for part in parts))
+
+    def _statement(self, condition: Term) -> tuple[str, bool, str]:
+        """The subject, whether the statement is positive, and the predicate."""
+        positive = condition.head not in ("not", "!=", "not in", "is not")
+        test = condition if positive else negate(condition)
+        head, args = test.head, test.args
+        if head in _RELATIONS:
+            return (
+                self.noun(args[0]),
+                True,
+                f"{_RELATIONS[head if positive else _CONVERSES[head]]} {self.noun(args[1])}",
+            )
+        if head in ("is", "==") and args[1] is NONE:
+            is_shape = _plain(args[0]).head in ("shape", "rank", "dtype")
+            return self.noun(args[0]), not positive, "known" if is_shape else "given"
+        if head == "==" and args[1] is literal(""):
+            return self.noun(args[0]), not positive, "given"
+        if head == "==" and args[0].head == "%" and args[1] is literal(0):
+            return self.noun(args[0].args[0]), positive, f"a multiple of {self.noun(args[0].args[1])}"
+        if head in ("==", "is"):
+            return self.noun(args[0]), positive, self.noun(args[1])
+        if head == "in":
+            return self.noun(args[0]), positive, self._choices(args[1])
+        if head == "constant":
+            return self.noun(args[0]), positive, "a constant"
+        if head in ("any", "all") and args[0].head == "map" and args[0].args[2] is TRUE:
+            return self._quantified(test, positive)
+        return self.noun(test), positive, "set"
+
+    def _quantified(self, test: Term, positive: bool) -> tuple[str, bool, str]:
+        variable, sequence, _, body = test.args[0].args
+        subject, holds, predicate = self._statement(body if positive else negate(body))
+        if subject != self.noun(variable):
+            raise _TooInvolvedError
+        every = (test.head == "all") == positive
+        return f"{'each' if every else 'some'} item of {self.noun(sequence)}", holds, predicate
+
+    def _choices(self, options: Term) -> str:
+        options = options.args[0] if options.head == "set" else options
+        return listing(map(self.noun, options.args), "or", 12) if options.head == "list" else f"in {self.noun(options)}"
+
+    def noun(self, value: Term) -> str:
+        value = _plain(value)
+        head, args = value.head, value.args
+        if value.static:
+            return _shown(static_value(value))
+        if head in TENSOR_FACTS - {"constant", "fact"}:
+            return f"the {'type' if head == 'dtype' else head} of {self.noun(args[0])}"
+        if head in _ARITHMETIC:
+            return f"{self.noun(args[0])} {_ARITHMETIC[head]} {self.noun(args[1])}"
+        match head:
+            case "attr" | "has_attr" if args[0].head == "literal":
+                return f"attribute {code(args[0].data)}"
+            case "fact" if args[1].head == "literal":
+                return f"the {args[1].data} of {self.noun(args[0])}"
+            case "op" | "opset" | "domain" | "inputs" | "outputs":
+                return f"the {head}"
+            case "var":
+                return "the item"
+            case "len":
+                return self._length(_plain(args[0]))
+            case "prod" if args[0].head in ("shape", "dims"):
+                return f"the size of {self.noun(args[0].args[0])}"
+            case "index" if type(args[1].data) is int:
+                return self._item(_plain(args[0]), args[1].data)
+        raise _TooInvolvedError
+
+    def _length(self, items: Term) -> str:
+        if items.head in ("shape", "dims"):
+            return f"the rank of {self.noun(items.args[0])}"
+        return (
+            f"the number of {items.head}"
+            if items.head in ("inputs", "outputs")
+            else f"the length of {self.noun(items)}"
+        )
+
+    def _item(self, items: Term, position: int) -> str:
+        if items.head in ("inputs", "outputs"):
+            arguments = getattr(self.definition, items.head, ())
+            # After a list of tensors, a position no longer tells which argument it is.
+            before = arguments[: position + 1] if position >= 0 else arguments[position:]
+            named = -len(arguments) <= position < len(arguments) and not any(a.variadic or a.count_attr for a in before)
+            return f"{items.head[:-1]} {code(arguments[position].name) if named else position}"
+        if items.head in ("shape", "dims"):
+            return f"dimension {position} of {self.noun(items.args[0])}"
+        return f"item {position} of {self.noun(items)}"
