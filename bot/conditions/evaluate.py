@@ -67,6 +67,8 @@ class Evaluator:
             return UNREAD if values.first_unknown(keys) is not None else dict(zip(keys, operands[1::2], strict=True))
         if (unknown := values.first_unknown(_needed(head, operands))) is not None:
             return unknown
+        if head == "index" and args[0].head == "inputs" and operands[1] >= len(operands[0]):
+            return ""  # optional inputs at the end may simply be left off
         return self._fact(head, *operands) if head in FACTS else values.FUNCTIONS[head](*operands)
 
     def _first_decisive(self, expression: Term) -> Any:
@@ -108,7 +110,7 @@ class Evaluator:
         node = self.node
         if name in TENSOR_FACTS:
             tensor_name, *options = operands
-            if tensor_name not in node.inputs and tensor_name not in node.outputs:
+            if tensor_name != "" and tensor_name not in node.inputs and tensor_name not in node.outputs:
                 return UNREAD
             return _tensor_fact(name, tensor_name, self.tensors.get(tensor_name, UNKNOWN_TENSOR), *options)
         match name:
@@ -116,7 +118,7 @@ class Evaluator:
                 return operands[0] in node.attrs
             case "attr":
                 key, default = (*operands, None)[:2]
-                return _attribute(node.attrs[key]) if key in node.attrs else default
+                return _attribute(key, node.attrs[key]) if key in node.attrs else default
             case "opset":
                 return UNREAD if self.opset is None else self.opset
             case "inputs" | "outputs":
@@ -139,7 +141,7 @@ def _needed(head: str, operands: list[Any]) -> list[Any]:
 
 
 def _tensor_fact(fact: str, name: str, tensor: Tensor, option: Any = None) -> Any:
-    shape, lacking = tensor.shape, Unknown(fact, name)
+    shape, lacking = tensor.shape, Unknown(fact, name) if name else UNREAD
     match fact:
         case "constant":
             return False if not name else lacking if tensor.constant is None else tensor.constant
@@ -164,9 +166,9 @@ def _array(tensor: Tensor, lacking: Unknown) -> Array | Unknown:
     return Array(tensor.values, tuple(size or 0 for size in tensor.shape))
 
 
-def _attribute(value: Any) -> Any:
+def _attribute(key: str, value: Any) -> Any:
     if isinstance(value, Tensor):
-        return _array(value, UNREAD)
+        return _array(value, Unknown("value", key))
     if type(value) in (list, tuple):
-        return [_attribute(item) for item in value]
+        return [_attribute(key, item) for item in value]
     return value if isinstance(value, int | float | str | None) else object()  # a body: present, and no more

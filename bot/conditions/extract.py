@@ -13,7 +13,7 @@ from bot.conditions.simplify import all_of, closed, known_truth
 from bot.conditions.state import AlwaysRaisesError, Frame, State
 from bot.conditions.statements import StatementReader, refusal_condition
 from bot.conditions.symbols import Symbols
-from bot.conditions.terms import FACTS, Term, is_decidable, literal
+from bot.conditions.terms import FACTS, UNKNOWN, Term, is_decidable, literal
 from bot.registry import Guard
 
 MAX_UNREAD_STEP = 40
@@ -31,20 +31,36 @@ class Extractor:
         A call is Python as written in `module`, in which `$` marks a pattern's names: `Relu.version_1($ctx, $node)`,
         `_impl($inputs(), $attrs())`. `given` fixes facts, as in `{"op()": "Relu"}`.
         """
-        reader = _EntryReader(self.symbols, self.dialect)
+        refusals, _ = self._read(calls, module, given or {})
+        return list(dict.fromkeys(filter(None, map(_guard, refusals))))
+
+    def result(self, call: str, *, module: str, given: Mapping[str, object] | None = None) -> Term:
+        """What the call returns, with the source that no rule translated left in."""
+        return self._read([call], module, given or {})[1]
+
+    def _read(self, calls: Sequence[str], module: str, given: Mapping[str, object]) -> tuple[list[Refusal], Term]:
+        reader, result = StatementReader(self.symbols, self.dialect), UNKNOWN
         reader.frame = Frame(module, "")
-        reader.state = State({}, {pattern(fact): literal(value) for fact, value in (given or {}).items()}, ())
+        reader.state = State({}, {pattern(fact): literal(value) for fact, value in given.items()}, ())
         with suppress(AlwaysRaisesError):
             for call in calls:
-                reader.translate(ast.parse(call.replace("$", _MARK), mode="eval").body)
-        return list(dict.fromkeys(filter(None, map(_guard, reader.refusals))))
+                syntax = _MarkedArguments(reader).visit(ast.parse(call.replace("$", _MARK), mode="eval").body)
+                result = reader.translate(syntax)
+        return reader.refusals, result
 
 
-class _EntryReader(StatementReader):
-    def translate(self, node: ast.AST | None) -> Term:
-        if not self.frame.path and isinstance(node, ast.expr) and (text := ast.unparse(node)).startswith(_MARK):
-            return self.fill(pattern(text.replace(_MARK, "")), {})
-        return super().translate(node)
+class _MarkedArguments(ast.NodeTransformer):
+    """Turns each `$pattern` into a variable that holds its term."""
+
+    def __init__(self, reader: StatementReader) -> None:
+        self.reader = reader
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        text = ast.unparse(node)
+        if not text.startswith(_MARK):
+            return self.generic_visit(node)
+        self.reader.state.variables[text] = self.reader.fill(pattern(text.replace(_MARK, "")), {})
+        return ast.Name(text)
 
 
 def _guard(refusal: Refusal) -> Guard | None:

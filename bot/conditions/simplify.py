@@ -219,6 +219,30 @@ def _quantifier(junction: Callable[[Iterable[Term]], Term]) -> Callable[[Term], 
     return rule
 
 
+@cache
+def is_tensor(expression: Term) -> bool:
+    """Whether the term may stand for one of the node's inputs or outputs."""
+    if expression.head == "if":
+        return any(map(is_tensor, expression.args[1:]))
+    if expression.head not in ("index", "var") or not expression.args:
+        return False
+    container = expression.args[0]
+    if container.head == "var" and container.args and container.args[0].head in ("enumerate", "zip"):
+        pairs = container.args[0]
+        columns = pairs.args if pairs.head == "zip" else (NONE, *pairs.args)
+        return any(_holds_tensors(column) and expression.args[-1].data == n for n, column in enumerate(columns))
+    return _holds_tensors(container)
+
+
+def _holds_tensors(expression: Term) -> bool:
+    head, args = expression.head, expression.args
+    if head in ("list", "map"):
+        return any(map(is_tensor, args if head == "list" else args[3:]))
+    if head in ("slice", "replaced", "removed", "listed", "reversed", "+", "if"):
+        return any(map(_holds_tensors, args))
+    return head in ("inputs", "outputs")
+
+
 _RULES: dict[str, Callable[..., Term | None]] = {
     "and": lambda *args: _junction("and", args),
     "or": lambda *args: _junction("or", args),
@@ -248,27 +272,3 @@ _RULES: dict[str, Callable[..., Term | None]] = {
         lambda first, *_: UNKNOWN if first is UNKNOWN else None,
     ),
 }
-
-
-@cache
-def is_tensor(expression: Term) -> bool:
-    """Whether the term may stand for one of the node's inputs or outputs."""
-    if expression.head == "if":
-        return any(map(is_tensor, expression.args[1:]))
-    if expression.head not in ("index", "var") or not expression.args:
-        return False
-    container = expression.args[0]
-    if container.head == "var" and container.args and container.args[0].head in ("enumerate", "zip"):
-        pairs = container.args[0]
-        columns = pairs.args if pairs.head == "zip" else (NONE, *pairs.args)
-        return any(_holds_tensors(column) and expression.args[-1].data == n for n, column in enumerate(columns))
-    return _holds_tensors(container)
-
-
-def _holds_tensors(expression: Term) -> bool:
-    head, args = expression.head, expression.args
-    if head in ("list", "map"):
-        return any(map(is_tensor, args if head == "list" else args[3:]))
-    if head in ("slice", "replaced", "removed", "listed", "reversed", "+", "if"):
-        return any(map(_holds_tensors, args))
-    return head in ("inputs", "outputs")

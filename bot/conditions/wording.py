@@ -174,6 +174,8 @@ class _Words:
             return self.noun(args[0]), positive, self._choices(args[1])
         if head == "constant":
             return self.noun(args[0]), positive, "a constant"
+        if head == "fact":  # one that is tested on its own is named as a predicate: "a shape"
+            return self.noun(args[0]), positive, str(args[1].data)
         if head in ("any", "all") and args[0].head == "map" and args[0].args[2] is TRUE:
             return self._quantified(test, positive)
         return self.noun(test), positive, "set"
