@@ -1,115 +1,121 @@
-"""Reads tf2onnx's registry: decorated classes from 1.5, and one dict per opset before."""
+"""Reads tf2onnx's registry: decorated classes from 1.5, and one dict for each opset before."""
 
 from __future__ import annotations
 
 import ast
 import re
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
+from bot.conditions.symbols import Symbol, Symbols
+from bot.converters import syntax
 from bot.converters.source import SourceTree
+from bot.converters.tf2onnx.stages import DRIVER, read_stages
 from bot.errors import RegistryError
-from bot.registry import Handler, Location, Registry
+from bot.registry import Guard, Handler, Location, Registry
+from bot.text import code
 
-DRIVER = "tf2onnx/tfonnx.py"
 HANDLER_FOLDERS = ("onnx_opset", "custom_opsets", "tflite_handlers")
 
 
 def read_registries(source: SourceTree, version: str | None = None) -> tuple[Registry, ...]:
-    constants = _assignments(source, "tf2onnx/constants.py") or _assignments(source, "tf2onnx/utils.py")
-    found = [*_decorated_handlers(source, constants)] or [*_listed_handlers(source)]
-    if not found or "PREFERRED_OPSET" not in constants:
-        raise RegistryError("This tf2onnx source has no handlers or no default opset where any release keeps them.")
-    latest = {(handler.op, handler.domain, handler.since): handler for handler in found}  # the last one registered wins
+    symbols = Symbols(source)
+    found = [*_decorated_handlers(symbols)] or [*_listed_handlers(symbols)]
+    default_opset = _setting(symbols, "constants.PREFERRED_OPSET") or _setting(symbols, "utils.PREFERRED_OPSET")
+    if not found or not default_opset:
+        raise RegistryError("This tf2onnx source has no handlers, or no default opset, where any release keeps them.")
+    latest = {(handler.op, handler.since, handler.domain): handler for handler in found}  # the last registered wins
     handlers: dict[str, tuple[Handler, ...]] = {}
-    for (op, _, _), handler in sorted(latest.items(), key=lambda item: (item[1].op, item[1].since, item[1].domain)):
-        handlers[op] = (*handlers.get(op, ()), handler)
-    opsets = [handler.since for handler in found]
-    if "OPSET_TO_IR_VERSION" in constants:
-        opsets += ast.literal_eval(constants["OPSET_TO_IR_VERSION"])
-    return (
-        Registry(
-            converter="tf2onnx",
-            version=version or _version(source),
-            backend="tf2onnx",
-            framework="tensorflow",
-            handlers=handlers,
-            target_opsets=True,
-            default_opset=ast.literal_eval(constants["PREFERRED_OPSET"]),
-            max_opset=max(opsets),
-        ),
+    for key in sorted(latest):
+        handlers[key[0]] = (*handlers.get(key[0], ()), latest[key])
+    opsets = [*(handler.since for handler in found), *(_setting(symbols, "constants.OPSET_TO_IR_VERSION") or ())]
+    facts, rewritten = read_stages(symbols)
+    registry = Registry(
+        converter="tf2onnx",
+        version=version or _version(symbols),
+        backend="tf2onnx",
+        framework="tensorflow",
+        handlers=handlers,
+        builtins=rewritten,
+        target_opsets=True,
+        default_opset=default_opset,
+        max_opset=max(opsets),
+        facts=facts,
     )
+    return (registry,)
 
 
-def _version(source: SourceTree) -> str | None:
-    if source.exists("VERSION_NUMBER"):  # in a checkout, version.py lags behind until the next build
-        return source.text("VERSION_NUMBER").strip()
-    version = _assignments(source, "tf2onnx/version.py").get("version")
-    return str(version.value) if isinstance(version, ast.Constant) else None
+def _version(symbols: Symbols) -> str | None:
+    if symbols.source.exists("VERSION_NUMBER"):  # in a checkout, version.py lags behind until the next build
+        return symbols.source.text("VERSION_NUMBER").strip()
+    version: str | None = _setting(symbols, "version.version")
+    return version
 
 
-def _assignments(source: SourceTree, path: str) -> dict[str, ast.expr]:
-    statements = source.parse(path).body if source.exists(path) else []
-    return {ast.unparse(s.targets[0]): s.value for s in statements if isinstance(s, ast.Assign)}
+def _setting(symbols: Symbols, name: str) -> Any:
+    symbol = symbols.find(f"tf2onnx.{name}")
+    return symbol and _literal(symbols, symbol, symbol.node)
 
 
-def _decorated_handlers(source: SourceTree, constants: dict[str, ast.expr]) -> Iterator[Handler]:
-    def literal(value: ast.expr):
-        return ast.literal_eval(constants[value.attr] if isinstance(value, ast.Attribute) else value)
-
-    for path in (path for folder in HANDLER_FOLDERS for path in source.glob(f"tf2onnx/{folder}/*.py")):
-        for cls in source.parse(path).body:
-            if not isinstance(cls, ast.ClassDef):
-                continue
-            for call in cls.decorator_list:
-                if not isinstance(call, ast.Call) or ast.unparse(call.func) not in ("tf_op", "tfl_op"):
-                    continue
-                options = {keyword.arg: literal(keyword.value) for keyword in call.keywords}
-                names = literal(call.args[0])
-                methods = _methods(source, path, cls)
-                versions = {int(n[8:]): m for n, m in methods.items() if n.startswith("version_")}
-                if not versions and "to_tf" in methods:
-                    versions = {1: methods["to_tf"]}
-                for op in [names] if isinstance(names, str) else names:
-                    for since, (where, method) in versions.items():
-                        yield Handler(
-                            op,
-                            Location(where, method.lineno),
-                            since,
-                            options.get("domain", ""),
-                            options.get("onnx_op"),
-                            _only_raises(method),
-                        )
+def _literal(symbols: Symbols, place: Symbol, value: ast.AST) -> Any:
+    """A value that is written out, or the name of one."""
+    named = symbols.resolve(place.module, value) if isinstance(value, ast.expr) else None
+    try:
+        return ast.literal_eval(named.node if named else value)
+    except (TypeError, ValueError):
+        where = f"{place.path}:{place.node.lineno}"
+        raise RegistryError(f"Cannot tell the value of {code(ast.unparse(value))} at {code(where)}.") from None
 
 
-def _methods(source, path, cls):
-    methods = {}
-    for base in reversed(cls.bases):
-        module, _, name = ast.unparse(base).rpartition(".")
-        where = f"tf2onnx/onnx_opset/{module}.py" if module else path
-        for other in source.parse(where).body:
-            if isinstance(other, ast.ClassDef) and other.name == name and other is not cls:
-                methods |= _methods(source, where, other)
-    return methods | {m.name: (path, m) for m in cls.body if isinstance(m, ast.FunctionDef)}
+def _decorated_handlers(symbols: Symbols) -> Iterator[Handler]:
+    for folder in HANDLER_FOLDERS:
+        for path in symbols.source.glob(f"tf2onnx/{folder}/*.py"):
+            for cls in symbols.source.parse(path).body:
+                if isinstance(cls, ast.ClassDef):
+                    yield from _class_handlers(symbols, Symbol(symbols.module_of(path), cls.name, cls, path), cls)
 
 
-def _listed_handlers(source: SourceTree) -> Iterator[Handler]:
-    functions = {s.name: s for s in source.parse(DRIVER).body if isinstance(s, ast.FunctionDef)}
-    for name, table in _assignments(source, DRIVER).items():
-        if (opset := re.fullmatch(r"_OPSET_(\d+)", name)) and isinstance(table, ast.Dict):
-            for key, entry in zip(table.keys, table.values, strict=True):
-                function, arguments = entry.elts
-                function = functions.get(ast.unparse(function))
-                target = arguments.elts[0].value if arguments.elts else None
-                yield Handler(
-                    key.value,
-                    Location(DRIVER, key.lineno),
-                    int(opset[1]),
-                    "",
-                    target,
-                    bool(function) and _only_raises(function),
-                )
+def _class_handlers(symbols: Symbols, cls: Symbol, definition: ast.ClassDef) -> Iterator[Handler]:
+    members = symbols.members(cls)
+    methods = {int(found[1]): name for name in members if (found := re.fullmatch(r"version_(\d+)", name))}
+    if not methods and "to_tf" in members:  # a TFLite op that turns into a TensorFlow one, at any opset
+        methods = {1: "to_tf"}
+    for call in reversed(definition.decorator_list):
+        if not isinstance(call, ast.Call) or ast.unparse(call.func).rpartition(".")[2] not in ("tf_op", "tfl_op"):
+            continue
+        arguments = dict(zip(("name", "domain"), call.args, strict=False)) | {k.arg: k.value for k in call.keywords}
+        names, domain, target = (
+            _literal(symbols, cls, arguments[key]) if key in arguments else None
+            for key in ("name", "domain", "onnx_op")
+        )
+        for op in [names] if isinstance(names, str) else names or ():
+            for since, name in methods.items():
+                method = members[name]
+                guards = partial(_guards, symbols, cls.module, f"{cls.name}.{name}($ctx, $node)", op, target)
+                yield Handler(op, method.location, since, domain or "", target, _is_stub(method), guards)
 
 
-def _only_raises(function: ast.FunctionDef) -> bool:
-    raises = any(isinstance(statement, ast.Raise) for statement in function.body)
-    return raises and not any(isinstance(node, ast.Return) for node in ast.walk(function))
+def _listed_handlers(symbols: Symbols) -> Iterator[Handler]:
+    module = symbols.module_of(DRIVER)
+    for name, table in syntax.assignments(symbols.source.parse(DRIVER).body).items():
+        if not (opset := re.fullmatch(r"_OPSET_(\d+)", name)):
+            continue
+        for op, line, entry in syntax.entries(table):
+            match entry:
+                case ast.Tuple([reference, arguments]):
+                    function, target = symbols.resolve(module, reference), next(iter(syntax.strings(arguments)), None)
+                    call = f"{ast.unparse(reference)}($ctx, $node, $unknown, $unknown)"
+                    source = function.location if function else Location(DRIVER, line)
+                    guards = partial(_guards, symbols, module, call, op, target)
+                    yield Handler(op, source, int(opset[1]), "", target, _is_stub(function), guards)
+
+
+def _is_stub(function: Symbol | None) -> bool:
+    return function is not None and isinstance(function.node, ast.FunctionDef) and syntax.always_raises(function.node)
+
+
+def _guards(symbols: Symbols, module: str, call: str, op: str, target: str | None) -> list[Guard]:
+    from bot.converters.tf2onnx.guards import read_guards  # the extractor is slow to import
+
+    return read_guards(symbols, module, call, op, target)

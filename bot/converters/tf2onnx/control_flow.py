@@ -1,0 +1,111 @@
+"""Loops and branches. Those of TensorFlow 1 have no handlers: rewriters turn them into Loop and If."""
+
+from collections.abc import Mapping
+
+from bot.converters.tf2onnx.scope import Scope
+from bot.converters.tf2onnx.stages import Stages
+from bot.models.graph import FunctionRef, Node
+from bot.passes.tensorflow_pruning import producer, prune
+
+WHILES = ("While", "StatelessWhile")
+LOOP_OPS = frozenset({"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"})
+
+
+def rewrite_control_flow(scope: Scope, stages: Stages) -> None:
+    if not scope.of_type("Merge"):
+        return
+    if "generic_loop" in stages:
+        _rewrite_loops(scope)
+        _rewrite_tensor_arrays(scope)
+        scope.prune()
+    if "cond" in stages:
+        _take_constant_branches(scope)
+        _rewrite_branches(scope)
+
+
+def _rewrite_loops(scope: Scope) -> None:
+    for switch in scope.of_type("Switch"):
+        condition, merge = scope.source(switch, 1, "LoopCond"), scope.source(switch, 0, "Merge")
+        if condition and merge:
+            ends = (scope.source(merge, index, "Enter", "NextIteration") for index in range(2))
+            exits = (user for user in scope.users(switch) if user.op == "Exit")
+            scope.rewritten.update(filter(None, (switch, condition, merge, *ends, *exits)))
+    if scope.of_type("LoopCond"):
+        scope.rewritten.update(scope.of_type("Enter"))
+
+
+def _rewrite_tensor_arrays(scope: Scope) -> None:
+    """An array that a loop reads row by row becomes a Gather, and one that it writes becomes a scan output."""
+    for node in scope.nodes:
+        if node.op == "TensorArrayReadV3" and (rows := scope.source(scope.source(node, 2, "Enter"), 0)):
+            if rows.op == "TensorArrayScatterV3":
+                scope.rewrite(node, (*node.inputs[1:2], *rows.inputs[2:3]))
+        elif node.op in ("TensorArrayGatherV3", "TensorArrayReadV3") and scope.source(node, 2, "Exit"):
+            scope.rewrite(node, node.inputs[2:])
+        elif node.op == "NextIteration" and (write := scope.source(node, 0, "TensorArrayWriteV3")):
+            scope.rewrite(write, write.inputs[2:])
+    for enter in scope.of_type("Enter"):
+        if scope.source(enter, 0, "TensorArrayV3") and not enter.attrs["is_constant"]:
+            enter.inputs = ()
+
+
+def _take_constant_branches(scope: Scope) -> None:
+    untaken: set[str] = set()
+    aliases = {}
+    for node in scope.nodes:
+        if node.op == "Merge":
+            taken = [name for name in node.inputs if name not in untaken]
+            if len(taken) == 1 < len(node.inputs) and node not in scope.rewritten:
+                aliases[node.outputs[0]] = taken[0]
+            elif not taken:
+                untaken.update(node.outputs)
+        elif not untaken.isdisjoint(node.inputs):
+            untaken.update(node.outputs)
+        elif node.op == "Switch" and (predicate := scope.values(_past_identities(scope, scope.source(node, 1)))):
+            untaken.add(node.outputs[not predicate[0]])
+            aliases[node.outputs[bool(predicate[0])]] = node.inputs[0]
+    scope.prune(aliases)
+
+
+def _past_identities(scope: Scope, node: Node | None) -> Node | None:
+    for _ in range(8):
+        node = scope.source(node) if node and node.op == "Identity" else node
+    return node
+
+
+def _rewrite_branches(scope: Scope) -> None:
+    """A Merge needs a Switch before it, on one side at least, and a Switch needs a Merge after it."""
+    switched: set[str] = set()
+    merges = []
+    for node in scope.nodes:
+        if node.op == "Switch" or not switched.isdisjoint(map(producer, node.inputs)):
+            switched.add(node.name)
+            if node.op == "Merge":
+                merges.append(node)
+    before = prune(scope.nodes, (merge.name for merge in merges))
+    scope.rewritten.update(merges, (node for node in before if node.op == "Switch"))
+
+
+def body_of(loop: Node, bodies: Mapping[str, Scope]) -> Scope | None:
+    reference = loop.attrs.get("body")
+    return bodies.get(reference.name) if isinstance(reference, FunctionRef) else None
+
+
+def note_list_facts(scope: Scope, bodies: Mapping[str, Scope], tables_loaded: bool) -> None:
+    """Record what the written rules need to know beyond a node's own tensors."""
+    for loop in scope.of_type(*WHILES):
+        if (body := body_of(loop, bodies)) and loop.outputs:
+            sources = (scope.source(loop, index) for index in range(2, len(loop.inputs)))
+            lists = sum(node.op in ("TensorListReserve", "TensorListResize") for node in sources if node)
+            writes = body.of_type("TensorListSetItem")
+            reread = any(user.op != "Identity" for write in writes for user in body.users(write))
+            scope.note(loop.outputs[0], "lists_written_once", lists == len(writes) and not reread)
+    for stack in scope.of_type("TensorListStack"):
+        origin = _past_identities(scope, scope.source(stack))
+        scope.note(stack.outputs[0], "after_loop", origin is not None and origin.op in (*WHILES, "Exit"))
+    for lookup in scope.of_type("LookupTableFindV2", "LookupTableSizeV2"):
+        scope.note(lookup.outputs[0], "table_loaded", tables_loaded)
+    for node in scope.of_type("Conv2DBackpropInput", "Conv3DBackpropInputV2"):
+        sizes = scope.source(node, 0, "Pack")
+        packed = sizes is not None and all(scope.tensors[name].constant is not False for name in sizes.inputs[1:])
+        scope.note(node.outputs[0], "sizes_packed", packed)

@@ -1,0 +1,124 @@
+"""Constant folding: first Grappler's, then tf2onnx's own, which takes some of what Grappler leaves."""
+
+from collections.abc import Mapping
+
+from bot.converters.tf2onnx.scope import Scope
+from bot.converters.tf2onnx.stages import Stages
+from bot.definitions import definition
+from bot.inference import shapes
+from bot.inference.tensorflow import PLACEHOLDERS, infer, is_complete
+from bot.models.graph import UNKNOWN_TENSOR, Node, Tensor
+
+NO, MAYBE, YES = range(3)
+_READS_SHAPE = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
+_FLOW = frozenset({"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"})
+_NEVER_FOLDED = (*PLACEHOLDERS, "QuantizeAndDequantize", "Random", "PyFunc", "EagerPyFunc", "LookupTable")
+_FOLDED_WITH_NUMPY = frozenset(
+    {"Add", "Cast", "ConcatV2", "GreaterEqual", "Less", "ListDiff", "Mul", "Pack", "Range", "Sqrt", "Sub"}
+)
+_SMALL, _HUGE = 1000, 1_000_000  # elements: a huge result of small inputs is not worth storing
+
+
+def fold(scope: Scope, stages: Stages, optimized: bool) -> None:
+    """Turn what the converter folds into Const nodes. `optimized` says that Grappler runs on this graph."""
+    # Releases from before Grappler fold with TensorFlow only when asked to.
+    ceiling = MAYBE if "constfold" not in stages else YES if optimized else NO
+    blind = infer(scope.nodes, {}, blind=True) if ceiling and scope.of_type(*_READS_SHAPE) else {}
+    by_grappler: dict[str, int] = {}
+    by_any: dict[str, int] = {}
+    outputs = set(scope.outputs)
+    for node in scope.nodes:
+        first = YES if node.op == "Const" else ceiling and min(ceiling, _grappler(node, scope, by_grappler, blind))
+        level = first
+        if first < YES and outputs.isdisjoint(node.outputs):
+            level = max(first, _tf2onnx(node, scope, by_any, stages))
+        if level:
+            by_grappler.update(dict.fromkeys(node.outputs, first))
+            by_any.update(dict.fromkeys(node.outputs, level))
+    for node in scope.nodes:
+        level = by_any.get(node.outputs[0], NO) if node.outputs else NO
+        if level and node.op != "Const":
+            _mark(scope, node, level, stages)
+
+
+def _mark(scope: Scope, node: Node, level: int, stages: Stages) -> None:
+    for name in node.outputs:
+        scope.tensors[name] = scope.tensors[name]._replace(constant=level == YES or None)
+    if level == YES:
+        node.op, node.inputs = "Const", ()
+        node.attrs = {"dtype": scope.tensor(node).dtype, "value": scope.tensor(node)}
+    elif "constfold" in stages:
+        scope.doubts[node] = "it is folded away if TensorFlow can work out the shape that it depends on"
+    else:
+        scope.doubts[node] = "`--fold_const` would fold it away"
+
+
+def _grappler(node: Node, scope: Scope, levels: dict[str, int], blind: Mapping[str, Tensor]) -> int:
+    level = _of_inputs(node, levels)
+    if node.op in _READS_SHAPE and level < YES:
+        return max(level, min((_shape_known(node.op, name, blind, scope) for name in node.inputs), default=NO))
+    if node.op == "Enter" and node.attrs["is_constant"]:
+        return level
+    if not level or not _can_run(node, scope):
+        return NO
+    signature = definition("tensorflow", node.op)
+    return NO if signature is None or signature.stateful else level
+
+
+def _shape_known(op: str, name: str, blind: Mapping[str, Tensor], scope: Scope) -> int:
+    """Grappler trusts no placeholder's shape, so it knows only what follows from ops and constants."""
+    views = blind.get(name, UNKNOWN_TENSOR), scope.tensors.get(name, UNKNOWN_TENSOR)
+    known = [view.shape is not None if op == "Rank" else is_complete(view.shape) for view in views]
+    if known[0]:
+        return YES
+    return NO if views[0].settled or (views[1].settled and not known[1]) else MAYBE
+
+
+def _tf2onnx(node: Node, scope: Scope, levels: dict[str, int], stages: Stages) -> int:
+    level = _of_inputs(node, levels)
+    if "constant_fold" in stages and node.op in _FOLDED_WITH_NUMPY:
+        return level
+    if "compute_const_folding_using_tf" not in stages or len(node.outputs) != 1:
+        return NO
+    if node.op == "StridedSlice" and level < YES and (shape := scope.source(node, 0, "Shape")):
+        return max(level, _one_dimension(node, shape, scope))
+    return level if level and _can_run(node, scope) else NO
+
+
+def _one_dimension(node: Node, shape: Node, scope: Scope) -> int:
+    """`tf.shape(x)[i]` is folded if that dimension is known, though not for a negative `i`."""
+    masks = [node.attrs[f"{name}_mask"] for name in ("shrink_axis", "begin", "end", "ellipsis", "new_axis")]
+    measured = scope.tensors.get(shape.inputs[0], UNKNOWN_TENSOR) if shape.inputs else UNKNOWN_TENSOR
+    match [scope.values(scope.source(node, index)) for index in (1, 2, 3)]:
+        case [(int(begin),), (end,), (1,)] if 0 <= begin == int(end) - 1 and masks == [1, 0, 0, 0, 0]:
+            if scope.tensor(node).values is not None:
+                return YES
+            return NO if measured.settled else MAYBE
+    return NO
+
+
+def _of_inputs(node: Node, levels: dict[str, int]) -> int:
+    return min([levels.get(name, NO) for name in node.inputs], default=NO)
+
+
+def _can_run(node: Node, scope: Scope) -> bool:
+    if node.op in _FLOW or node.op.startswith(_NEVER_FOLDED) or any(node.functions()):
+        return False
+    result = scope.tensor(node)
+    if result.dtype in ("resource", "variant") or definition("tensorflow", node.op) is None:
+        return False
+    if node.op == "Fill" or _size(result) < _HUGE:
+        return True
+    return any(_size(scope.tensors[name]) > _SMALL for name in node.inputs)
+
+
+def _size(tensor: Tensor) -> int:
+    return shapes.size(tensor.shape or ()) or 0
+
+
+def pass_constants_on(scope: Scope) -> None:
+    """Handlers drop an Identity of a constant, and rewriters wire a constant straight into a loop or a branch."""
+    for node in scope.nodes:
+        passes = node.op in ("CheckNumerics", "Identity", "StopGradient", "Switch") or node.attrs.get("is_constant")
+        if passes and node.inputs and (source := scope.tensors.get(node.inputs[0])) and source.constant is not False:
+            scope.tensors.update(dict.fromkeys(node.outputs, source))

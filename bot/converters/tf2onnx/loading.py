@@ -1,0 +1,165 @@
+"""tf2onnx's loader: the part of the file that it takes, and what stops it from loading at all."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from bot.converters.prepared import Request
+from bot.converters.tf2onnx.scope import Scope
+from bot.converters.tf2onnx.stages import Stages
+from bot.definitions import op_names
+from bot.errors import ModelError
+from bot.findings import Finding, Kind
+from bot.inference.tensorflow import PLACEHOLDERS
+from bot.models.graph import Graph, Model, Node, Tensor
+from bot.passes.tensorflow_freezing import VARIABLES, entry_point, public_signatures, working_copy
+from bot.passes.tensorflow_pruning import WRITES_VARIABLE, likely_outputs, producer, prune
+from bot.registry import Registry
+from bot.text import code, listing
+
+MIN_OPTIMIZED_NODES = 4  # Grappler leaves a smaller graph alone
+_DROPPED_WRITES = ("AssignVariableOp", "AssignSubVariableOp")
+
+
+def open_graph(model: Model, request: Request, notes: list[str]) -> tuple[Graph, dict[str, str]]:
+    """A copy of the graph with its default inputs and outputs, and other names that its tensors go by."""
+    signatures = public_signatures(model)
+    if model.format == "saved_model" and (signatures or request.signature):
+        entry = entry_point(model, request.signature)
+        if len(signatures) > 1 and not request.signature:
+            others = listing(code(key) for key in signatures if key != entry.signature)
+            notes.append(f"Only the signature {code(entry.signature)} was read; `--signature` picks from {others}.")
+        return entry.graph, entry.names
+    if model.format == "saved_model" and not request.outputs:
+        raise ModelError(
+            "This SavedModel has no signature, so it does not say what to convert; save it with one.",
+            "tf.saved_model.save(model, 'saved_model', signatures=model_function.get_concrete_function(input_spec))",
+        )
+    graph = working_copy(model.graph)
+    if not request.outputs:
+        graph.outputs = likely_outputs(graph.nodes)
+        if not graph.outputs:
+            raise ModelError("The graph has no result that looks like an output; name one with `--outputs`.")
+        notes.append(f"No outputs were given, so these were inferred: {listing(map(code, graph.outputs))}.")
+    return graph, {}
+
+
+def fed_placeholders(nodes: Iterable[Node]) -> tuple[str, ...]:
+    return tuple(name for node in nodes if node.op in PLACEHOLDERS and not node.inputs for name in node.outputs)
+
+
+def input_notes(scope: Scope, inputs: Sequence[str], inferred: bool) -> Iterator[str]:
+    if inferred and inputs:
+        yield f"No inputs were given, so these were inferred: {listing(map(code, inputs))}."
+    if unranked := [name for name in fed_placeholders(scope.nodes) if scope.tensors[name].shape is None]:
+        yield (
+            f"The file gives no rank for {listing(map(code, unranked))}. tf2onnx takes such an input for a scalar, "
+            "and fails on an op that needs an axis: export the model with input shapes."
+        )
+
+
+def feed(scope: Scope, inputs: Iterable[str]) -> None:
+    """Cut the graph at the inputs that lie inside it. They keep the shapes that were inferred for them."""
+    aliases = {}
+    for name in inputs:
+        node = scope.by_name.get(producer(name))
+        if node and node.op not in PLACEHOLDERS:
+            # Its node may have other outputs, which stay as they are.
+            aliases[name] = fed = name if len(node.outputs) == 1 else f"{name}:0"
+            scope.nodes.append(Node(producer(fed), "Placeholder", (), (fed,)))
+            scope.tensors[fed] = scope.tensors[name]._replace(constant=False, values=None)
+    if aliases:
+        scope.prune({name: fed for name, fed in aliases.items() if name != fed})
+
+
+def bind_constants(function: Graph, arguments: Sequence[Tensor]) -> None:
+    """A branch that Grappler lowers becomes part of the graph around it, and sees its constants."""
+    for node, argument in zip(function.nodes[: len(function.inputs)], arguments, strict=False):
+        if argument.constant:
+            node.op, node.attrs = "Const", {"value": argument}
+
+
+def simplify(scope: Scope, stages: Stages, inputs: Sequence[str], optimized: bool) -> None:
+    """Drop the Identity nodes that Grappler drops, and take Keras's learning phase at its default."""
+    aliases = {}
+    kept = {*scope.outputs, *inputs}
+    drops_identities = optimized and "dependency" in stages
+    for node in scope.of_type("Identity", "PlaceholderWithDefault"):
+        if node.op == "Identity":
+            dropped = drops_identities and not scope.source(node, 0, "Switch")
+        else:
+            dropped = node.name.endswith("keras_learning_phase") and "keras_learning_phase" in stages
+        if dropped and node.inputs and kept.isdisjoint(node.outputs):
+            aliases[node.outputs[0]] = node.inputs[0]
+    scope.prune(aliases)
+
+
+def unreadable_types(scope: Scope, registry: Registry, stages: Stages) -> list[Finding]:
+    """Ops that have no handler are left out, since they are reported for that."""
+    strange = {tensor.dtype for tensor in scope.tensors.values()} - stages.dtypes - {None} if stages.dtypes else ()
+    nodes = (node for node in scope.nodes if strange and scope.tensor(node).dtype in strange)
+    return grouped(
+        (node for node in nodes if registry.supports(node.op)),
+        "constraint",
+        f"tf2onnx cannot read a graph with tensors of type {listing(map(code, sorted(map(str, strange))), 'or')}",
+        "Export the model with ordinary integer or floating-point types.",
+    )
+
+
+def unregistered_ops(model: Model, registry: Registry) -> list[Finding]:
+    """TensorFlow imports the whole file first, so an op that it does not know stops it even when unused."""
+    known = op_names("tensorflow")
+    strangers = (node for node in model.walk() if node.op not in known and node.op not in model.functions)
+    return grouped(
+        (node for node in strangers if not registry.supports(node.op)),
+        "unsupported",
+        "TensorFlow does not define this op, so it cannot load the graph, even where the op is not used",
+        "Export the model without it, or pass its library with `--load_op_libraries` and its name with "
+        "`--custom-ops`; your ONNX runtime then needs a kernel for it.",
+    )
+
+
+def unfrozen_variables(loaded: Iterable[Node]) -> list[Finding]:
+    return grouped(
+        (node for node in loaded if node.op in VARIABLES),
+        "unsupported",
+        "the graph is not frozen: it has variables, and a GraphDef does not hold their values",
+        "Give tf2onnx the checkpoint (`--checkpoint`) or the SavedModel (`--saved-model`), and it will freeze them.",
+    )
+
+
+def variable_writes(graph: Graph, stages: Stages) -> list[Finding]:
+    """Freezing leaves nothing to write to. tf2onnx drops two kinds of write, and fails on the others."""
+    live = prune(graph.nodes, (*graph.outputs, *graph.control_outputs), controls=True)
+    dropped = _DROPPED_WRITES if "fix_freezing_errors" in stages else ()
+    return grouped(
+        (node for node in live if node.op.startswith(WRITES_VARIABLE) and node.op not in dropped),
+        "unsupported",
+        "the model updates a variable as it runs, which a frozen graph cannot do",
+        "Export the model for inference, or pass that state in as an input and out as an output.",
+    )
+
+
+def why_not_inlined(call: Node, function: Graph, stages: Stages, frozen: bool, optimized: bool) -> str | None:
+    """`frozen` says that the graph comes from a SavedModel, whose freezing inlines more than Grappler does."""
+    if "function" not in stages:
+        return "this release inlines no calls"
+    if call.attrs.get("_XlaMustCompile") or "_xla_compile_id" in call.attrs or "_tpu_replicate" in call.attrs:
+        return "the function is compiled with XLA (`jit_compile=True`)"
+    if frozen and "aggressive_inlining" in stages:
+        return None
+    if function.attrs.get("_noinline"):
+        return "the function is marked `_noinline`"
+    if "api_implements" in function.attrs and not frozen:
+        return "the function is one of several implementations that TensorFlow picks from as it runs"
+    return None if optimized or frozen else f"Grappler skips a graph of fewer than {MIN_OPTIMIZED_NODES} nodes"
+
+
+def grouped(nodes: Iterable[Node], kind: Kind, message: str, advice: str) -> list[Finding]:
+    """One finding for each op among `nodes`."""
+    return [Finding(op, kind, "violated", names, message, advice=advice) for op, names in _by_op(nodes)]
+
+
+def _by_op(nodes: Iterable[Node]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    names: dict[str, list[str]] = {}
+    for node in nodes:
+        names.setdefault(node.op, []).append(node.name)
+    return ((op, tuple(members)) for op, members in names.items())

@@ -1,0 +1,224 @@
+"""What tf2onnx does to a model before its handlers see it. docs/tf2onnx.md lists the stages."""
+
+import shlex
+from collections.abc import Sequence
+
+from bot.converters.prepared import Prepared, Request, Site
+from bot.converters.tf2onnx import loading
+from bot.converters.tf2onnx.control_flow import LOOP_OPS, WHILES, note_list_facts, rewrite_control_flow
+from bot.converters.tf2onnx.folding import fold, pass_constants_on
+from bot.converters.tf2onnx.recurrent import rewrite_bidirectional
+from bot.converters.tf2onnx.rewriters import quantization_findings, rewrite_patterns
+from bot.converters.tf2onnx.scope import Scope
+from bot.converters.tf2onnx.stages import Stages
+from bot.converters.tf2onnx.view import View
+from bot.errors import UsageError
+from bot.findings import Finding
+from bot.inference import NO_TENSORFLOW
+from bot.inference.tensorflow import infer
+from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
+from bot.passes.tensorflow_freezing import callee, freeze, inline_calls, working_copy
+from bot.passes.tensorflow_pruning import prune, resolve_names
+from bot.registry import Registry
+from bot.text import code, listing
+
+STILL_WRITES = "tf2onnx may log this and still write a file, but onnxruntime will not load it."
+_SOURCES = {
+    "graphdef": "--graphdef MODEL.pb",
+    "metagraph": "--checkpoint MODEL.ckpt.meta",
+    "saved_model": "--saved-model SAVED_MODEL_DIR",
+    "tflite": "--tflite MODEL.tflite",
+    "keras": "--keras MODEL.h5",
+}
+_BRANCHES = ("If", "StatelessIf")
+_PLUMBING = {"Const", "Identity", "NoOp", "Placeholder"}
+
+
+def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
+    return _Conversion(model, registry, request).run()
+
+
+def command(registry: Registry, model_format: str | None, request: Request) -> str:
+    words = ["python -m tf2onnx.convert", _SOURCES.get(model_format or "", _SOURCES["saved_model"])]
+    if model_format in ("graphdef", "metagraph"):
+        request = request._replace(inputs=request.inputs or ("INPUT:0",), outputs=request.outputs or ("OUTPUT:0",))
+    options = {
+        "--signature_def": request.signature,
+        "--inputs": ",".join(request.inputs),
+        "--outputs": ",".join(request.outputs),
+        "--opset": request.opset,
+        "--output": "model.onnx",
+    }
+    return " ".join(words + [f"{flag} {shlex.quote(str(value))}" for flag, value in options.items() if value])
+
+
+class _Conversion:
+    def __init__(self, model: Model, registry: Registry, request: Request) -> None:
+        self.model, self.registry, self.request = model, registry, request
+        self.stages = Stages.of(registry)
+        self.opset = request.opset or registry.default_opset or 1
+        if not 0 < self.opset <= (registry.max_opset or self.opset):
+            raise UsageError(f"{registry.label} writes opsets up to {registry.max_opset}, not {self.opset}.")
+        self.prepared = Prepared([], self.opset, refine=self._refine, review=self._review)
+        self.bodies: dict[str, Scope] = {}
+        self.views: list[tuple[Scope, View]] = []
+        self.uninlined: dict[str, tuple[str, Graph]] = {}  # by op: why, and the first function
+
+    def run(self) -> Prepared:
+        prepared = self.prepared
+        graph, names = loading.open_graph(self.model, self.request, prepared.notes)
+        prepared.findings += loading.unregistered_ops(self.model, self.registry)
+        cuts = self._select(graph, names)
+        main = self._scope(graph, cuts)
+        pending = [main]
+        for scope in pending:
+            pending += self._open_bodies(scope)
+        refused = {finding.op for finding in prepared.findings}
+        for scope in pending:
+            rewrite_bidirectional(scope, self.bodies, self.stages)
+            note_list_facts(scope, self.bodies, tables_loaded=self.model.format == "saved_model")
+            prepared.findings += quantization_findings(scope, self.registry, self.opset)
+            view = View(scope)
+            self.views.append((scope, view))
+            nodes = (node for node in scope.nodes if node not in scope.rewritten and node.op not in refused)
+            prepared.sites += (Site(node, view, scope.doubts.get(node)) for node in nodes)
+        prepared.inputs = prepared.inputs or loading.fed_placeholders(main.nodes)
+        prepared.notes += loading.input_notes(main, prepared.inputs, inferred=not graph.inputs and not cuts)
+        return prepared
+
+    def _select(self, graph: Graph, names: dict[str, str]) -> tuple[str, ...]:
+        """Flatten the graph and give it the requested outputs. Returns the requested inputs."""
+        known = {name for node in graph.nodes for name in node.outputs}
+        inputs, outputs = (
+            [names.get(name, name) for name in given] for given in (self.request.inputs, self.request.outputs)
+        )
+        if self.model.format == "saved_model":  # names may lie inside calls, which freezing inlines first
+            names = self._inline(graph, optimized=True)
+            known.update(name for node in graph.nodes for name in node.outputs)
+            known.update(names)
+        else:
+            names = {}
+        self.prepared.outputs = resolve_names(outputs, known, "--outputs") or graph.outputs
+        self.prepared.inputs = resolve_names(inputs, known, "--inputs")
+        cuts, graph.outputs = (
+            tuple(names.get(name, name) for name in given) for given in (self.prepared.inputs, self.prepared.outputs)
+        )
+        self.prepared.inputs = self.prepared.inputs or graph.inputs
+        return cuts
+
+    def _inline(self, graph: Graph, optimized: bool) -> dict[str, str]:
+        def allowed(call: Node, function: Graph) -> bool:
+            reason = loading.why_not_inlined(call, function, self.stages, self.model.format == "saved_model", optimized)
+            if reason:
+                self.uninlined.setdefault(call.op, (reason, function))
+            return reason is None
+
+        return inline_calls(graph, self.model.functions, allowed) if self.model.functions else {}
+
+    def _scope(self, graph: Graph, cuts: Sequence[str] = (), is_body: bool = False) -> Scope:
+        """Take one graph from loading to just before its handlers."""
+        graph.nodes = prune(graph.nodes, (*graph.outputs, *graph.control_outputs, *cuts), controls=True)
+        size = len(graph.nodes) + (len(graph.outputs) if is_body else 0)
+        optimized = size >= loading.MIN_OPTIMIZED_NODES
+        if self.model.format == "graphdef":
+            self.prepared.findings += loading.unfrozen_variables(graph.nodes)
+        aliases = self._inline(graph, optimized)
+        cuts = [aliases.get(name, name) for name in cuts]
+        if self.model.format != "graphdef":
+            self.prepared.findings += loading.variable_writes(graph, self.stages)
+        freeze(graph)
+        nodes = prune(graph.nodes, (*graph.outputs, *cuts))
+        scope = Scope(nodes, graph.outputs, infer(nodes, graph.tensors))
+        if optimized and "function" in self.stages:
+            self._lower(scope)
+        loading.feed(scope, cuts)
+        fold(scope, self.stages, optimized)
+        loading.simplify(scope, self.stages, cuts, optimized)
+        self.prepared.findings += loading.unreadable_types(scope, self.registry, self.stages)
+        rewrite_patterns(scope, self.stages, self.opset)
+        rewrite_control_flow(scope, self.stages)
+        pass_constants_on(scope)
+        scope.prune()
+        return scope
+
+    def _lower(self, scope: Scope) -> None:
+        """Grappler turns a loop or a branch that asks for it into TensorFlow 1 form, for the rewriters to take."""
+        if self.model.format != "saved_model":
+            marked = scope.of_type(*WHILES, *_BRANCHES)
+            scope.rewritten.update(node for node in marked if node.attrs.get("_lower_using_switch_merge"))
+
+    def _open_bodies(self, scope: Scope) -> list[Scope]:
+        """The functions that this scope's nodes name, unless they are open already: each is converted once."""
+        opened = []
+        for node in scope.nodes if self.model.functions else ():
+            references = [reference.name for reference in node.functions()] or [node.op]
+            arguments = [scope.tensors.get(name, UNKNOWN_TENSOR) for name in node.inputs]
+            lowered_branch = node.op in _BRANCHES and node in scope.rewritten
+            if node.op in _BRANCHES:
+                references = _taken(references, node, arguments[:1]) if lowered_branch else references
+                arguments = arguments[1:]
+            elif node.op not in WHILES and not callee(node, self.model.functions):
+                arguments = []
+            for name in references:
+                if name in self.model.functions and name not in self.bodies:
+                    graph = working_copy(self.model.functions[name], arguments)
+                    if lowered_branch:
+                        loading.bind_constants(graph, arguments)
+                    self.bodies[name] = self._scope(graph, is_body=True)
+                    opened.append(self.bodies[name])
+        return opened
+
+    def _refine(self) -> None:
+        from bot.inference import tensorflow_library
+
+        if not tensorflow_library.is_installed():
+            self.prepared.notes.append(NO_TENSORFLOW)
+            return
+        for scope, view in self.views:
+            if not all(tensor.settled for tensor in scope.tensors.values()):
+                better = infer(scope.nodes, scope.tensors, tensorflow_library.output_shapes)
+                for name, (_, shape, _, _, settled, _) in better.items():
+                    if not scope.tensors[name].settled:
+                        scope.tensors[name] = scope.tensors[name]._replace(shape=shape, settled=settled)
+                view.refresh()
+
+    def _review(self, findings: list[Finding]) -> list[Finding]:
+        findings = [*map(self._explain_call, _one_loop_problem(findings))]
+        missing = any(finding.blocks and finding.kind != "constraint" for finding in findings)
+        if missing and not self.prepared.findings:
+            self.prepared.notes.append(STILL_WRITES)
+        return findings
+
+    def _explain_call(self, finding: Finding) -> Finding:
+        if finding.op not in self.uninlined or finding.kind != "unsupported":
+            return finding
+        reason, function = self.uninlined[finding.op]
+        held = sorted({node.op for node in function.nodes} - _PLUMBING)
+        return finding._replace(
+            message=f"the call is not inlined, because {reason}",
+            found=f"it holds {listing(map(code, held)) or 'no ops'}",
+            advice="Export the model with this function's ops in the graph itself; a call needs no handler.",
+            needs_handler=False,
+        )
+
+
+def _taken(references: list[str], branch: Node, predicate: Sequence[Tensor]) -> list[str]:
+    match predicate:
+        case [Tensor(constant=True, values=(value,))]:
+            return [getattr(branch.attrs.get("then_branch" if value else "else_branch"), "name", "")]
+    return references
+
+
+def _one_loop_problem(findings: list[Finding]) -> list[Finding]:
+    """Enter, Switch, Merge and their kin are left over together, and none of them wants a handler."""
+    parts = [finding for finding in findings if finding.op in LOOP_OPS and finding.kind == "unsupported"]
+    if not parts:
+        return findings
+    merged = parts[0]._replace(
+        nodes=tuple(name for part in parts for name in part.nodes),
+        message="part of a TensorFlow 1 loop or branch that tf2onnx does not recognise as a whole",
+        found=f"left over: {listing(code(part.op) for part in parts)}",
+        advice="Build it with `tf.cond` or `tf.while_loop`, and keep `--inputs` and `--outputs` outside it.",
+        needs_handler=False,
+    )
+    return [merged, *(finding for finding in findings if finding not in parts)]

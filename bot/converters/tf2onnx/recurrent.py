@@ -1,0 +1,96 @@
+"""Bidirectional LSTMs and GRUs, whose reversing ops go when the two directions become one ONNX node."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from bot.converters.tf2onnx.control_flow import WHILES, body_of
+from bot.converters.tf2onnx.scope import Scope
+from bot.converters.tf2onnx.stages import Pattern, Stages
+from bot.models.graph import Node
+
+_REVERSES = ("ReverseV2", "ReverseSequence")
+
+
+def _op(ops: str, *inputs: Pattern) -> Pattern:
+    return Pattern(tuple(ops.split()), inputs)
+
+
+_ANY, _STATE, _STEP = Pattern(), _op("Placeholder"), _op("TensorListGetItem")
+_ADD, _ACTIVATION = "Add AddV2", "Relu Sigmoid Tanh"
+
+
+def _lstm_cell(gates: Pattern) -> Pattern:
+    gate = _op(_ACTIVATION, _op("Split", _ANY, gates))
+    return _op("Mul", gate, _op(_ACTIVATION, _op(_ADD, _op("Mul", gate, _STATE), _op("Mul", gate, gate))))
+
+
+def _gru_cell() -> Pattern:
+    step, state = (_op("Split", _ANY, _op("BiasAdd", _op("MatMul", x, _STATE), _STATE)) for x in (_STEP, _STATE))
+    gate = _op("Sigmoid", _op(_ADD, step, state))
+    candidate = _op(_ACTIVATION, _op(_ADD, step, _op("Mul", gate, state)))
+    return _op(_ADD, _op("Mul", gate, _STATE), _op("Mul", _op("Sub", _ANY, gate), candidate))
+
+
+_PRODUCTS = _op(_ADD, _op("MatMul", _STEP, _ANY), _op("MatMul"))
+_CELLS = {
+    "lstm_tf2": (_lstm_cell(_op("BiasAdd", _PRODUCTS, _ANY)), _lstm_cell(_PRODUCTS)),
+    "gru_tf2": (_gru_cell(),),
+}
+
+
+def rewrite_bidirectional(scope: Scope, bodies: Mapping[str, Scope], stages: Stages) -> None:
+    if not scope.of_type(*_REVERSES):
+        return
+    if "dependency" not in stages and scope.of_type("LoopCond"):
+        # The TensorFlow 1 rewriters need Identity nodes, which Grappler's dependency pass removes.
+        _doubt_around_loops(scope)
+    layers = [
+        layer
+        for loop in scope.of_type(*WHILES)
+        if loop not in scope.rewritten and (layer := _layer(scope, loop, bodies, stages))
+    ]
+    forward = Counter((cell, sequence) for _, cell, sequence, reverse in layers if not reverse)
+    for loop, cell, sequence, reverse in layers:
+        after = _reverses_after(scope, loop)
+        if reverse and after is not None and forward[cell, sequence]:
+            forward[cell, sequence] -= 1
+            scope.rewritten.update((reverse, *after))
+
+
+def _layer(
+    scope: Scope, loop: Node, bodies: Mapping[str, Scope], stages: Stages
+) -> tuple[Node, str, Node | None, Node | None] | None:
+    """A loop that becomes an LSTM or a GRU: its kind, its input, and the op that reverses that."""
+    body = body_of(loop, bodies)
+    lists = [found for index in range(len(loop.inputs)) if (found := scope.source(loop, index, "TensorListFromTensor"))]
+    if body is None or len(lists) != 1:
+        return None
+    results = [body.source(write, 2) for write in body.of_type("TensorListSetItem")]
+    for cell, patterns in _CELLS.items():
+        if cell in stages and any(body.match(pattern, result) for pattern in patterns for result in results):
+            sequence, reverse = scope.source(lists[0]), None
+            for ops in (("Transpose",), _REVERSES, ("Transpose",), ("Identity",), ("Identity",)):
+                if sequence and sequence.op in ops:
+                    sequence, reverse = scope.source(sequence), sequence if ops is _REVERSES else reverse
+            return loop, cell, sequence, reverse
+    return None
+
+
+def _reverses_after(scope: Scope, loop: Node) -> list[Node] | None:
+    """The ops that put a backward layer's results in order, or None if something else reads them."""
+    readers = [user for stack in scope.users(loop) if stack.op == "TensorListStack" for user in scope.users(stack)]
+    for op in ("Transpose", "Identity", "Identity"):
+        if len(readers) == 1 and readers[0].op == op:
+            readers = scope.users(readers[0])
+    if any(reader.op not in (*_REVERSES, "StridedSlice") for reader in readers):
+        return None
+    return [reader for reader in readers if reader.op in _REVERSES]
+
+
+def _doubt_around_loops(scope: Scope) -> None:
+    for reverse in scope.of_type(*_REVERSES):
+        before = scope.source(reverse)
+        around = [before, scope.source(before), *scope.users(reverse)]
+        around += [later for user in scope.users(reverse) for later in scope.users(user)]
+        if any(node and node.op in ("TensorArrayScatterV3", "TensorArrayGatherV3") for node in around):
+            scope.doubts[reverse] = "it goes if it belongs to a bidirectional LSTM or GRU that tf2onnx recognises"

@@ -1,0 +1,93 @@
+"""The rewriters that replace a pattern of ops. Those that only merge supported ops change no verdict."""
+
+import math
+from collections.abc import Callable
+
+from bot.converters.tf2onnx.loading import grouped
+from bot.converters.tf2onnx.scope import Scope
+from bot.converters.tf2onnx.stages import Stages
+from bot.findings import Finding
+from bot.inference.tensorflow import is_complete
+from bot.models.graph import Node
+from bot.registry import Registry
+
+Match = dict[str | None, Node]
+EYE_OPSET = 9
+PER_CHANNEL_OPSET = 13
+
+
+def rewrite_patterns(scope: Scope, stages: Stages, opset: int) -> None:
+    present = {node.op for node in scope.nodes}
+    for name, (trigger, rewrite) in _REWRITERS.items():
+        if present.isdisjoint(trigger.split()) or (name == "eye" and opset < EYE_OPSET):
+            continue
+        for pattern in stages.patterns[name]:
+            for root in scope.of_type(*pattern.ops):
+                if match := scope.match(pattern, root):
+                    rewrite(scope, root, match)
+
+
+def quantization_findings(scope: Scope, registry: Registry, opset: int) -> list[Finding]:
+    """The quantisation rewriter takes every such node, and fails on some."""
+    nodes = scope.of_type(*(op for op in registry.builtins if op.startswith("Quantize")))
+    per_channel = (node for node in nodes if node.attrs["axis"] != -1 and opset < PER_CHANNEL_OPSET)
+    ranged = (node for node in nodes if node.attrs["range_given"])
+    computed = (node for node in ranged if any(scope.tensor(scope.source(node, i)).constant is False for i in (1, 2)))
+    return [
+        *grouped(per_channel, "constraint", f"`axis` needs opset {PER_CHANNEL_OPSET}", "Convert with a later opset."),
+        *grouped(computed, "constraint", "a given range must be constant", "Make both of its ends constants."),
+    ]
+
+
+def _transpose(scope: Scope, root: Node, _: Match) -> None:
+    """The default permutation, computed from the input's rank, becomes an attribute."""
+    scope.rewrite(root, root.inputs[:1])
+
+
+def _random_uniform(scope: Scope, root: Node, match: Match) -> None:
+    if noise := match.get("RandomUniform"):
+        scope.rewrite(root, noise.inputs)
+
+
+def _random_normal(scope: Scope, root: Node, match: Match) -> None:
+    noise = match.get("RandomStandardNormal")
+    if noise and (scope.source(noise, 0, "Shape") or is_complete(scope.tensor(root).shape)):
+        scope.rewrite(root, noise.inputs)
+
+
+def _dropout(scope: Scope, root: Node, match: Match) -> None:
+    scaled = match.get("input2")
+    factors = scope.values(scope.source(scaled, 0)) or scope.values(scope.source(scaled, 1))
+    match scope.values(match.get("input3")), factors:
+        case (float(rate),), (float(factor),) if scaled and math.isclose(factor * (1 - rate), 1, rel_tol=1e-5):
+            scope.rewrite(root, scaled.inputs)
+
+
+def _eye(scope: Scope, root: Node, match: Match) -> None:
+    smaller = match.get("Minimum") or scope.source(match.get("Cast"), 0, "Minimum")
+    if smaller and scope.values(match.get("fill_value")) in ((1,), None):
+        scope.rewrite(root, smaller.inputs)
+
+
+def _conv_dilations(scope: Scope, root: Node, match: Match) -> None:
+    """A convolution between SpaceToBatchND and BatchToSpaceND becomes a dilated one."""
+    start, convolution = match.get("SpaceToBatchND"), match.get("conv")
+    if not start or not convolution or convolution.attrs.get("padding") != "VALID":
+        return
+    for node in (start, root):
+        if scope.source(start, 2, "Const") and scope.source(root, 2, "Const"):
+            scope.rewrite(node, node.inputs[:1])
+        else:
+            scope.doubts[node] = "it may be rewritten as a dilated convolution"
+
+
+# In tf2onnx's order, each with the ops that a graph must have for it to matter.
+_REWRITERS: dict[str, tuple[str, Callable[[Scope, Node, Match], None]]] = {
+    "transpose": ("Range", _transpose),
+    "random_uniform": ("RandomUniform", _random_uniform),
+    "random_uniform_fold_const": ("RandomUniform", _random_uniform),
+    "random_normal": ("RandomStandardNormal", _random_normal),
+    "dropout": ("RandomUniform", _dropout),
+    "conv_dilations": ("SpaceToBatchND", _conv_dilations),
+    "eye": ("MatrixDiag MatrixDiagV3 MatrixSetDiag MatrixSetDiagV3", _eye),
+}

@@ -1,0 +1,81 @@
+"""One graph or function body on its way through tf2onnx."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bot.converters.tf2onnx.stages import Pattern
+from bot.models.graph import UNKNOWN_TENSOR, Node, Scalar, Tensor
+from bot.passes.tensorflow_pruning import producer, prune, rewire
+
+_COMMUTATIVE = frozenset({"Add", "AddV2", "Fill", "Mul"})  # for the patterns that allow inputs in any order
+
+
+@dataclass
+class Scope:
+    nodes: list[Node]  # each after its inputs
+    outputs: tuple[str, ...]
+    tensors: dict[str, Tensor]
+    rewritten: set[Node] = field(default_factory=set)  # these stand for ONNX nodes, which no handler sees
+    doubts: dict[Node, str] = field(default_factory=dict)
+
+    @cached_property
+    def by_name(self) -> dict[str, Node]:
+        return {node.name: node for node in self.nodes}
+
+    @cached_property
+    def consumers(self) -> dict[str, list[Node]]:
+        consumers: dict[str, list[Node]] = {}
+        for node in self.nodes:
+            for name in node.inputs:
+                consumers.setdefault(name, []).append(node)
+        return consumers
+
+    def of_type(self, *ops: str) -> list[Node]:
+        return [node for node in self.nodes if node.op in ops]
+
+    def source(self, node: Node | None, index: int = 0, *ops: str) -> Node | None:
+        """The node behind one of `node`'s inputs, provided that it is one of `ops`, if any are given."""
+        found = self.by_name.get(producer(node.inputs[index])) if node and index < len(node.inputs) else None
+        return found if found and (not ops or found.op in ops) else None
+
+    def users(self, node: Node) -> list[Node]:
+        return [user for name in node.outputs for user in self.consumers.get(name, ())]
+
+    def tensor(self, node: Node | None) -> Tensor:
+        """A node's first output."""
+        return self.tensors.get(node.outputs[0], UNKNOWN_TENSOR) if node and node.outputs else UNKNOWN_TENSOR
+
+    def values(self, node: Node | None) -> tuple[Scalar, ...] | None:
+        tensor = self.tensor(node)
+        return tensor.values if tensor.constant else None
+
+    def rewrite(self, node: Node, inputs: Iterable[str] | None = None) -> None:
+        """Record that a rewriter replaces `node` with ONNX nodes that read only `inputs`."""
+        self.rewritten.add(node)
+        if inputs is not None:
+            node.inputs = tuple(inputs)
+
+    def note(self, name: str, fact: str, value: bool) -> None:
+        self.tensors[name] = self.tensors[name]._replace(facts=((fact, value),))
+
+    def prune(self, aliases: dict[str, str] | None = None) -> None:
+        self.outputs = rewire(self.nodes, aliases or {}, self.outputs)
+        self.nodes = prune(self.nodes, self.outputs)
+        for index in ("by_name", "consumers"):
+            self.__dict__.pop(index, None)
+
+    def match(self, pattern: Pattern, node: Node | None) -> dict[str | None, Node] | None:
+        """The pattern's nodes by their names, and by their op types."""
+        if node is None or (pattern.ops and (node.op not in pattern.ops or node in self.rewritten)):
+            return None
+        found = {pattern.name: node, node.op: node} if pattern.ops else {pattern.name: node}
+        if not pattern.inputs:
+            return found
+        if len(pattern.inputs) != len(node.inputs):
+            return None
+        for inputs in (pattern.inputs, pattern.inputs[::-1])[: 1 + (node.op in _COMMUTATIVE)]:
+            parts = [self.match(child, self.source(node, index)) for index, child in enumerate(inputs)]
+            if None not in parts:
+                return {name: inner for part in parts for name, inner in (part or {}).items()} | found
+        return None

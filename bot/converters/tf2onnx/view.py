@@ -1,0 +1,46 @@
+"""A scope's tensors as tf2onnx's handlers find them."""
+
+from collections.abc import Iterator, Mapping
+
+from bot.converters.tf2onnx.scope import Scope
+from bot.models.graph import Tensor
+from bot.passes.tensorflow_pruning import producer
+
+_ONNX_DTYPES = {"bfloat16": "float16", "quint8": "uint8", "resource": "int64"}
+_SPECTRA = ("FFT", "RFFT", "RFFT2D")
+
+
+class View(Mapping[str, Tensor]):
+    """Adds the facts that guards and written rules ask for, when they ask."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._outputs = set(scope.outputs)
+        self._seen: dict[str, Tensor] = {}
+
+    def __getitem__(self, name: str) -> Tensor:
+        if name not in self._seen:
+            self._seen[name] = self._describe(name)
+        return self._seen[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._scope.tensors)
+
+    def __len__(self) -> int:
+        return len(self._scope.tensors)
+
+    def refresh(self) -> None:
+        self._seen.clear()
+
+    def _describe(self, name: str) -> Tensor:
+        scope = self._scope
+        dtype, shape, constant, values, settled, facts = scope.tensors[name]
+        if node := scope.by_name.get(producer(name)):
+            # Each output of a graph gets an Identity of its own.
+            consumers = [user.op for user in scope.consumers.get(name, ())] + ["Identity"] * (name in self._outputs)
+            facts += (("producer", node.op), ("consumers", tuple(consumers[:2] + sorted({*consumers[2:]}))))
+            if node.op in _SPECTRA:  # their handlers stack the real and imaginary parts
+                shape = shape and (2, *shape)
+        return Tensor(
+            _ONNX_DTYPES.get(dtype or "", dtype), shape, constant, values if constant else None, settled, facts
+        )

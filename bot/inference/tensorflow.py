@@ -1,0 +1,148 @@
+"""Dtypes, shapes and small values in a TensorFlow graph, without importing TensorFlow."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, repeat
+
+from bot.definitions import definition
+from bot.inference import shapes, tensorflow_shapes, tensorflow_values
+from bot.inference.tensorflow_call import MAX_VALUES, Call, NotKnownError, Values
+from bot.models.graph import UNKNOWN_TENSOR, Node, Shape, Tensor
+
+PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
+_INDEX_TYPES = ("int32", "int64")
+_MISFITS = (*shapes.MISFITS, AttributeError)  # a file's attributes can have any type
+Fallback = Callable[[Node, Call, list[Tensor]], list[Shape | None] | None]
+
+
+def infer(
+    nodes: Iterable[Node], declared: Mapping[str, Tensor], fallback: Fallback | None = None, *, blind: bool = False
+) -> dict[str, Tensor]:
+    """Every output of `nodes`, which are in dependency order.
+
+    Only a Const is `constant`, though others may have `values`. `fallback` is asked about ops that have no rule.
+    `blind` takes nothing from placeholders or from `declared` shapes, which is how Grappler sees a graph.
+    """
+    inference = _Inference(declared, fallback, blind)
+    for node in nodes:
+        inference.add(node)
+    return inference.tensors
+
+
+def is_complete(shape: Shape | None) -> bool:
+    return shape is not None and None not in shape
+
+
+class _Inference:
+    def __init__(self, declared: Mapping[str, Tensor], fallback: Fallback | None, blind: bool) -> None:
+        self.declared, self.fallback, self.blind = declared, fallback, blind
+        self.tensors: dict[str, Tensor] = {}
+        self.values: dict[str, Values] = {}
+        self.static: set[str] = set()  # TensorFlow can compute these
+        self.exact: set[str] = set()  # TensorFlow knows no more of their shapes, nor of values that make shapes
+
+    def add(self, node: Node) -> None:
+        if node.op == "Const" or node.op in PLACEHOLDERS:
+            for name in node.outputs:
+                self._record(name, self._source(node, name), exact=True, static=node.op == "Const")
+            return
+        inputs = [self.tensors.get(name, UNKNOWN_TENSOR) for name in node.inputs]
+        call = Call(node.attrs, [tensor.shape for tensor in inputs], [*map(self.values.get, node.inputs)])
+        found, exact = self._shapes(node, call, inputs)
+        exact = exact and self.exact.issuperset(node.inputs)
+        static = bool(inputs) and self.static.issuperset(node.inputs)
+        values = _values(node, call, found[0]) if found and node.op in tensorflow_values.RULES else []
+        results = zip(node.outputs, _dtypes(node, inputs), chain(found, repeat(None)), strict=False)
+        for index, (name, dtype, shape) in enumerate(results):
+            declared = self.declared.get(name, UNKNOWN_TENSOR)
+            if not self.blind:
+                shape = shapes.merged(shape, declared.shape)
+            if values:
+                self.values[name] = values[index]
+            known = values[index] if values and None not in values[index] else None
+            tensor = Tensor(dtype or declared.dtype, shape, False, known, exact or is_complete(shape))
+            self._record(name, tensor, exact, static or known is not None)
+
+    def _source(self, node: Node, name: str) -> Tensor:
+        declared = self.declared.get(name, UNKNOWN_TENSOR)
+        dtype = node.attrs.get("dtype", declared.dtype)
+        if node.op == "Const":
+            value = node.attrs.get("value")
+            return (value if isinstance(value, Tensor) else declared)._replace(constant=True, settled=True)
+        if self.blind:
+            return Tensor(dtype, None, False, None, True)
+        shape = declared.shape
+        if node.op == "PlaceholderWithDefault" and isinstance(stated := node.attrs.get("shape"), tuple):
+            shape = stated
+        is_argument = "shape" not in node.attrs
+        return Tensor(dtype, shape, False, None, shape is not None and (declared.settled or not is_argument))
+
+    def _record(self, name: str, tensor: Tensor, exact: bool, static: bool) -> None:
+        self.tensors[name] = tensor
+        if static:
+            self.static.add(name)
+        if tensor.values is not None:
+            self.values[name] = tensor.values
+        elif tensor.dtype in _INDEX_TYPES and (static or not exact) and _is_short(tensor.shape):
+            return
+        if tensor.settled:
+            self.exact.add(name)
+
+    def _shapes(self, node: Node, call: Call, inputs: list[Tensor]) -> tuple[list[Shape | None], bool]:
+        """The outputs' shapes, and whether TensorFlow would find no more from these inputs."""
+        try:
+            if rule := tensorflow_shapes.RULES.get(node.op):
+                result = rule(call)
+                return result if isinstance(result, list) else [result] * len(node.outputs), True
+            if estimate := _estimate(node, call):
+                return estimate, False
+        except NotKnownError:
+            return [], node.op in tensorflow_shapes.RULES
+        except _MISFITS:
+            pass
+        found = self.fallback and self.fallback(node, call, inputs)
+        return found or [], bool(found)
+
+
+def _estimate(node: Node, call: Call) -> list[Shape | None] | None:
+    """Shapes at the edges of loops and branches. TensorFlow may know more, from inside them."""
+    if node.op == "Merge":
+        first, *others = call.shapes
+        shape = shapes.either(first, others[0]) if others[0] is not None else first and (None,) * len(first)
+        return [shape, ()]
+    if node.op in ("TensorListGetItem", "TensorListStack"):
+        element = tuple(None if dim == -1 else dim for dim in call.partial(-1))
+        if call.shapes[-1] != ():  # a scalar stands for an unknown rank
+            return [element if node.op == "TensorListGetItem" else (None, *element)]
+    if node.op in ("While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase"):
+        return [shape if isinstance(shape, tuple) else None for shape in node.attrs["output_shapes"]]
+    return None
+
+
+def _is_short(shape: Shape | None) -> bool:
+    return (shapes.size(shape or ()) or 0) <= MAX_VALUES
+
+
+def _values(node: Node, call: Call, shape: Shape | None) -> list[Values]:
+    size = None if shape is None else shapes.size(shape)
+    if size is None or not 0 <= size <= MAX_VALUES:
+        return []
+    try:
+        values = tensorflow_values.RULES[node.op](call, size)
+    except _MISFITS:
+        return []
+    if values is None or len(values) != size * len(node.outputs):
+        return []
+    return [values[index * size :][:size] for index in range(len(node.outputs))]
+
+
+def _dtypes(node: Node, inputs: list[Tensor]) -> Iterator[str | None]:
+    """The outputs' dtypes, followed by None for ever."""
+    signature = definition("tensorflow", node.op)
+    if node.op == "Identity" and inputs and inputs[0].dtype:  # freezing turns a resource into its value
+        yield inputs[0].dtype
+    for output in signature.outputs if signature else ():
+        count = node.attrs.get(output.count_attr or "", 1)
+        dtype = node.attrs.get(output.type_name) if output.type_name else next(iter(output.dtypes), None)
+        dtypes = count if isinstance(count, list) else repeat(dtype, count if isinstance(count, int) else 1)
+        yield from (dtype if isinstance(dtype, str) else None for dtype in dtypes)
+    yield from repeat(None)

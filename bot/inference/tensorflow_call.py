@@ -1,0 +1,64 @@
+"""What a shape rule or a value rule sees of one TensorFlow node."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from bot.models.graph import Shape
+
+Values = tuple[Any, ...]  # row-major, with None for an element that is not known
+MAX_VALUES = 64
+_Rule = TypeVar("_Rule")
+
+
+class NotKnownError(LookupError):
+    """A rule needs a rank or a value that is not known, and without which TensorFlow gives up too."""
+
+
+class Call(NamedTuple):
+    attrs: dict[str, Any]
+    shapes: list[Shape | None]
+    values: list[Values | None]
+
+    def shape(self, index: int) -> Shape:
+        shape = self.shapes[index]
+        if shape is None:
+            raise NotKnownError
+        return shape
+
+    def ranked(self, index: int, rank: int) -> Shape:
+        """The shape of an input whose rank the op fixes."""
+        shape = self.shapes[index]
+        return (None,) * rank if shape is None else shape
+
+    def known(self, index: int) -> Values | None:
+        values = self.values[index]
+        return None if values is None or None in values else values
+
+    def require(self, index: int) -> Values:
+        values = self.known(index)
+        if values is None:
+            raise NotKnownError
+        return values
+
+    def scalar(self, index: int) -> Any:
+        return (self.values[index] or (None,))[0]
+
+    def partial(self, index: int) -> Values:
+        """The elements of a short vector, as far as they are known."""
+        values = self.values[index]
+        if values is not None:
+            return values
+        (length,) = self.ranked(index, 1)
+        if length is None or length > MAX_VALUES:
+            raise NotKnownError
+        return (None,) * length
+
+
+def registers(rules: dict[str, _Rule], ops: str) -> Callable[[_Rule], _Rule]:
+    """A decorator that enters a rule for each of the space-separated ops."""
+
+    def register(rule: _Rule) -> _Rule:
+        rules.update(dict.fromkeys(ops.split(), rule))
+        return rule
+
+    return register

@@ -1,0 +1,321 @@
+"""Shape rules for TensorFlow's common ops. Each finds at least what TensorFlow's own rule finds."""
+
+import math
+from collections.abc import Callable
+from functools import partial, reduce
+
+from bot.inference import shapes
+from bot.inference.tensorflow_call import Call, NotKnownError, registers
+from bot.inference.tensorflow_values import axis_slice
+from bot.models.graph import Shape
+
+# A rule gives one shape for all the outputs, or a list with a shape for each of the first few.
+Result = Shape | list[Shape | None] | None
+RULES: dict[str, Callable[[Call], Result]] = {}
+rule = partial(registers, RULES)
+
+rule(
+    """Abs Acos Acosh AdjustContrastv2 AdjustHue AdjustSaturation AsString Asin Asinh Atan Atanh BiasAdd BiasAddV1
+    Bucketize Cast Ceil CheckNumerics ClipByValue ComplexAbs Conj Cos Cosh Cumprod Cumsum Digamma Elu Enter Erf Erfc
+    Exit Exp Expm1 FFT FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars Floor Identity Imag Inv Invert IsFinite IsInf
+    IsNan LeakyRelu Lgamma Log Log1p LogSoftmax LogicalNot LoopCond MatrixBandPart MatrixSetDiagV3 Neg NextIteration
+    OnesLike PreventGradient QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 RandomShuffle
+    Real Reciprocal Relu Relu6 ReverseSequence ReverseV2 Rint Roll Round Rsqrt Selu Sigmoid Sign Sin Sinh Snapshot
+    Softmax Softplus Softsign Sqrt Square StopGradient StringLower StringToNumber StringUpper Switch Tan Tanh
+    TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub TensorScatterUpdate ZerosLike"""
+)(lambda call: call.shapes[0])
+rule("AddN")(lambda call: reduce(shapes.merged, call.shapes))
+rule("IdentityN")(lambda call: call.shapes)
+rule("LRN")(lambda call: call.ranked(0, 4))
+rule("InvertPermutation")(lambda call: call.ranked(0, 1))
+rule("LookupTableFindV2")(lambda call: call.shapes[1])
+rule("Select")(lambda call: shapes.merged(call.shapes[1], call.shapes[2]))
+rule("EnsureShape")(lambda call: shapes.merged(call.attrs["shape"], call.shapes[0]))
+rule("Size Rank HashTableV2 TensorListFromTensor TensorListReserve TensorListSetItem TensorListLength")(lambda _: ())
+rule("Shape")(lambda call: (_rank(call.shapes[0]),))
+rule("ShapeN")(lambda call: [(_rank(shape),) for shape in call.shapes])
+rule("Where")(lambda call: (None, _rank(call.shapes[0])))
+rule("Fill RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal")(lambda call: call.partial(0))
+rule("BroadcastTo SparseToDense")(lambda call: call.partial(1))
+rule("ScatterNd")(lambda call: call.partial(2))
+rule("Conv2DBackpropInput")(lambda call: call.values[0] or (None,) * 4)
+rule("Conv3DBackpropInputV2")(lambda call: call.values[0] or (None,) * 5)
+rule("Multinomial")(lambda call: (call.ranked(0, 2)[0], call.scalar(1)))
+rule("Reshape")(lambda call: shapes.reshape(call.shapes[0], call.partial(1)))
+rule("Squeeze")(lambda call: shapes.squeeze(call.shape(0), call.attrs["squeeze_dims"]))
+rule("ExpandDims")(lambda call: shapes.unsqueeze(call.shape(0), call.require(1)))
+rule("Unpack")(lambda call: shapes.replaced(call.shape(0), call.attrs["axis"]))
+rule("TopKV2")(lambda call: shapes.replaced(call.shape(0), -1, call.scalar(1)))
+rule("Gather")(lambda call: call.shape(1) + call.shape(0)[1:])
+rule("Unique UniqueWithCounts")(lambda call: [(None,), call.ranked(0, 1), (None,)])
+rule("NonMaxSuppressionV2 NonMaxSuppressionV3")(lambda _: (None,))
+rule("RFFT")(lambda call: shapes.replaced(call.shape(0), -1, call.scalar(1) and call.scalar(1) // 2 + 1))
+rule("SegmentSum SegmentProd SegmentMax SegmentMin SegmentMean")(lambda call: (None, *call.shape(0)[1:]))
+rule("UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin")(
+    lambda call: (call.scalar(2), *call.shape(0)[len(call.shape(1)) :])
+)
+rule("ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor")(
+    lambda call: (call.ranked(0, 4)[0], *(call.values[1] or (None, None)), call.ranked(0, 4)[3])
+)
+rule("CropAndResize")(lambda call: (call.ranked(1, 2)[0], *(call.values[3] or (None, None)), call.ranked(0, 4)[3]))
+
+
+def _rank(shape: Shape | None) -> int | None:
+    return None if shape is None else len(shape)
+
+
+def _times(*dims: shapes.Dim) -> shapes.Dim:
+    return shapes.size(dims)
+
+
+def _divided(dim: shapes.Dim, divisor: shapes.Dim) -> shapes.Dim:
+    return None if dim is None or divisor is None else dim // divisor
+
+
+@rule(
+    """Add AddV2 Atan2 BitwiseAnd BitwiseOr BitwiseXor Complex Div DivNoNan Equal FloorDiv FloorMod Greater
+    GreaterEqual LeftShift Less LessEqual LogicalAnd LogicalOr Maximum Minimum Mod Mul MulNoNan NotEqual Pow RealDiv
+    RightShift SelectV2 SquaredDifference Sub TruncateDiv TruncateMod Xdivy Xlog1py Xlogy"""
+)
+def _broadcast(call: Call) -> Result:
+    return shapes.broadcast(*map(call.shape, range(len(call.shapes))))
+
+
+@rule("All Any ArgMax ArgMin Max Mean Min Prod Sum")
+def _reduce(call: Call) -> Result:
+    keep, axes = call.attrs.get("keep_dims", False), call.known(1)
+    if axes is not None:
+        return shapes.reduce(call.shape(0), axes, keep)
+    if keep or "output_type" in call.attrs:  # ArgMax and ArgMin drop exactly one axis
+        return (None,) * (len(call.shape(0)) - (not keep))
+    return None
+
+
+@rule("MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3")
+def _matmul(call: Call) -> Result:
+    def operand(index: int, plain: str, batched: str) -> Shape:
+        shape = call.ranked(index, 2) if plain in call.attrs else call.shape(index)
+        return (*shape[:-2], shape[-1], shape[-2]) if call.attrs.get(plain) or call.attrs.get(batched) else shape
+
+    return shapes.matmul(operand(0, "transpose_a", "adj_x"), operand(1, "transpose_b", "adj_y"))
+
+
+@rule("Einsum")
+def _einsum(call: Call) -> Result:
+    operands, result = call.attrs["equation"].replace("...", ".").split("->")
+    dims: dict[str, Shape] = {}
+    for index, labels in enumerate(operands.split(",")):
+        shape = call.shape(index) if "." in labels and "." in result else call.ranked(index, len(labels))
+        start = 0
+        for label in labels:
+            end = start + (len(shape) - len(labels) + 1 if label == "." else 1)
+            dims[label], start = shapes.broadcast(dims.get(label, ()), shape[start:end]), end
+    return tuple(dim for label in result for dim in dims[label])
+
+
+@rule("Transpose")
+def _transpose(call: Call) -> Result:
+    order = call.known(1)
+    if order is not None:
+        return shapes.transpose(call.ranked(0, len(order)), order)
+    return (None,) * len(call.partial(1) if call.shapes[0] is None else call.shape(0))
+
+
+@rule("Pack")
+def _pack(call: Call) -> Result:
+    shape = reduce(shapes.merged, call.shapes)
+    if shape is None:
+        return None
+    return shapes.replaced(shapes.unsqueeze(shape, [call.attrs["axis"]]), call.attrs["axis"], len(call.shapes))
+
+
+@rule("ConcatV2")
+def _concat(call: Call) -> Result:
+    if call.scalar(-1) is None:
+        shape = reduce(shapes.merged, call.shapes[:-1])
+        return shape and (None,) * len(shape)
+    return shapes.concat(call.shapes[:-1], call.scalar(-1))
+
+
+@rule("Split")
+def _split(call: Call) -> Result:
+    shape, axis = call.shape(1), call.scalar(0)
+    if axis is None:
+        return (None,) * len(shape)
+    return shapes.replaced(shape, axis, _divided(shape[axis], call.attrs["num_split"]))
+
+
+@rule("SplitV")
+def _split_by_sizes(call: Call) -> Result:
+    shape, sizes, axis = call.shape(0), call.known(1), call.scalar(2)
+    if axis is None or sizes is None:
+        return (None,) * len(shape) if axis is None else shapes.replaced(shape, axis, None)
+    rest = shapes.total([shape[axis], -1 - sum(sizes)])
+    return [shapes.replaced(shape, axis, rest if size == -1 else size) for size in sizes]
+
+
+@rule("Tile")
+def _tile(call: Call) -> Result:
+    multiples = call.partial(1) if call.shapes[0] is None else call.values[1] or (None,) * len(call.shape(0))
+    return tuple(map(_times, call.ranked(0, len(multiples)), multiples))
+
+
+@rule("Pad PadV2 MirrorPad")
+def _pad(call: Call) -> Result:
+    rank = call.ranked(1, 2)[0]
+    shape = call.shape(0) if rank is None else call.ranked(0, min(rank, 254))
+    amounts = call.known(1) or (None,) * 2 * len(shape)
+    return tuple(shapes.total([dim, *amounts[2 * axis : 2 * axis + 2]]) for axis, dim in enumerate(shape))
+
+
+@rule("Slice")
+def _slice(call: Call) -> Result:
+    if call.shapes[0] is not None:
+        rank = len(call.shape(0))
+    else:
+        rank = len(call.partial(2 if call.ranked(1, 1) == (None,) else 1))
+    begins, sizes = (call.values[index] or (None,) * rank for index in (1, 2))
+    return tuple(
+        shapes.total([dim, _times(begin, -1)]) if size == -1 else size
+        for dim, begin, size in zip(call.ranked(0, rank), begins, sizes, strict=True)
+    )
+
+
+@rule("StridedSlice")
+def _strided_slice(call: Call) -> Result:
+    remaining, entries = list(call.shape(0)), len(call.require(3))
+    new_axes = call.attrs["new_axis_mask"] & ~call.attrs["ellipsis_mask"]
+    result: list[shapes.Dim] = []
+    for position in range(entries):
+        if call.attrs["ellipsis_mask"] >> position & 1:
+            spanned = len(remaining) - sum(not new_axes >> later & 1 for later in range(position + 1, entries))
+            result, remaining = result + remaining[:spanned], remaining[spanned:]
+        elif new_axes >> position & 1:
+            result.append(1)
+        elif call.attrs["shrink_axis_mask"] >> position & 1:
+            remaining.pop(0)
+        else:
+            result.append(_sliced(call, position, remaining.pop(0)))
+    return (*result, *remaining)
+
+
+def _sliced(call: Call, position: int, dim: shapes.Dim) -> shapes.Dim:
+    try:
+        return dim and len(range(dim)[axis_slice(call, position)])
+    except NotKnownError:
+        return None
+
+
+@rule("GatherV2")
+def _gather(call: Call) -> Result:
+    indices, axis = call.shape(1)[call.attrs["batch_dims"] :], call.scalar(2)
+    if axis is None:
+        return (None,) * (len(call.shape(0)) + len(indices) - 1)
+    return shapes.replaced(call.shape(0), axis, *indices)
+
+
+@rule("GatherNd")
+def _gather_nd(call: Call) -> Result:
+    *outer, depth = call.shape(1)
+    return None if depth is None else (*outer, *call.shape(0)[depth:])
+
+
+@rule("OneHot")
+def _one_hot(call: Call) -> Result:
+    return shapes.replaced(shapes.unsqueeze(call.shape(0), [call.attrs["axis"]]), call.attrs["axis"], call.scalar(1))
+
+
+@rule("Range")
+def _range(call: Call) -> Result:
+    start, limit, delta = map(call.scalar, range(3))
+    return (None if None in (start, limit, delta) else max(0, math.ceil((limit - start) / delta)),)
+
+
+def _channels_last(call: Call, entries: Shape) -> Shape:
+    return (entries[0], *entries[2:], entries[1]) if call.attrs["data_format"].startswith("NC") else entries
+
+
+def _in_layout(call: Call, shape: Shape) -> Shape:
+    return (shape[0], shape[-1], *shape[1:-1]) if call.attrs["data_format"].startswith("NC") else shape
+
+
+def _slide(call: Call, kernel: Shape, channels: shapes.Dim) -> Shape:
+    rank = len(call.attrs["strides"])
+    batch, *lengths, _ = _channels_last(call, call.ranked(0, rank))
+    explicit = call.attrs.get("explicit_paddings") or [0] * 2 * rank
+    paddings, strides, dilations = (
+        _channels_last(call, tuple(entries))[1:-1]
+        for entries in (
+            map(sum, zip(explicit[::2], explicit[1::2], strict=True)),
+            call.attrs["strides"],
+            call.attrs.get("dilations") or [1] * rank,
+        )
+    )
+    if call.attrs["padding"] == "SAME":
+        paddings = (None,) * len(lengths)
+    entries = zip(lengths, kernel, strides, dilations, paddings, strict=True)
+    return _in_layout(call, (batch, *(shapes.windows(n, k, s or 1, d or 1, p) for n, k, s, d, p in entries), channels))
+
+
+@rule("Conv2D Conv3D")
+def _convolution(call: Call) -> Result:
+    kernel = call.ranked(1, len(call.attrs["strides"]))
+    return _slide(call, kernel[:-2], kernel[-1])
+
+
+@rule("DepthwiseConv2dNative")
+def _depthwise_convolution(call: Call) -> Result:
+    kernel = call.ranked(1, 4)
+    return _slide(call, kernel[:2], shapes.size(kernel[2:]))
+
+
+@rule("AvgPool AvgPool3D MaxPool MaxPool3D")
+def _pool(call: Call) -> Result:
+    kernel = _channels_last(call, tuple(call.attrs["ksize"]))
+    return _slide(call, kernel[1:-1], _divided(_channels_last(call, call.ranked(0, len(kernel)))[-1], kernel[-1]))
+
+
+@rule("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
+def _batch_norm(call: Call) -> Result:
+    *outer, channels = _channels_last(call, call.ranked(0, len(call.attrs["data_format"])))
+    channels = channels or call.ranked(1, 1)[0]
+    return [_in_layout(call, (*outer, channels)), *[(channels,)] * 4]
+
+
+@rule("DepthToSpace")
+def _depth_to_space(call: Call) -> Result:
+    block, (batch, height, width, depth) = call.attrs["block_size"], _channels_last(call, call.ranked(0, 4))
+    return _in_layout(call, (batch, _times(height, block), _times(width, block), _divided(depth, block**2)))
+
+
+@rule("SpaceToDepth")
+def _space_to_depth(call: Call) -> Result:
+    block, (batch, height, width, depth) = call.attrs["block_size"], _channels_last(call, call.ranked(0, 4))
+    return _in_layout(call, (batch, _divided(height, block), _divided(width, block), _times(depth, block**2)))
+
+
+@rule("SpaceToBatchND")
+def _space_to_batch(call: Call) -> Result:
+    (batch, *dims), blocks = call.shape(0), call.partial(1)
+    pads = call.known(2) or (None,) * 2 * len(blocks)
+    spatial = (_divided(shapes.total([dims[i], *pads[2 * i : 2 * i + 2]]), block) for i, block in enumerate(blocks))
+    return (_times(batch, *blocks), *spatial, *dims[len(blocks) :])
+
+
+@rule("BatchToSpaceND")
+def _batch_to_space(call: Call) -> Result:
+    (batch, *dims), blocks = call.shape(0), call.partial(1)
+    crops = [_times(crop, -1) for crop in call.known(2) or (None,) * 2 * len(blocks)]
+    spatial = (shapes.total([_times(dims[i], block), *crops[2 * i : 2 * i + 2]]) for i, block in enumerate(blocks))
+    return (_divided(batch, shapes.size(blocks)), *spatial, *dims[len(blocks) :])
+
+
+@rule("NonMaxSuppressionV4 NonMaxSuppressionV5")
+def _non_max_suppression(call: Call) -> Result:
+    selected = (call.scalar(2) if call.attrs["pad_to_max_output_size"] else None,)
+    return [selected, selected, ()] if len(call.shapes) == 6 else [selected, ()]
+
+
+@rule("DynamicPartition")
+def _dynamic_partition(call: Call) -> Result:
+    return (None, *call.shape(0)[len(call.shape(1)) :])

@@ -1,0 +1,1 @@
+"""Graph transformations that several converters have in common."""

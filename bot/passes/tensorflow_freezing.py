@@ -1,0 +1,147 @@
+"""From a TensorFlow file to one flat graph: choosing a signature, inlining calls and freezing variables.
+
+`working_copy` and `entry_point` copy the model's nodes; the other passes change such a copy in place.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from bot.errors import ModelError
+from bot.inference import shapes
+from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node, Signature, Tensor
+from bot.passes.tensorflow_pruning import producer, prune, rewire
+from bot.text import code, listing
+
+CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
+VARIABLES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
+MAX_INLINED_NODES = 2_000_000
+MAX_CALL_DEPTH = 100
+
+
+class EntryPoint(NamedTuple):
+    graph: Graph
+    signature: str
+    names: dict[str, str]  # the tensors behind the signature's keys, and behind the names in the file
+
+
+def working_copy(graph: Graph, arguments: Sequence[Tensor] = ()) -> Graph:
+    """A copy with a Placeholder for each of a function's arguments."""
+    tensors = dict(graph.tensors)
+    nodes = []
+    for index, name in enumerate(graph.inputs):
+        given = arguments[index] if index < len(arguments) else UNKNOWN_TENSOR
+        declared = tensors.get(name, UNKNOWN_TENSOR)
+        shape = shapes.merged(declared.shape, given.shape)
+        tensors[name] = Tensor(given.dtype or declared.dtype, shape, settled=given.settled)
+        nodes.append(Node(producer(name), "Placeholder", (), (name,)))
+    nodes += map(_copy, graph.nodes)
+    return Graph(graph.name, nodes, graph.inputs, graph.outputs, tensors, graph.control_outputs)
+
+
+def entry_point(model: Model, signature: str | None) -> EntryPoint:
+    """A SavedModel's signature as a graph of its own, with tensors named as TensorFlow names them on loading."""
+    key = _signature_key(model, signature)
+    entry = model.signatures[key]
+    graph = working_copy(model.graph)
+    graph.inputs, graph.outputs = tuple(entry.inputs.values()), tuple(entry.outputs.values())
+    live = prune(graph.nodes, graph.outputs)
+    function = callee(live[-1], model.functions) if live else None
+    if function is None or {*map(producer, graph.outputs)} != {live[-1].name}:
+        return EntryPoint(graph, key, entry.inputs | entry.outputs)
+    return _unwrap(graph, live, function, entry, key)
+
+
+def _signature_key(model: Model, wanted: str | None) -> str:
+    keys = public_signatures(model)
+    if wanted and wanted not in keys:
+        known = f"it has {listing(map(code, keys))}" if keys else "it has none"
+        raise ModelError(f"The model has no signature {code(wanted)}: {known}.")
+    return wanted or ("serving_default" if "serving_default" in keys else keys[0])
+
+
+def public_signatures(model: Model) -> list[str]:
+    return sorted(key for key in model.signatures if not key.startswith("_"))
+
+
+def _unwrap(main: Graph, live: list[Node], function: Graph, entry: Signature, key: str) -> EntryPoint:
+    """Step into the one call that a TensorFlow 2 signature consists of."""
+    *captured, call = live
+    arguments = dict(zip(call.inputs, function.inputs, strict=False))
+    graph = working_copy(function)
+    outer = {node.name: node for node in captured}
+    for argument, name in zip(graph.nodes, call.inputs[: len(function.inputs)], strict=False):
+        if (source := outer.get(producer(name))) and not source.inputs:
+            argument.op, argument.attrs = source.op, source.attrs
+            if name in main.tensors:
+                graph.tensors[argument.outputs[0]] = main.tensors[name]
+    names = arguments | dict(zip(call.outputs, function.outputs, strict=False))
+    names |= {label: names[name] for label, name in (entry.inputs | entry.outputs).items() if name in names}
+    graph.inputs = tuple(names[name] for name in main.inputs if name in names)
+    return EntryPoint(graph, key, names)
+
+
+def callee(node: Node, functions: Mapping[str, Graph]) -> Graph | None:
+    """The function that `node` calls, if it is a call."""
+    if node.op not in CALLS:
+        return functions.get(node.op)
+    reference = node.attrs.get("f")
+    return functions.get(reference.name) if isinstance(reference, FunctionRef) else None
+
+
+def inline_calls(
+    graph: Graph, functions: Mapping[str, Graph], allowed: Callable[[Node, Graph], bool] = lambda *_: True
+) -> dict[str, str]:
+    """Put each allowed call's body in its place. Returns the tensors that now stand for the calls' outputs."""
+    aliases: dict[str, str] = {}
+    pending: list[tuple[Node, tuple[str, ...]]] = [(node, ()) for node in reversed(graph.nodes)]
+    nodes, effects = [], [*graph.control_outputs]
+    made = 0
+    while pending:
+        node, callers = pending.pop()
+        function = callee(node, functions)
+        if function is None or function.name in callers or not allowed(node, function):
+            nodes.append(node)
+            continue
+        made += len(function.nodes)
+        if made > MAX_INLINED_NODES or len(callers) > MAX_CALL_DEPTH:
+            limits = f"{MAX_CALL_DEPTH} calls deep or {MAX_INLINED_NODES:,} nodes"
+            raise ModelError(f"With its functions inlined, the graph is past the limit of {limits}.")
+        prefix = f"{node.name}/"
+        aliases.update(zip((prefix + name for name in function.inputs), node.inputs, strict=False))
+        aliases.update(zip(node.outputs, (prefix + name for name in function.outputs), strict=False))
+        graph.tensors.update((prefix + name, tensor) for name, tensor in function.tensors.items())
+        effects += (prefix + name for name in function.control_outputs)
+        stack = (*callers, function.name)
+        pending += ((_copy(inner, prefix), stack) for inner in reversed(function.nodes))
+    graph.nodes, graph.control_outputs = nodes, tuple(effects)
+    graph.outputs = rewire(nodes, aliases, graph.outputs)
+    return dict(zip(aliases, rewire((), aliases, aliases), strict=True))
+
+
+def freeze(graph: Graph) -> None:
+    """Turn variables into constants of unknown value, and the ops that read them into ordinary ones."""
+    axes = []
+    for node in graph.nodes:
+        if node.op in VARIABLES:
+            shape = node.attrs.get("shape")
+            value = Tensor(node.attrs.get("dtype"), shape if isinstance(shape, tuple) else None, True)
+            node.op, node.attrs = "Const", {"dtype": value.dtype, "value": value}
+        elif node.op == "ReadVariableOp":
+            node.op, node.attrs = "Identity", {"T": node.attrs.get("dtype")}
+        elif node.op == "ResourceGatherNd":
+            node.op, node.attrs = "GatherNd", node.attrs | {"Tparams": node.attrs.get("dtype")}
+        elif node.op == "ResourceGather":
+            name, value = f"{node.name}/axis", Tensor("int32", (), True, (node.attrs["batch_dims"],))
+            axes.append(Node(name, "Const", (), (f"{name}:0",), {"dtype": "int32", "value": value}))
+            node.op, node.attrs = "GatherV2", node.attrs | {"Tparams": node.attrs.get("dtype")}
+            node.inputs += axes[-1].outputs
+    graph.nodes[:0] = axes
+
+
+def _copy(node: Node, prefix: str = "") -> Node:
+    if not prefix:
+        return Node(node.name, node.op, node.inputs, node.outputs, node.attrs, controls=node.controls)
+    inputs, outputs, controls = (
+        tuple([prefix + name for name in names]) for names in (node.inputs, node.outputs, node.controls)
+    )
+    return Node(prefix + node.name, node.op, inputs, outputs, node.attrs, controls=controls)

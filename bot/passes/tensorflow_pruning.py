@@ -1,0 +1,107 @@
+"""Which nodes of a TensorFlow graph matter: naming its inputs and outputs, and pruning to them."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from bot.errors import ModelError
+from bot.models.graph import Node
+from bot.text import code, listing
+
+_UPDATES = ("Apply", "ResourceApply", "SparseApply", "ResourceSparseApply")
+WRITES_VARIABLE = ("Assign", "ResourceScatter", *_UPDATES)
+_HOUSEKEEPING = (*WRITES_VARIABLE, "Save", "Restore", "Initialize", "IsVariableInitialized", "VarIsInitializedOp")
+_HOUSEKEEPING_SCOPE = re.compile(r"save(_\d+)?/|saver_filename|report_uninitialized")
+_GRADIENT_SCOPE = re.compile(r"(^|/)(gradients|gradient_tape)(_\d+)?/")
+
+
+def producer(tensor: str) -> str:
+    """The name of the node that a tensor comes from."""
+    return tensor.rpartition(":")[0] or tensor
+
+
+def prune(
+    nodes: Iterable[Node], roots: Iterable[str], *, controls: bool = False, cuts: Collection[str] = ()
+) -> list[Node]:
+    """The nodes that `roots`, tensors or nodes, depend on, each after its inputs. The search stops at `cuts`."""
+    unseen = {node.name: node for node in nodes}
+    order: list[Node] = []
+    starts = [producer(root) for root in roots]
+    for start in starts:
+        pending: list[str | Node] = [start]
+        while pending:
+            item = pending.pop()
+            if isinstance(item, Node):
+                order.append(item)
+            elif node := unseen.pop(item, None):
+                pending.append(node)
+                if controls:
+                    pending.extend(node.controls)
+                for tensor in reversed(node.inputs):
+                    source = unseen.get(producer(tensor))
+                    if source and tensor not in cuts:
+                        # A loop's back edge waits until the loop's entry is in order.
+                        (starts if source.op == "NextIteration" else pending).append(source.name)
+    return order
+
+
+def rewire(nodes: Iterable[Node], aliases: Mapping[str, str], outputs: Iterable[str] = ()) -> tuple[str, ...]:
+    """Make `nodes` read, in place of each alias, the tensor that it stands for. Returns `outputs` likewise."""
+    pending, final = dict(aliases), dict[str, str]()
+    while pending:
+        name, target = pending.popitem()
+        chain = [name]
+        while target in pending:
+            chain.append(target)
+            target = pending.pop(target)
+        final.update(dict.fromkeys(chain, final.get(target, target)))
+    if final:
+        for node in nodes:
+            node.inputs = tuple([final.get(name, name) for name in node.inputs])
+    return tuple(final.get(name, name) for name in outputs)
+
+
+def resolve_names(names: Iterable[str], tensors: Collection[str], option: str) -> tuple[str, ...]:
+    """The tensors that the user means. A node's name stands for its first output."""
+    resolved = tuple(name if ":" in name else f"{name}:0" for name in names)
+    if missing := next((name for name in resolved if name not in tensors), None):
+        from difflib import get_close_matches
+
+        ending = producer(missing).rpartition("/")[2][:3].lower()
+        near = get_close_matches(missing[:200], [name for name in tensors if ending in name.lower()][:2000])
+        hint = f" Did you mean {listing(map(code, near), 'or')}?" if near else ""
+        raise ModelError(f"The graph has no tensor {code(missing)}, which {code(option)} names.{hint}")
+    return resolved
+
+
+def likely_outputs(nodes: list[Node]) -> tuple[str, ...]:
+    """The results that nothing reads, leaving aside what only saves, initialises, logs or trains the model."""
+    trains = any(node.op.startswith(_UPDATES) for node in nodes)
+    aside: set[str] = set()
+    fed: set[str] = set()
+    kept = []
+    for node in prune(nodes, (f"{node.name}:0" for node in nodes)):
+        sources = [*map(producer, node.inputs)]
+        if _is_housekeeping(node, trains) or not aside.isdisjoint(sources):
+            aside.add(node.name)
+            continue
+        kept.append(node)
+        if node.op.startswith("Placeholder") or not fed.isdisjoint(sources):
+            fed.add(node.name)
+    read = {producer(name) for node in kept for name in node.inputs}
+    read.update(name for node in kept if node.op != "NoOp" for name in node.controls)
+    switches = {node.name for node in kept if node.op == "Switch"}
+    ends = [node for node in kept if node.outputs and node.name not in read and not _is_pivot(node, switches)]
+    computed = [node for node in ends if node.inputs]
+    chosen = [node for node in computed if node.name in fed] or computed or ends
+    return tuple(node.outputs[0] for node in chosen)
+
+
+def _is_housekeeping(node: Node, trains: bool) -> bool:
+    if node.op.startswith(_HOUSEKEEPING) or node.op.endswith("Summary") or _HOUSEKEEPING_SCOPE.match(node.name):
+        return True
+    return trains and _GRADIENT_SCOPE.search(node.name) is not None
+
+
+def _is_pivot(node: Node, switches: set[str]) -> bool:
+    """`tf.cond` leaves an Identity on each side of its predicate, whether or not a branch needs it."""
+    return node.op == "Identity" and not switches.isdisjoint(map(producer, node.inputs))
