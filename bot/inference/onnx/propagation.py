@@ -1,0 +1,116 @@
+"""One pass over a model's nodes, which ONNX keeps in order of execution."""
+
+from collections import ChainMap
+from collections.abc import MutableMapping
+
+from bot.inference import shapes
+from bot.inference.onnx import shape_rules, values
+from bot.inference.onnx.call import Call, Elements
+from bot.inference.onnx.dtypes import output_dtypes
+from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Shape, Tensor
+from bot.models.limits import MAX_VALUES
+
+Scope = MutableMapping[str, Tensor]
+Scopes = dict[Graph, Scope]
+
+MAX_RANK = 32
+_UNKNOWN = (*shapes.MISFITS, AttributeError)
+
+
+def infer(model: Model) -> Scopes:
+    """The tensors of the main graph and of each body in it, which also sees those around it.
+
+    Only the file's own constants are `constant`; a computed tensor may have `values` all the same.
+    """
+    propagation = _Propagation(model.opsets)
+    propagation.run(model.graph, dict(model.graph.tensors), {})
+    return propagation.scopes
+
+
+class _Propagation:
+    def __init__(self, opsets: dict[str, int]) -> None:
+        self.opsets = opsets
+        self.scopes: Scopes = {}
+
+    def run(self, graph: Graph, scope: Scope, partial: MutableMapping[str, Elements | None]) -> None:
+        """`partial` holds the elements of computed tensors, even where only some are known."""
+        self.scopes[graph] = scope
+        for node in graph.nodes:
+            inputs = [scope.get(name, UNKNOWN_TENSOR) for name in node.inputs]
+            contents = [partial.get(name, tensor.values) for name, tensor in zip(node.inputs, inputs, strict=True)]
+            call = Call(node, self.opsets.get(node.domain, 1), inputs, contents)
+            results = self._run_bodies(call, scope, partial) or _outputs(call)
+            for index, name in enumerate(node.outputs):
+                found = results[index] if index < len(results) else UNKNOWN_TENSOR
+                tensor = scope[name] = _combined(found, graph.tensors.get(name))
+                if results and (elements := _elements(call, tensor)) is not None:
+                    partial[name] = elements
+                    scope[name] = tensor if None in elements else tensor._replace(values=elements)
+            scope.pop("", None)
+
+    def _run_bodies(self, call: Call, scope: Scope, partial: MutableMapping[str, Elements | None]) -> list[Tensor]:
+        """Infers the node's bodies, and returns what they tell of its outputs."""
+        results = []
+        for body in call.node.bodies():
+            inner = ChainMap(dict(body.tensors), scope)
+            passed = call.inputs if call.node.op in ("Loop", "Scan") and len(call.inputs) == len(body.inputs) else []
+            for name, tensor in zip(body.inputs, passed or [UNKNOWN_TENSOR] * len(body.inputs), strict=True):
+                inner[name] = _combined(Tensor(tensor.dtype), body.tensors.get(name))  # each round may change a shape
+            self.run(body, inner, ChainMap(dict.fromkeys(body.inputs), partial))
+            results.append([inner.get(name, UNKNOWN_TENSOR) for name in body.outputs])
+        match call.node.op, results:
+            case "If", [first, second]:
+                pairs = zip(first, second, strict=False)
+                return [Tensor(a.dtype or b.dtype, shapes.either(a.shape, b.shape)) for a, b in pairs]
+            case "Loop", [[_, *outputs]]:
+                return [Tensor(tensor.dtype) for tensor in outputs]
+            case "Scan", [outputs]:
+                return [Tensor(tensor.dtype) for tensor in outputs]
+        return []
+
+
+def _outputs(call: Call) -> list[Tensor]:
+    if any(value is UNKNOWN_TENSOR for value in call.node.attrs.values()):  # an attribute that was not read
+        return []
+    dtypes, found = output_dtypes(call), _shapes(call)
+    return [Tensor(dtype, found[index] if index < len(found) else None, False) for index, dtype in enumerate(dtypes)]
+
+
+def _shapes(call: Call) -> list[Shape]:
+    rule = None if call.node.domain else shape_rules.RULES.get(call.node.op)
+    try:
+        found = rule(call) if rule else None
+    except _UNKNOWN:
+        found = None
+    if found is None and rule and call.node.op in shape_rules.RANK_KEEPING and call.inputs and call.inputs[0].shape:
+        found = (None,) * len(call.inputs[0].shape)
+    results = [] if found is None else found if isinstance(found, list) else [found]
+    return results if all(map(_is_shape, results)) else []
+
+
+def _is_shape(dims: Shape) -> bool:
+    """False for what a malformed model yields, such as a negative length or one that doubles at each node."""
+    return len(dims) <= MAX_RANK and all(dim is None or (type(dim) is int and 0 <= dim < 2**63) for dim in dims)
+
+
+def _elements(call: Call, result: Tensor) -> Elements | None:
+    rule = None if call.node.domain else values.RULES.get(call.node.op)
+    count = shapes.size(result.shape) if rule and result.shape is not None else None
+    if rule is None or count is None or count > MAX_VALUES:
+        return None
+    try:
+        elements = rule(call)
+        if elements is None or len(elements) != count:
+            return None
+        return elements if call.node.op in values.MOVING else values.cast(elements, result.dtype)
+    except _UNKNOWN:
+        return None
+
+
+def _combined(found: Tensor, declared: Tensor | None) -> Tensor:
+    """What was inferred wins over what the file declares, which an edit of the graph may have left behind."""
+    if declared is None:
+        return found if found.constant is False else found._replace(constant=False)
+    if declared.constant:
+        return declared
+    return Tensor(found.dtype or declared.dtype, shapes.merged(found.shape, declared.shape), False)

@@ -1,0 +1,124 @@
+"""The elements of small tensors, for the ops with which exporters compute shapes."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from bot.inference import shapes
+from bot.inference.onnx.call import Call, Elements
+
+Rule = Callable[[Call], Elements | None]
+
+
+def _elementwise(function: Callable[..., Any]) -> Rule:
+    def rule(call: Call) -> Elements | None:
+        if not all(_is_exact(tensor.dtype) for tensor in call.inputs):
+            return None
+        return tuple(None if None in row else function(*row) for row in _rows(call))
+
+    return rule
+
+
+def _is_exact(dtype: str | None) -> bool:
+    """Python's arithmetic rounds unlike a float tensor's, and does not wrap round like a narrow integer's."""
+    return dtype in ("int64", "int32", "bool")
+
+
+def _rows(call: Call) -> list[Elements]:
+    """The inputs' elements side by side, broadcast."""
+    columns = [_vector(call, index) for index in range(len(call.inputs))]
+    length = max(map(len, columns))
+    return list(zip(*(column * length if len(column) == 1 else column for column in columns), strict=True))
+
+
+def _vector(call: Call, index: int = 0) -> Elements:
+    if len(call.shape(index)) > 1:
+        raise LookupError(index)
+    return call.elements(index)
+
+
+def _divide(left: int, right: int) -> int:
+    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+
+
+def _mod(call: Call) -> Elements | None:
+    return None if call.attr("fmod") else _elementwise(operator.mod)(call)
+
+
+def _where(call: Call) -> Elements:
+    return tuple(None if test is None else yes if test else no for test, yes, no in _rows(call))
+
+
+def _gather(call: Call) -> Elements:
+    data = _vector(call)
+    return tuple(None if index is None else data[index] for index in call.elements(1))
+
+
+def _slice(call: Call) -> Elements | None:
+    ((_, part),) = call.ranges()
+    return _vector(call)[part] if part else None
+
+
+def _shape(call: Call) -> Elements:
+    return call.shape()[call.attr("start", 0) : call.attr("end")]
+
+
+def _fill(call: Call) -> Elements:
+    (length,) = call.operand(0) or (1,)
+    return tuple(call.attr("value").values * length if "value" in call.node.attrs else (0.0,) * length)
+
+
+def _product(call: Call) -> Elements | None:
+    if call.attr("noop_with_empty_axes") or not _is_exact(call.inputs[0].dtype):
+        return None
+    return (math.prod(_vector(call)),)
+
+
+def cast(elements: Elements, dtype: str | None) -> Elements | None:
+    """`elements` as a tensor of `dtype` holds them, or None if it would round or wrap them."""
+    if dtype == "bool":
+        return tuple(None if element is None else bool(element) for element in elements)
+    limit = _LIMITS.get(dtype or "")
+    if limit is None or any(element is not None and not abs(element) < limit for element in elements):
+        return None
+    if dtype == "float32":
+        exact = all(element is None or isinstance(element, int) or element.is_integer() for element in elements)
+        return tuple(None if element is None else float(element) for element in elements) if exact else None
+    return tuple(None if element is None else int(element) for element in elements)
+
+
+_LIMITS = {"int64": 2**63, "int32": 2**31, "float32": 2**24}
+
+# These rules only move elements. What the others compute goes through `cast`.
+MOVING = frozenset({"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Gather", "Slice", "Concat", "Where"})
+
+RULES: dict[str, Rule] = {
+    **dict.fromkeys(("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast", "CastLike"), Call.elements),
+    "Shape": _shape,
+    "Size": lambda call: (shapes.size(call.shape()),),
+    "Gather": _gather,
+    "Slice": _slice,
+    "Concat": lambda call: tuple(element for index in range(len(call.inputs)) for element in _vector(call, index)),
+    "Where": _where,
+    "ConstantOfShape": _fill,
+    "Range": lambda call: tuple(range(*(call.elements(index)[0] for index in range(3)))),
+    "ReduceProd": _product,
+    "Add": _elementwise(operator.add),
+    "Sub": _elementwise(operator.sub),
+    "Mul": _elementwise(operator.mul),
+    "Div": _elementwise(_divide),
+    "Mod": _mod,
+    "Neg": _elementwise(operator.neg),
+    "Abs": _elementwise(abs),
+    "Min": _elementwise(lambda *row: min(row)),
+    "Max": _elementwise(lambda *row: max(row)),
+    "Equal": _elementwise(operator.eq),
+    "Less": _elementwise(operator.lt),
+    "LessOrEqual": _elementwise(operator.le),
+    "Greater": _elementwise(operator.gt),
+    "GreaterOrEqual": _elementwise(operator.ge),
+    "Not": _elementwise(operator.not_),
+    "And": _elementwise(operator.and_),
+    "Or": _elementwise(operator.or_),
+}
