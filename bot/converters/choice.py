@@ -23,7 +23,6 @@ class Choice(NamedTuple):
     registry_file: Path | None = None
     backend: str | None = None
     offline: bool = False  # a release that is not cached is an error
-    source_url: str | None = None  # where the folder `source` can be seen, if not in its own git origin
 
     def registry(self, framework: Framework | None = None) -> Registry:
         """The registry that the chosen converter would use for a model of that framework."""
@@ -61,7 +60,7 @@ class Choice(NamedTuple):
         if self.registry_file:
             return [_read_file(self.registry_file, framework, _stamp([self.registry_file]))]
         if self.source:
-            return _read_source(self.source, self.source_url)
+            return _read_source(self.source)
         if self.converter:
             return _read_named(*parse_requirement(self.converter), self.offline)
         defaults = [c for c in converters().values() if c.default_for and framework in (None, c.default_for)]
@@ -119,16 +118,13 @@ def _read_named(converter: Converter, version: str | None, offline: bool) -> Ite
     return read_snapshots(converter)
 
 
-def _read_source(folder: Path, url: str | None) -> tuple[Registry, ...]:
+def _read_source(folder: Path) -> tuple[Registry, ...]:
     from bot.converters.permalinks import checkout_url, release_url
 
     converter, root = locate(folder)
     installed = sorted(root.glob(f"{converter.distribution.replace('-', '_')}-*.dist-info"))
     version = installed[-1].stem.rpartition("-")[2] if installed else None
-    if url:
-        url = url.removesuffix(f"{folder.resolve().relative_to(root).as_posix()}/") if folder.resolve() != root else url
-    else:
-        url = release_url(converter, version) if version else checkout_url(converter, root)
+    url = release_url(converter, version) if version else checkout_url(converter, root)
     return _parse(converter, root, version, url, _stamp(_source_files(converter, root)))
 
 
