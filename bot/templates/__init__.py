@@ -10,6 +10,8 @@ from bot.text import code, counted, listing, one_line
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+MAX_NODE_NAME = 48
+MAX_FENCE = 80  # GitHub takes a longer run of backticks for text
 ZERO_WIDTH_SPACE = "\u200b"
 # What GitHub links even after a backslash: mentions, references, emoji, addresses and commit hashes.
 AUTOLINK = re.compile(r"(?i)[@#]|:(?=\S)|\bgh(?=-)|www(?=\.)|\b[0-9a-f]{6}(?=[0-9a-f])")
@@ -26,7 +28,7 @@ def prose(text: object) -> str:
     closer: dict[int, int] = {}
     next_run: dict[str, int] = {}
     for place in range(len(pieces) - 2, 0, -2):
-        closer[place] = next_run.get(pieces[place], 0)
+        closer[place] = next_run.get(pieces[place], 0) if len(pieces[place]) <= MAX_FENCE else 0
         next_run[pieces[place]] = place
     parts, place = [], 0
     while place < len(pieces):
@@ -34,6 +36,21 @@ def prose(text: object) -> str:
         parts.append("".join(pieces[place : end + 1]) if end else _inert(pieces[place]))
         place = (end or place) + 1
     return re.sub(r"^(\d*)(?=[-+=.)])", rf"\1{ZERO_WIDTH_SPACE}", "".join(parts))  # it may open a line
+
+
+def sentence(text: str) -> str:
+    """With a capital, unless it opens with a name such as `tf2onnx` or `onnxruntime`."""
+    return text if re.match(r"[a-z]*(?:onnx|[\d_A-Z])|tvm", text) else text[:1].upper() + text[1:]
+
+
+def shortened(name: str) -> str:
+    """A node's name, whose end says the most."""
+    return name if len(name) <= MAX_NODE_NAME else f"…{name[-MAX_NODE_NAME:]}"
+
+
+def tidy(markdown: str) -> str:
+    """One blank line between blocks, however many the macros left."""
+    return re.sub(r"\n{3,}", "\n\n", markdown).strip() + "\n"
 
 
 def cell(markdown: str) -> str:
@@ -68,6 +85,6 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    filters = (cell, code, counted, fenced, listing, mermaid, one_line, prose)
+    filters = (cell, code, counted, fenced, listing, mermaid, one_line, prose, sentence, shortened, tidy)
     environment.filters.update({function.__name__: function for function in filters})
     return environment

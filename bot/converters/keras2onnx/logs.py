@@ -1,0 +1,34 @@
+"""What keras2onnx has printed, with the copy of tf2onnx that it held until 1.7."""
+
+from collections.abc import Iterator
+
+from bot.converters.tf2onnx import logs as tf2onnx
+from bot.definitions import op_names
+from bot.registry import Registry
+from bot.threads.formats import NODE, OP, Logs, Mention, named
+
+NO_HANDLER = (
+    rf"No corresponding ONNX op matches the tf\.op node\s{NODE}\sof type\s{OP}",
+    rf"tf\.op node\s{NODE}\sof type\s{OP}\scannot be converted",
+)
+REFUSED = rf"Error: (?P<error>(?:The (?:in|out)put type of\s)?{OP}\s(?:op\s|is not supported for opset).{{0,200}})"
+REFUSED_AT_THE_END = rf"Error: (?P<error>Currently no support for .{{1,60}}?\sfor\s{OP}\sop)"
+SPELLINGS = {"GatherND": "GatherNd", "CumSum": "Cumsum"}  # its messages use ONNX's
+
+
+def mentions(text: str, registry: Registry) -> Iterator[Mention]:
+    for pattern in NO_HANDLER:
+        yield from named(pattern, text, "missing", "tensorflow")
+    for pattern in (REFUSED, REFUSED_AT_THE_END):
+        for mention in named(pattern, text, "refused", "tensorflow"):
+            if SPELLINGS.get(mention.op, mention.op) in op_names("tensorflow"):
+                yield mention
+    yield from tf2onnx.mentions(text, registry)
+
+
+LOGS = Logs(
+    names=r"keras2onnx|keras-onnx",
+    mentions=mentions,
+    frameworks=lambda text: ("tensorflow",),
+    custom_op_advice="Register a converter for it with `keras2onnx.set_converter`, or export the model without it.",
+)

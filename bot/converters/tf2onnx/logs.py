@@ -1,0 +1,108 @@
+"""What tf2onnx has printed, from its first release on."""
+
+import re
+from collections.abc import Iterator
+
+from bot.definitions import op_names
+from bot.registry import Registry
+from bot.threads.formats import (
+    OP,
+    Logs,
+    Mention,
+    exception_after,
+    leftover_tensorflow_ops,
+    matches,
+    named,
+    quoted,
+    tensorflow_errors,
+)
+
+NO_HANDLER = (
+    r"[Tt]ensor[Ff]low op \[(?P<node>[^\[\]]{0,600}): (?P<op>[\w\n]{1,100}+)\] is not sup",
+    r"tensorflow op\s(?P<op>[A-Z_]\w{0,99}+)\sis not supported",  # before 1.5.2
+)
+# A node's summary is printed as it is or as a repr, and the handler's class only since 1.6.
+HANDLER_FAILED = (
+    r"Failed to convert node '?(?P<node>[^\s']{1,600}+)'? "
+    r"(?:\(fct=<bound method (?P<handler>\w{1,80}+)?[^()]{0,300}\))?"
+    rf"""(?: ['"]?OP={OP})?"""
+)
+SUMMARY = rf"""(?m)^['"]?OP={OP}(?:\\n|\s)Name=(?P<node>[^\s\\]{{1,600}}+)(?=(?s:.{{0,3000}}?)Traceback)"""
+# Handlers that rename their node themselves before they refuse it. The registry has those that a decorator renames.
+RENAMED_BY_HANDLER = {
+    "Add": ("BiasAdd",),
+    "BatchNormalization": ("FusedBatchNormV3", "FusedBatchNorm", "FusedBatchNormV2"),
+    "Clip": ("ClipByValue", "Relu6"),
+    "Concat": ("ConcatV2",),
+    "Conv": ("Conv2D", "Conv3D", "DepthwiseConv2dNative"),
+    "ConvTranspose": ("Conv2DBackpropInput", "Conv3DBackpropInputV2"),
+    "Expand": ("BroadcastTo", "Fill"),
+    "Gather": ("GatherV2", "OneHot"),
+    "MatMul": ("BatchMatMulV2", "BatchMatMul", "BatchMatMulV3"),
+    "NonZero": ("Where",),
+    "Split": ("SplitV", "Unpack"),
+    "Unsqueeze": ("ExpandDims",),
+    "Upsample": ("ResizeBilinear", "ResizeNearestNeighbor"),
+    "Where": ("SelectV2", "Select"),
+}
+# Python functions whose name, which becomes the node's, is not their op's.
+NODE_NAMES = {"depthwise": "DepthwiseConv2dNative", "conv3dtranspose": "Conv3DBackpropInputV2", "unstack": "Unpack"}
+
+
+def mentions(text: str, registry: Registry) -> Iterator[Mention]:
+    for pattern in NO_HANDLER:
+        yield from named(pattern, text, "missing", "tensorflow")
+    yield from quoted("(?:Unsupported ops|onnx unmapped) :", text, "missing", "tensorflow")
+    seen = set()
+    for match in (*matches(HANDLER_FAILED, text), *matches(SUMMARY, text)):
+        node = match["node"]
+        op = node not in seen and _original_op(match["op"], match.groupdict().get("handler"), node, registry)
+        if op:
+            seen.add(node)
+            yield Mention(op, "refused", "tensorflow", node=node, error=exception_after(match))
+    yield from named(rf"Error: {OP}: (?P<error>(?:attribute|only)\s.{{1,200}})", text, "refused", "tensorflow")
+    yield from tensorflow_errors(text)
+    yield from leftover_tensorflow_ops(text)
+
+
+def _original_op(shown: str | None, handler: str | None, node: str, registry: Registry) -> str | None:
+    """The TensorFlow op of a node that may have its ONNX name by the time that it is logged."""
+    defined = op_names("tensorflow")
+    if shown is None:
+        return handler if handler in defined else None
+    renamed = [op for op, handlers in registry.handlers.items() if any(h.target_op == shown for h in handlers)]
+    candidates = [op for op in (shown, *RENAMED_BY_HANDLER.get(shown, ()), *renamed) if op in defined]
+    scope = re.sub(r"_\d{1,9}$", "", node.rpartition("/")[2]).replace("_", "").lower()
+    by_node = [op for op in candidates if op.lower() == scope or op == NODE_NAMES.get(scope)]
+    if handler in candidates and not any(op.startswith(handler) for op in (shown, *by_node)):
+        return handler
+    if handler is None and shown in ("Concat", "TopK"):  # TensorFlow 1.0 replaced both
+        return f"{shown}V2"
+    return next(iter(by_node + candidates), shown if shown.startswith("TFL_") else None)
+
+
+LOGS = Logs(
+    names=r"tf2onnx|tensorflow-onnx",
+    mentions=mentions,
+    frameworks=lambda text: ("tensorflow",),
+    custom_op_advice=(
+        "Add `--load_op_libraries <lib.so> --custom-ops {op}:<domain>`; your ONNX runtime then needs its own kernel "
+        "for it. If it only does preprocessing, export the model without it."
+    ),
+    banners={
+        "version": r"onnx=[\w.]{1,20}, (?:opset=\d{1,2}, )?tf2?onnx=(\d[\w.]{2,20})",
+        "opset": r"(?:Using opset <onnx, |onnx=[\w.]{1,20}, opset=)(\d{1,2})\b",
+    },
+    options={
+        "inputs": r"--inputs[\s=]([^\s-]\S{0,2000})",
+        "outputs": r"--outputs[\s=]([^\s-]\S{0,2000})",
+        "signature": r"--signature_def[\s=]([^\s-]\S{0,200})",
+    },
+    model_formats={
+        "saved_model": r"--saved-model\b",
+        "graphdef": r"--(?:graphdef|input)[\s=]",
+        "metagraph": r"--checkpoint\b",
+    },
+    refusals=r"Error: (?:make_sure failure|get tensor value):|Failed to convert node",
+    silent_failure="tf2onnx may still have written a model, but onnxruntime will refuse to load it.",
+)

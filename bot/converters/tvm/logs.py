@@ -1,0 +1,52 @@
+"""What TVM's ONNX and TensorFlow frontends have printed, in NNVM, Relay and Relax."""
+
+import re
+from collections.abc import Iterator
+
+from bot.definitions import op_names
+from bot.models.graph import Framework
+from bot.registry import Registry
+from bot.threads.formats import OP, Logs, Mention, named, quoted, tensorflow_errors
+
+NAME = r"[A-Za-z_][\w.:]{0,99}+"
+# The list has no end mark: a comma is what carries it on, also to the next line.
+ONNX_LIST = rf"operators are not supported for frontend ONNX : (?P<ops>{NAME}(?:\n?, {NAME})*+)"
+OTHER_FRONTENDS = "pytorch|torch|tflite|keras|mxnet|paddle|caffe|coreml|darknet|oneflow"
+OTHER_PARTS = "topi|tir|codegen|byoc|cuda|vulkan|opencl|hexagon|microtvm|metaschedule|autotvm"
+
+
+def mentions(text: str, registry: Registry) -> Iterator[Mention]:
+    for mention in named(ONNX_LIST, text, "missing", "onnx"):
+        # A sentence may go on after a comma.
+        if not (mention.op.isalpha() and mention.op.islower()):
+            yield mention
+    yield from named(rf"Operator\s{OP}\sis not supported (?:in|for) frontend ONNX", text, "missing", "onnx")
+    yield from named(rf"Error converting operator\s{OP}, with inputs", text, "refused", "onnx")
+    yield from named(rf"Error: opset version \d{{1,2}} of\s{OP}\snot implemented", text, "refused", "onnx")
+    # The messages below are shared by frontends that have no registry here, so the traceback has to tell.
+    frontends = set(re.findall(rf"(?:frontend[/\\]|from_)(onnx|tensorflow|{OTHER_FRONTENDS})", text))
+    if "tensorflow" in frontends or not frontends:
+        for opening in ("operators are not implemented :", "Provide a frozen graph. Found operators"):
+            yield from quoted(opening, text, "missing", "tensorflow")
+    for framework in frameworks(text)[:1]:
+        if framework in frontends or not frontends:
+            yield from named(rf"Error: Operator\s{OP}\snot implemented", text, "missing", framework)
+            attribute = rf"(?:Invalid|Implemented): (?P<error>.{{0,200}}?\b(?:in|of|for)\soperator\s{OP}.{{0,200}})"
+            yield from (m for m in named(attribute, text, "refused", framework) if m.op in op_names(framework))
+    yield from tensorflow_errors(text)
+
+
+def frameworks(text: str) -> tuple[Framework, ...]:
+    """Most of TVM's issues are about other parts of it, whose ops have the same names."""
+    found = re.findall(r"onnx|tensorflow(?!.?lite)|\btf\b", text.lower())
+    if found:
+        return ("onnx",) if found.count("onnx") * 2 >= len(found) else ("tensorflow",)
+    return () if re.search(rf"\b(?:{OTHER_FRONTENDS}|{OTHER_PARTS})\b", text.lower()) else ("onnx", "tensorflow")
+
+
+LOGS = Logs(
+    names="tvm",
+    mentions=mentions,
+    frameworks=frameworks,
+    custom_op_advice="Export the model with standard ops in its place.",
+)

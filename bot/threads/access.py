@@ -1,0 +1,63 @@
+"""What triage may reach, and how much it may take."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from bot.errors import OptriageError
+from bot.text import code
+from bot.threads.links import GITHUB, is_within
+
+# Each with its subdomains.
+HOSTS = (
+    *("github.com", "githubusercontent.com", "github-production-repository-file-5c1aeb.s3.amazonaws.com"),
+    *("huggingface.co", "hf.co", "dropbox.com", "dropboxusercontent.com"),
+    *("drive.google.com", "drive.usercontent.google.com"),
+)
+LOGIN_HOSTS = ("accounts.google.com",)
+NEEDS_LOGIN = "it needs a login; make it public"
+
+
+class DownloadError(OptriageError):
+    """A link cannot be followed. The message is a clause that says why."""
+
+
+class Limits(NamedTuple):
+    download_bytes: int = 4 * 2**30
+    download_seconds: float = 240
+    redirects: int = 5
+    log_bytes: int = 2**21
+    links: int = 8  # of logs, and again of models
+    models: int = 12
+    model_seconds: float = 120
+    memory_bytes: int = 6 * 2**30
+    issue_seconds: float = 600
+
+
+class Access(NamedTuple):
+    offline: bool = False
+    attachments: Mapping[str, Path] = {}  # a link's bytes, from a local file
+    server_url: str = GITHUB
+    extra_hosts: tuple[str, ...] = ()
+    limits: Limits = Limits()
+
+    def is_own_server(self, url: str) -> bool:
+        return urlsplit(url.lower())[:2] == urlsplit(self.server_url.lower())[:2]
+
+    def secured(self, url: str) -> str:
+        """People write `http:` for hosts that all serve HTTPS."""
+        return url if self.is_own_server(url) else f"https:{url.partition(':')[2]}"
+
+    def refusal(self, url: str) -> str | None:
+        """Why no request may go to that address. Its IP address is checked when it is connected to."""
+        parts = urlsplit(url)
+        host = parts.netloc.lower().removesuffix(":443")
+        allowed = (*HOSTS, *(extra.lower().lstrip("*.") for extra in self.extra_hosts))
+        if self.is_own_server(url):
+            return None
+        if host in LOGIN_HOSTS:
+            return NEEDS_LOGIN
+        if host != parts.hostname or not is_within(host, allowed):
+            return f"{code(host)} is not a host that I download from"
+        return None if parts.scheme == "https" else "it does not use HTTPS"

@@ -1,0 +1,90 @@
+"""Which links in a text may lead to a model or a log, and where each one's bytes are."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
+
+GITHUB = "https://github.com"
+
+URL = re.compile(r"(?i)https?://(?:[\w!#$%&*+,./:;=?@~-]|\([\w%.,-]*+\))++", re.ASCII)
+MODEL_SUFFIX = r"\.(?:onnx|ort|pb|pbtxt|graphdef|meta|tflite|h5|hdf5|keras|ckpt|pt|pth)"
+MODEL_NAME = re.compile(rf"(?i){MODEL_SUFFIX}(?:\.txt)?$|\.(?:zip|tar|t?gz|bz2|xz|7z|rar)$")
+LOG_NAME = re.compile(r"(?i)\.(?:txt|log)$")
+SOURCE_ARCHIVE = re.compile(r"/(?:archive|packages)/")  # a repository's or a package's, as in pip's output
+ATTACHMENT = re.compile(r"/[^/]+(?:/[^/]+)?/files/\d+/[^/]+")
+HUGGING_FACE_PAGES = {"api", "blog", "collections", "datasets", "docs", "learn", "papers", "posts", "spaces", "tasks"}
+# Their links do not show what they hold, and none offers a plain download.
+SHARING_SITES = (
+    *("1drv.ms", "onedrive.live.com", "sharepoint.com", "box.com", "mega.nz", "mediafire.com", "wetransfer.com"),
+    *("we.tl", "gofile.io", "pan.baidu.com", "aliyundrive.com", "disk.yandex.com", "disk.yandex.ru", "tfhub.dev"),
+)
+FOLDER = "it is a folder or a page; link the file itself"
+
+
+class Link(NamedTuple):
+    url: str  # as written
+    name: str  # the file's, or else the host's
+    address: str  # where its bytes are
+    is_log: bool = False
+    is_named: bool = True  # its name says that it is a model, a log or an archive
+    obstacle: str | None = None  # why it cannot be followed, as a clause
+
+
+def find_links(text: str, server_url: str = GITHUB) -> list[Link]:
+    """In order of first appearance, each file once."""
+    links: dict[str, Link] = {}
+    for link in _candidates(text, {urlsplit(server_url).netloc.lower(), "github.com", "www.github.com"}):
+        links.setdefault(link.address, link)
+    return list(links.values())
+
+
+def is_within(host: str, domains: tuple[str, ...]) -> bool:
+    return any(host == domain or host.endswith(f".{domain}") for domain in domains)
+
+
+def _candidates(text: str, github_hosts: set[str]) -> Iterator[Link]:
+    for match in URL.finditer(text):
+        url = match[0].rstrip(".,;:!?*~")
+        parts = urlsplit(url)._replace(fragment="")
+        if link := _classify(url, parts._replace(netloc=parts.netloc.lower()), github_hosts):
+            yield link
+
+
+def _classify(url: str, parts: SplitResult, github_hosts: set[str]) -> Link | None:
+    host = parts.netloc
+    name = unquote(parts.path.rpartition("/")[2])
+    is_model = bool(MODEL_NAME.search(name))
+    unnamed = Link(url, host, url, is_named=False)
+    if host in github_hosts:
+        if ATTACHMENT.fullmatch(parts.path) and not is_model and (LOG_NAME.search(name) or "." not in name):
+            return Link(url, name, parts.geturl(), is_log="." in name)
+        parts = parts._replace(path=re.sub(r"^(/[^/]+/[^/]+)/blob/", r"\1/raw/", parts.path))
+    elif host in ("drive.google.com", "drive.usercontent.google.com", "docs.google.com"):
+        return _drive(unnamed, parts)
+    elif host in ("huggingface.co", "hf.co"):
+        segments = parts.path.strip("/").split("/")
+        if not {"blob", "raw", "resolve"} & set(segments[1:4]):
+            is_repository = len(segments) > 1 and segments[0] not in HUGGING_FACE_PAGES
+            return unnamed._replace(obstacle=FOLDER) if is_repository and segments[2:3] in ([], ["tree"]) else None
+        parts = parts._replace(path=re.sub(r"^((?:/[^/]+){1,3}?)/(?:blob|raw)/", r"\1/resolve/", parts.path))
+    elif is_within(host, ("dropbox.com",)):
+        if parts.path.startswith(("/sh/", "/scl/fo/", "/t/")) and "." not in name:
+            return unnamed._replace(obstacle=FOLDER)
+        parts = parts._replace(query=urlencode(dict(parse_qsl(parts.query)) | {"dl": "1"}))
+    elif is_within(host, SHARING_SITES) and not is_model:
+        return unnamed
+    if not is_model or (SOURCE_ARCHIVE.search(parts.path) and name.endswith((".zip", ".tar.gz"))):
+        return None
+    return Link(url, name, parts.geturl())
+
+
+def _drive(link: Link, parts: SplitResult) -> Link | None:
+    if "/folders/" in parts.path or parts.path.endswith("folderview"):
+        return link._replace(obstacle=FOLDER)
+    in_path = re.match(r"/file(?:/u/\d)?/d/([\w-]+)", parts.path)
+    file_id = in_path[1] if in_path else dict(parse_qsl(parts.query)).get("id")
+    if not file_id:
+        return None
+    query = urlencode({"id": file_id, "export": "download", "confirm": "t"})
+    return link._replace(address=f"https://drive.usercontent.google.com/download?{query}")

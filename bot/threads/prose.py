@@ -1,0 +1,114 @@
+"""The ops that a sentence asks for or calls unsupported, as in "Support for X"."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from bot.definitions import op_names
+from bot.models.graph import Framework
+from bot.threads.formats import Mention
+
+WINDOW = 70  # characters read on either side of the names
+WORD = re.compile(r"(?<![\w/.-])(?:\w{1,20}::)?[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+", re.ASCII)
+SEPARATOR = re.compile(r"(?i)['\"]?(?:\(\))? ?(?:[,&+]|/ |,? ?\b(?:and|or)\b|[和与及とや]|\n[-*]) ?['\"]?")
+OP_WORD = r"(?:ops?|operators?|operations?|nodes?|layers?)\b"
+QUALIFIERS = (
+    rf"(?:(?:the|an?|new|these|following|two|three|tf|tensorflow|onnx(?:'s)?|raw|contrib|{OP_WORD})[ :]{{1,2}}){{0,4}}"
+)
+OPENING = r"(?:\n[-*] )?['\"(\[{]{0,2}$"
+
+WANTED_BEFORE = re.compile(
+    r"(?i)(?:(?<!already )(?<!does )(?<!do )(?<!you )\bsupport(?:ing)?(?: for| of)?|\bdo(?:es)? \w{1,12} support"
+    r"|\bimplement(?:ing|ation (?:of|for))?|\b(?:handler|converter|conversion|mapping|lowering) for|\bplease add"
+    r"|\brequest(?:ing)?(?: for)?\]?|\bunsupported|\bunimplemented|\bnot (?:yet )?(?:supported|implemented)(?=:| op)"
+    r"|\bmissing|\blacks"
+    r"|so?u?porte (?:para|de|a)|unterstützung (?:für|von)|prise en charge de|поддерж\w{1,8}|支持|支援|实现|添加)"
+    rf"[ :]{{0,2}}{QUALIFIERS}{OPENING}"
+)
+ADDED_BEFORE = re.compile(rf"(?i)(?:\b(?:add(?:ing)?|need) {QUALIFIERS}|\b{OP_WORD}: ?){OPENING}")  # in a title
+ENDS_THE_NAME = re.compile(
+    rf"(?i)['\"]?(?:$| ?[^\sa-z0-9-]|\n| - | (?:{OP_WORD}|(?:in|into|to|for|from|on|at|so|as|is|are|was|would|please|yet"
+    r"|because|which|that|since|but|and|too|with|when|where|conversion|support|en|im|dans)\b))"
+)
+WANTED_AFTER = re.compile(
+    rf"(?i)['\")\]]{{0,2}} ?(?:{OP_WORD} ?|算子|演算子|オペレーター?|연산자? ?)?"
+    r"(?:(?:(?:is|are|seems?|appears?|to|be|still|also|currently|both|apparently) ){0,4}"
+    r"(?:(?:not|isn't|aren't) (?:yet |currently |being )?(?:supported|implemented)|unsupported|unimplemented|missing)\b"
+    r"|ha(?:s|ve) no (?:handler|converter|mapping)|(?:cannot|can't|can not) be converted|(?:be )?supported ?\?"
+    r"|暂?不被?支持|[はがにをの]{1,2}(?:未対応|未実装|未サポート|サポート(?:され|して|を|の|$)|対応(?:して[いほ]|を|の))|.?지원"
+    r"|wird nicht unterstützt|no (?:está|es) (?:soportad|compatible)|n'est pas (?:pris|support)|не поддерж)"
+)
+WANTED_AFTER_IN_TITLE = re.compile(rf"(?i)['\"]? (?:{OP_WORD} )?(?:support|request|implementation)\b(?! for| of)")
+NEXT_TO_OP_WORD = re.compile(rf"(?i)\b{OP_WORD}[ :'\"]{{0,3}}\0|\0['\"]? ?{OP_WORD}")
+ONE_USE = re.compile(rf"(?i)['\"]? (?:{OP_WORD} )?(?:with|when|where)\b")
+BARE_TITLE = re.compile(rf"(?i)(?:\[[^\[\]]{{0,40}}\]|feature|request|new|tf|tensorflow|onnx|{OP_WORD}|\W)*+")
+# The sentence is about another tool's support, or about support that has arrived.
+NOT_A_REQUEST = re.compile(
+    r"(?i)\b(?:tensorrt|trt|openvino|core ?ml|edge ?tpu|delegate|npu|nnapi|barracuda|unity|opencv|ncnn|snpe|rknn|micro"
+    r"|(?:my|our) (?:runtime|device|hardware|accelerator|board|chip)|thanks? (?:you )?for (?:add|implement|support|the)"
+    r"|added support|used to|no longer|(?:docs?|documentation|readme|table) (?:still )?(?:says?|lists?) )"
+)
+EVERYDAY_WORDS = {
+    *("Add", "All", "And", "Any", "Assert", "Attention", "Batch", "Case", "Complex", "Const", "Constant", "Copy"),
+    *("Empty", "Enter", "Exit", "Fact", "For", "Identity", "If", "Iterator", "Log", "Max", "Mean", "Merge", "Min"),
+    *("Not", "Optional", "Or", "Placeholder", "Print", "Range", "Rank", "Real", "Restore", "Save", "Send", "Shape"),
+    *("Size", "Stack", "Stage", "Sum", "Timestamp", "Variable", "Where", "While"),
+}
+
+
+def requested_ops(text: str, framework: Framework, *, is_title: bool, loosely: bool = False) -> Iterator[Mention]:
+    """`loosely` also takes `tf.math.erfc` and `leakyRelu` for the ops that they resemble."""
+    for start, end, ops in _lists(text, framework, loosely):
+        before = re.split(r"[.?!] |\n(?![-*] )", text[max(0, start - WINDOW) : start])[-1]
+        after = text[end : end + WINDOW]
+        rest_of_sentence = re.split(r"[.?!] |\n", after)[0]
+        is_called_op = NEXT_TO_OP_WORD.search(f"{before}\0{after}")
+        is_distinct = any(
+            op not in EVERYDAY_WORDS and (op in text[start:end] or _is_compound(text[start:end])) for op in ops
+        )
+        if not (is_called_op or is_distinct) or NOT_A_REQUEST.search(f"{before} {rest_of_sentence}"):
+            continue
+        is_wanted = WANTED_AFTER.match(after) or (WANTED_BEFORE.search(before) and ENDS_THE_NAME.match(after))
+        if is_wanted or (is_title and _is_wanted_in_title(before, after)):
+            yield from (Mention(op, "refused" if ONE_USE.match(after) else "requested", framework) for op in ops)
+
+
+def _is_wanted_in_title(before: str, after: str) -> bool:
+    is_added = ADDED_BEFORE.search(before) and ENDS_THE_NAME.match(after)
+    return bool(is_added or WANTED_AFTER_IN_TITLE.match(after) or BARE_TITLE.fullmatch(before + after))
+
+
+def _is_compound(names: str) -> bool:
+    return bool(re.search(r"\w[A-Z_.]\w", names))
+
+
+def _lists(text: str, framework: Framework, loosely: bool) -> Iterator[tuple[int, int, list[str]]]:
+    """Each run of names that holds an op. A name in it that the framework does not define is passed over."""
+    start = end = 0
+    ops: list[str] = []
+    for word in WORD.finditer(re.sub(r"(?<=[a-z\d])/(?=[A-Z]\w{1,60}\s(?:ops|operators|are)\b)", ",", text)):
+        op = _op(word[0], framework, loosely)
+        if not op and not (word[0][0].isupper() and _is_compound(word[0]) and not word[0].isupper()):
+            continue
+        if not (end and SEPARATOR.fullmatch(text, end, word.start())):
+            if ops:
+                yield start, end, ops
+            start, ops = word.start(), []
+        end = word.end()
+        ops += [op] if op else []
+    if ops:
+        yield start, end, ops
+
+
+def _op(word: str, framework: Framework, loosely: bool) -> str | None:
+    *modules, name = word.replace("::", ".").split(".")
+    if modules and (modules[0] not in ("tf", "tensorflow", "onnx", "ai", "com") or "keras" in modules):
+        return None
+    if name in op_names(framework):
+        return name
+    return _by_letters(framework).get(name.replace("_", "").lower()) if loosely else None
+
+
+@cache
+def _by_letters(framework: Framework) -> dict[str, str]:
+    return {op.lower(): op for op in sorted(op_names(framework)) if op not in EVERYDAY_WORDS}

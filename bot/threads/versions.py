@@ -1,0 +1,45 @@
+"""The converter's version and the opset, as people state them."""
+
+import re
+
+VERSION = r"v?(\d{1,3}\.\d{1,3}(?:\.\d{1,3})?(?:\.?(?:dev|rc|post|a|b)\d{1,6}|\.dev)?)(?!\.?\d)"
+HINT = r"(?: ?\([^()\n]{0,60}\))?"  # a template's "(e.g. 1.11)"
+LABEL = r"(?:version|ver\.?|版本|バージョン)"
+# An opset that an error asks for, or a release that was fine, is not the one in use.
+NOT_IN_USE = re.compile(
+    r"(?i)\b(?:until|requires?|needs?|least|maximum|minimum|since|added in|introduced in|up to|e\.g\.|worked|works"
+    r"|was fine|fixed in|upgrade to|upgrading from|upgraded from)\b[^.,;:\n]{0,24}$"
+)
+WAS_FINE = re.compile(r"(?i) (?:worked|works|was fine|converts? (?:it )?fine|converted)")
+OPSET_OPTION = r"(?i)(?:--opset[ =\n]|(?<![a-z_])(?:target_)?opset(?:_version)? ?= ?)['\"]?(\d{1,2})\b"
+OPSET_IN_PROSE = rf"(?i)(?<![a-z_])op_?set(?:[ _]{LABEL})?{HINT}(?: ?[:|] ?| is | of |[ -]?|(?<=version)\n|:\n)v?(\d{{1,2}})(?!\d|\.\d)"
+
+
+def stated_version(text: str, names: str) -> str | None:
+    name = rf"(?<![a-z0-9])(?:{names})"
+    patterns = (
+        rf"{name}(?:'s)?[ _.]_{{0,2}}{LABEL}_{{0,2}}(?: number)?{HINT}(?: ?[:=|] ?| is |)\)?\s?['\"]?{VERSION}",
+        rf"{name}\nVersion: {VERSION}",
+        rf"{name}(?: ?(?:==?|[:|@(]) ?| is | |-|(?<![ -]) ?(?=v)){VERSION}",
+        rf"{VERSION} of {name}",
+        rf"{name} in \S{{1,300}} \({VERSION}\)",  # pip's "Requirement already satisfied"
+    )
+    return next((found for pattern in patterns for found in _in_use(f"(?i){pattern}", text)), None)
+
+
+def stated_opset(text: str) -> int | None:
+    found = (
+        _in_use(OPSET_OPTION, text)[-1:]
+        or _in_use(OPSET_IN_PROSE, text)
+        or re.findall(r"with domain_version of (\d{1,2})\b", text)
+    )
+    return int(found[0]) or None if found else None
+
+
+def _in_use(pattern: str, text: str) -> list[str]:
+    return [
+        match[1]
+        for match in re.finditer(pattern, text)
+        if not NOT_IN_USE.search(text[max(0, match.start() - 40) : match.start()])
+        and not WAS_FINE.match(text, match.end())
+    ]

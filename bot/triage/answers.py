@@ -1,0 +1,177 @@
+"""What to say about an op that a log or a request names, judged by the reporter's release and the current source."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from packaging.version import InvalidVersion, Version
+
+from bot.analyzers.advice import wrong_fix
+from bot.converters import converters
+from bot.converters.choice import Choice
+from bot.converters.history import default_opset, first_release, history
+from bot.definitions import FRAMEWORK_NAMES, definition
+from bot.errors import OptriageError
+from bot.explain import Constraint, explain
+from bot.registry import Registry
+from bot.text import code, listing
+from bot.threads.formats import Mention
+from bot.threads.reading import Reading, logs_of
+
+# avoidable: a handler is the wrong fix. unknown: the text alone does not explain the failure.
+Status = Literal["missing", "supported", "opset", "constraint", "custom", "avoidable", "unknown"]
+ASKED_OPSET = re.compile(r"(?:opset ?< ?|until opset |[Oo]pset (?=\d\d? (?:is )?(?:required|needed)))(\d\d?)\b")
+OLDEST_OPSET = 7  # that a converter's user can target
+
+
+class Answer(NamedTuple):
+    mention: Mention
+    status: Status
+    registry: Registry  # the one that it was judged against
+    summary: str  # a predicate that follows the op's name
+    advice: str | None = None
+    since: str | None = None  # the release that added its handler
+    upgrade: bool = False  # a later release than the reporter's is the fix, or may be
+    opset: int | None = None  # the one to retry with
+    constraints: tuple[Constraint, ...] = ()
+
+    @property
+    def op(self) -> str:
+        return self.mention.op
+
+
+def answer(mention: Mention, reading: Reading, registries: Sequence[Registry], offline: bool) -> Answer:
+    readers = [registry for registry in registries if registry.framework in (None, mention.framework)]
+    if not readers:
+        registry, framework = registries[0], FRAMEWORK_NAMES[mention.framework]
+        summary = f"cannot be checked: {registry.label} has no frontend for {framework} models"
+        return Answer(mention, "unknown", registry, summary, "Convert the model to ONNX first, and import that.")
+    # The backend that printed the message comes first; for a request, the default one does.
+    readers.sort(key=lambda registry: registry.backend != (mention.backend or reading.backend))
+    if mention.cause == "unregistered":
+        return _unregistered(mention, reading, readers[0])
+    able = next((registry for registry in readers if registry.supports(mention.op)), None)
+    if able is None:
+        return _unhandled(mention, reading, readers[0])
+    result = _handled(mention, able, offline)
+    option = reading.converter and logs_of(reading.converter).backend_option
+    default = next(registry for registry in registries if registry in readers)
+    if option and (able is not readers[0] or not default.supports(mention.op)):
+        advice = f"Its handler is in the {code(able.backend)} backend: pass {code(f'{option} {able.backend}')}."
+        if able is not readers[0]:
+            summary = f"is not handled by the {code(readers[0].backend)} backend"
+            return Answer(mention, "supported", able, summary, advice, result.since, result.upgrade)
+        return result._replace(advice=f"{result.advice or ''} {advice}".strip())
+    return result
+
+
+def older_release(version: str | None, registry: Registry, offline: bool) -> Choice | None:
+    """The reporter's release, if it was published and is not the current source."""
+    known = version in history(registry.converter).releases and registry.converter in converters()
+    if not known or version == registry.version:
+        return None
+    return Choice(f"{registry.converter}=={version}", offline=offline)
+
+
+def is_older(version: str | None, other: str | None) -> bool:
+    with suppress(InvalidVersion):
+        return bool(version and other and Version(version) < Version(other))
+    return False
+
+
+def _unregistered(mention: Mention, reading: Reading, registry: Registry) -> Answer:
+    if definition(mention.framework, mention.op):
+        summary = "is newer than your TensorFlow, so conversion never began"
+        return Answer(mention, "avoidable", registry, summary, "Convert with the TensorFlow that saved the model.")
+    summary = "is a custom op that TensorFlow could not load, so conversion never began"
+    return Answer(mention, "custom", registry, summary, _custom_op_advice(mention, reading))
+
+
+def _unhandled(mention: Mention, reading: Reading, registry: Registry) -> Answer:
+    op, defined = mention.op, definition(mention.framework, mention.op)
+    if domains := sorted({handler.domain for handler in registry.handlers.get(op, ()) if handler.domain}):
+        summary = f"has a handler only in the extra domain {listing(map(code, domains), 'or')}"
+        advice = f"Add {code(f'--extra_opset {domains[0]}:1')}; your runtime then needs that domain's kernels."
+        return Answer(mention, "opset", registry, summary, advice)
+    if fix := wrong_fix(op, mention.framework):
+        return Answer(mention, "avoidable", registry, fix.reason, fix.advice)
+    if op.startswith("TFL_"):
+        advice = "If you have the TensorFlow model that it came from, convert that."
+        return Answer(mention, "unknown", registry, f"is a TFLite op with no handler in {registry.label}", advice)
+    if defined and not defined.domain.startswith("com."):
+        return Answer(mention, "missing", registry, f"has no handler in {registry.label}")
+    origin = f"an op of the {code(defined.domain)} domain" if defined else "a custom op"
+    summary = f"is {origin}, which {FRAMEWORK_NAMES[mention.framework]} does not define"
+    return Answer(mention, "custom", registry, summary, _custom_op_advice(mention, reading))
+
+
+def _custom_op_advice(mention: Mention, reading: Reading) -> str | None:
+    return reading.converter and logs_of(reading.converter).custom_op_advice.format(op=mention.op)
+
+
+def _handled(mention: Mention, registry: Registry, offline: bool) -> Answer:
+    op, version, name = mention.op, mention.version, registry.converter
+    since = first_release(name, op, registry.backend)
+    opset = mention.opset or (default_opset(name, version) if version else None) if registry.target_opsets else None
+    needed = None
+    if registry.target_opsets and not registry.handler(op, opset or OLDEST_OPSET):
+        handler = registry.first_handler(op, opset or 0)
+        needed = handler and handler.since
+    constraints = explain(op, registry, needed or opset or registry.default_opset).constraints
+    known = Answer(mention, "supported", registry, "", since=since, constraints=constraints)
+    if mention.cause == "refused":
+        return _refused(known, opset, offline)
+    at_opset = f"It needs opset {needed} or higher." if needed else None
+    retry = needed if needed and needed > (mention.opset or registry.default_opset or 0) else None
+    if not since and op not in registry.builtins and registry.backend in history(name).added:
+        advice = f"No release that I know of has it, so install {name} from this repository. {at_opset or ''}"
+        return known._replace(summary="has a handler in the current source", advice=advice.strip(), opset=retry)
+    if is_older(version, since) or (version is None and not (needed and mention.opset)):
+        summary = f"has had a handler since {name} {since}" if since else f"has a handler in {registry.label}"
+        return known._replace(summary=summary, advice=at_opset, upgrade=True, opset=retry)
+    if needed:
+        used = f"your run used {opset}" if mention.opset else f"{name} {version} defaults to {opset}"
+        return known._replace(status="opset", summary=f"needs opset {needed}; {used}", opset=needed)
+    if mention.cause == "requested":
+        return known._replace(summary=f"already has a handler in {name} {version}")
+    return _handled_in_their_release_too(known, opset, offline)
+
+
+def _handled_in_their_release_too(known: Answer, opset: int | None, offline: bool) -> Answer:
+    op, registry, version = known.op, known.registry, known.mention.version
+    if not is_older(version, registry.version):
+        summary = f"has a handler in {registry.label}, so the log alone does not say why it was not used"
+        return known._replace(status="unknown", summary=summary)
+    theirs = _their_registry(known, offline)
+    handler = theirs and opset and not theirs.handler(op, opset) and theirs.first_handler(op, opset)
+    advice = f"Or stay on {version} and use opset {handler.since}." if handler else None
+    summary = f"has a handler{f' at opset {opset}' if opset else ''} in {registry.label}"
+    return known._replace(summary=summary, advice=advice, upgrade=True)
+
+
+def _refused(known: Answer, opset: int | None, offline: bool) -> Answer:
+    mention, registry = known.mention, known.registry
+    asked = ASKED_OPSET.search(mention.error or "")
+    if asked and registry.target_opsets and int(asked[1]) > (opset or 0):
+        used = f"; your run used {opset}" if opset else ""
+        return known._replace(status="opset", summary=f"needs opset {asked[1]}{used}", opset=int(asked[1]))
+    where = f"on node {code(mention.node)}" if mention.node else "on this use"
+    known = known._replace(status="constraint", summary=f"has a handler, which fails {where}")
+    if not (mention.node or mention.error):
+        known = known._replace(summary=f"has a handler in {registry.label}, which may not cover every use")
+    if theirs := _their_registry(known, offline):
+        current = {constraint.text for constraint in known.constraints}
+        lifted = [c.text for c in explain(known.op, theirs, opset).constraints if c.text not in current]
+        if lifted and is_older(theirs.version, registry.version):
+            advice = f"Upgrading may help: {theirs.label} has limits that {registry.label} lacks ({lifted[0]})."
+            return known._replace(advice=advice, upgrade=True)
+    return known
+
+
+def _their_registry(known: Answer, offline: bool) -> Registry | None:
+    mention = known.mention
+    if choice := older_release(mention.version, known.registry, offline):
+        with suppress(OptriageError):  # the answer is only less exact without it
+            return choice._replace(backend=known.registry.backend).registry(mention.framework)
+    return None

@@ -1,0 +1,130 @@
+"""Evidence in, a reply and labels out. Nothing here reads a file of the reporter's or the network."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from bot.converters import converters
+from bot.findings import Fix
+from bot.templates import render
+from bot.threads.reading import logs_of
+from bot.threads.thread import Thread
+from bot.triage.answers import Answer, is_older
+from bot.triage.evidence import Evidence
+from bot.triage.marker import marker
+
+MAX_REPLY = 60_000  # GitHub refuses more than 65,536 characters
+ROW_LIMITS = (150, 40, 10, 2)
+
+LABELS = {
+    "unsupported-op": "An op has no handler",
+    "op-constraint": "A handler refuses this use of an op",
+    "needs-higher-opset": "The op converts at another opset",
+    "already-supported": "The op has a handler by now",
+    "custom-op": "An op that the framework does not define",
+    "needs-model": "The model would tell more than the log",
+}
+LABEL_BY_STATUS = {
+    "missing": "unsupported-op",
+    "constraint": "op-constraint",
+    "opset": "needs-higher-opset",
+    "supported": "already-supported",
+    "custom": "custom-op",
+}
+
+
+class Related(NamedTuple):
+    """Another issue or a pull request about the same op."""
+
+    op: str
+    number: int
+    is_pull_request: bool = False
+    is_open: bool = True
+
+
+class Decision(NamedTuple):
+    reply: str | None
+    labels: tuple[str, ...]
+    read: dict[str, Any]
+    missing_ops: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"reply": self.reply, "labels": list(self.labels), "read": self.read}
+
+
+def decide(thread: Thread, evidence: Evidence, related: Sequence[Related] = ()) -> Decision:
+    reading = evidence.reading
+    wants_model = _wants_model(evidence)
+    has_news = evidence.answers or evidence.scans or evidence.skipped or wants_model
+    # An earlier reply must not go on saying what an edit has made untrue.
+    if not (has_news or reading.command or thread.previous_reply):
+        return Decision(None, (), reading.to_dict(), ())
+    statuses = set(evidence.statuses.values())
+    if statuses != {"supported"}:  # that label invites closing the issue
+        statuses.discard("supported")
+    labels = [label for status, label in LABEL_BY_STATUS.items() if status in statuses] + ["needs-model"] * wants_model
+    return Decision(_reply(evidence, related, wants_model), tuple(labels), reading.to_dict(), evidence.missing_ops)
+
+
+def _wants_model(evidence: Evidence) -> bool:
+    """Only where a model would change the answer, and the thread has offered none."""
+    reading = evidence.reading
+    if evidence.scans or any(not link.is_log for link in reading.links):
+        return False
+    undecided = (a for a in evidence.answers if a.mention.node or a.mention.error or a.mention.cause == "missing")
+    return reading.hides_an_op or any(
+        answer.status in ("constraint", "unknown") and answer.constraints for answer in undecided
+    )
+
+
+def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) -> str:
+    in_models = {finding.op for model in evidence.models for finding in model.blockers}
+    answers = [answer for answer in evidence.answers if answer.op not in in_models]
+    groups: dict[tuple[str, str | None], list[Answer]] = {}
+    for answer in answers:  # the five ops of one loop are one problem
+        groups.setdefault((answer.summary, answer.advice), []).append(answer)
+    reading = evidence.reading
+    left_behind = any(a.mention.cause == "missing" and a.status in ("missing", "custom") for a in answers)
+    values = {
+        "marker": marker(evidence.missing_ops),
+        "evidence": evidence,
+        "scans": sorted(evidence.scans, key=lambda s: (not s.report.blockers, not s.outgrown, bool(s.report.error))),
+        "answers": answers,
+        "groups": list(groups.values()),
+        "tally": Counter(answer.status for answer in answers),
+        "fixes": [fix for fix in (_upgrade(evidence, answers), _retry(evidence, answers)) if fix],
+        "warning": left_behind and reading.converter and logs_of(reading.converter).silent_failure,
+        "related": related,
+        "wants_model": wants_model,
+    }
+    for rows in ROW_LIMITS:
+        reply = render("reply.md.j2", rows=rows, **values)
+        if len(reply) <= MAX_REPLY:
+            return reply
+    return reply[:MAX_REPLY].rpartition("\n")[0]  # whole lines, so that no code span is left open
+
+
+def _upgrade(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
+    """The oldest release that settles every op, where that is known; otherwise the latest."""
+    outdated = [answer for answer in answers if answer.upgrade]
+    outgrown = any(scan.outgrown for scan in evidence.scans)
+    converter = converters().get(evidence.registry.converter)
+    if not converter or not (outdated or outgrown):
+        return None
+    floor = None
+    if not outgrown and all(a.since and not is_older(a.since, a.mention.version) for a in outdated):
+        for answer in outdated:
+            floor = floor if is_older(answer.since, floor) else answer.since
+    requirement = f'"{converter.distribution}>={floor}"' if floor else converter.distribution
+    text = "Upgrade with:" if evidence.reading.version else "If yours is older, upgrade:"
+    return Fix(text, f"pip install -U {requirement}")
+
+
+def _retry(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
+    opset = max((answer.opset for answer in answers if answer.opset), default=None)
+    converter = converters().get(evidence.registry.converter)
+    if not converter or not opset:
+        return None
+    request = evidence.reading.request._replace(opset=opset)
+    command = converter.pipeline.command(evidence.registry, evidence.reading.model_format, request)
+    return Fix(f"Retry with opset {opset}, which your runtime must accept too{':' if command else '.'}", command)

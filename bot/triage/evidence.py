@@ -1,0 +1,105 @@
+"""All that triage has to read, download or scan before it can decide."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bot.converters.choice import Choice
+from bot.findings import Finding, ModelReport
+from bot.registry import Registry
+from bot.threads.access import Access
+from bot.threads.links import Link
+from bot.threads.reading import Reading, read_thread
+from bot.threads.thread import Thread
+from bot.triage import sandbox
+from bot.triage.answers import Answer, Status, answer, older_release
+from bot.triage.sandbox import Job, Log, Result, Scan, Skipped
+
+MAX_ANSWERS = 2000
+
+
+class Evidence(NamedTuple):
+    reading: Reading
+    registry: Registry  # the current source's default
+    answers: tuple[Answer, ...] = ()  # for the ops in the text
+    scans: tuple[Scan, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+
+    @property
+    def models(self) -> tuple[ModelReport, ...]:
+        return tuple(scan.report for scan in self.scans)
+
+    @property
+    def statuses(self) -> dict[str, Status]:
+        """Each op against the current source. A model says more than a log, and a missing handler most of all."""
+        blockers = sorted((f for model in self.models for f in model.blockers), key=lambda f: f.needs_handler)
+        outgrown: dict[str, Status] = {op: "supported" for scan in self.scans for op in scan.outgrown}
+        return {a.op: a.status for a in self.answers} | outgrown | {f.op: _status(f) for f in blockers}
+
+    @property
+    def missing_ops(self) -> tuple[str, ...]:
+        return tuple(op for op, status in self.statuses.items() if status == "missing")
+
+
+def investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
+    registries = choice.registries()
+    deadline = time.monotonic() + access.limits.issue_seconds
+    reading = read_thread(thread, registries, access.server_url)
+    # Logs come first, since they may hold the options to scan with.
+    results = list(_follow([link for link in reading.links if link.is_log], reading, choice, access, deadline))
+    if logs := {result.url: result.text for result in results if isinstance(result, Log)}:
+        reading = read_thread(thread, registries, access.server_url, logs)
+    if reading.topic != "elsewhere" or reading.command:
+        results += _follow([link for link in reading.links if not link.is_log], reading, choice, access, deadline)
+    return Evidence(
+        reading,
+        next((registry for registry in registries if registry.converter == reading.converter), registries[0]),
+        tuple(answer(mention, reading, registries, choice.offline) for mention in reading.mentions[:MAX_ANSWERS]),
+        tuple(result for result in results if isinstance(result, Scan)),
+        tuple(result for result in results if isinstance(result, Skipped)),
+    )
+
+
+def _status(finding: Finding) -> Status:
+    if finding.kind == "unsupported":
+        return "missing" if finding.needs_handler else "avoidable"
+    return "opset" if finding.kind == "opset" else "constraint"
+
+
+def _follow(
+    links: Sequence[Link], reading: Reading, choice: Choice, access: Access, deadline: float
+) -> Iterator[Result]:
+    """The newest links are kept when there are too many: a later comment usually corrects an earlier one."""
+    limits = access.limits
+    if len(links) > limits.links:
+        yield Skipped(links[0].name, f"I follow only the last {limits.links} of {len(links)} links")
+    models_left = limits.models
+    for link in links[-limits.links :]:
+        seconds = deadline - time.monotonic()
+        if obstacle := _obstacle(link, access):
+            yield Skipped(link.name, obstacle)
+        elif seconds <= 0 or models_left <= 0:
+            yield Skipped(link.name, f"I stop after {limits.models} models or {limits.issue_seconds:.0f} seconds")
+        else:
+            share = access._replace(limits=limits._replace(models=models_left))
+            for result in sandbox.run(_job(link, reading, choice, share), seconds):
+                models_left -= isinstance(result, Scan)
+                yield result
+
+
+def _job(link: Link, reading: Reading, choice: Choice, access: Access) -> Job:
+    registries = choice.registries()
+    if any(registry.backend == reading.backend for registry in registries):
+        choice = choice._replace(backend=reading.backend)
+    current = next((registry for registry in registries if registry.converter == reading.converter), None)
+    return Job(
+        link, access, choice, reading.request, current and older_release(reading.version, current, choice.offline)
+    )
+
+
+def _obstacle(link: Link, access: Access) -> str | None:
+    if link.url in access.attachments:
+        return None
+    return (
+        link.obstacle or access.refusal(access.secured(link.address)) or ("I ran offline" if access.offline else None)
+    )

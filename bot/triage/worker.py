@@ -1,0 +1,134 @@
+"""The child process of `sandbox`: a job on standard input, its results in the file that the argument names."""
+
+import io
+import pickle
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from bot.converters.choice import Choice
+from bot.converters.prepared import Request
+from bot.errors import OptriageError, UsageError
+from bot.findings import ModelReport
+from bot.models.files import read_stream
+from bot.models.graph import Model, Unreadable
+from bot.scanning import scan_model
+from bot.text import code
+from bot.threads.access import DownloadError
+from bot.threads.downloads import open_link
+from bot.triage.sandbox import Job, Log, Result, Scan, Skipped
+
+
+class OutOfTime(BaseException):  # not an Exception, which a library might catch
+    pass
+
+
+def work(job: Job) -> Iterator[Result]:
+    link, limits = job.link, job.access.limits
+    try:
+        with open_link(link, job.access) as file:
+            for number, model in enumerate(read_stream(file, link.name)):
+                if number == limits.models:
+                    yield Skipped(model.name, f"I stop after {limits.models} models")
+                    return
+                if not link.is_log or _is_a_model(model):
+                    yield _scan_within_limits(model, job)
+                else:
+                    yield Log(link.url, _log_text(file, limits.log_bytes))
+                    return
+    except DownloadError as error:
+        yield Skipped(link.name, str(error))
+
+
+def _is_a_model(model: Model | Unreadable) -> bool:
+    return isinstance(model, Model) or model.command is not None
+
+
+def _log_text(file: BinaryIO, limit: int) -> str:
+    """Of a long log, the beginning, which has the versions, and the end, which has the errors."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    data = file.read(limit // 2)
+    file.seek(max(len(data), size - limit // 2))
+    return (data + file.read(limit // 2)).decode(errors="replace")
+
+
+def _scan_within_limits(model: Model | Unreadable, job: Job) -> Scan | Skipped:
+    try:
+        with _alarm(job.access.limits.model_seconds):
+            return _scan(model, job)
+    except OutOfTime:
+        return Skipped(model.name, "scanning it took too long")
+    except MemoryError:
+        return Skipped(model.name, "scanning it took too much memory")
+    except Exception as error:  # a fault on one model must not cost the others their answer
+        return Skipped(model.name, f"scanning it failed with {code(f'{type(error).__name__}: {error}')}")
+
+
+def _scan(model: Model | Unreadable, job: Job) -> Scan:
+    report = _scan_as_asked(model, job.choice, job.request)
+    outgrown: list[str] = []
+    if job.reporters_choice and not report.error:
+        try:
+            theirs = _scan_as_asked(model, job.reporters_choice, job.request).blockers
+        except OptriageError:  # their release cannot be had
+            theirs = []
+        still_blocking = {finding.op for finding in report.blockers}
+        outgrown = [finding.op for finding in theirs if finding.op not in still_blocking]
+    # The reply needs a registry's name and links; its handlers hold functions, which cannot be pickled.
+    registry = report.registry and replace(report.registry, handlers={}, facts={})
+    return Scan(report._replace(registry=registry), tuple(dict.fromkeys(outgrown)))
+
+
+def _scan_as_asked(model: Model | Unreadable, choice: Choice, request: Request) -> ModelReport:
+    """With the thread's options if they fit this model: they may be those of another one."""
+    if isinstance(model, Model) and model.framework == "onnx":
+        request = request._replace(opset=None)  # it has its own
+    try:
+        report = scan_model(model, choice, request)
+    except UsageError as error:
+        report = ModelReport(model.name, model.format, error=str(error))
+    if not report.error or request == Request():
+        return report
+    has_names = request != Request(request.opset)
+    retried = _scan_as_asked(model, choice, Request(request.opset) if has_names else Request())
+    note = f"I left out the options given in this thread. {report.error}"
+    return retried if retried.error else retried._replace(notes=(note, *retried.notes))
+
+
+@contextmanager
+def _alarm(seconds: float) -> Iterator[None]:
+    def ring(*_: object) -> None:
+        raise OutOfTime
+
+    if sys.platform == "win32":  # there, the parent's time limit is the only one
+        yield
+        return
+    signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def main() -> None:
+    job: Job = pickle.load(sys.stdin.buffer)
+    if sys.platform == "linux":
+        import resource
+
+        _, allowed = resource.getrlimit(resource.RLIMIT_DATA)
+        limit = min(size for size in (job.access.limits.memory_bytes, allowed) if size != resource.RLIM_INFINITY)
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+    with Path(sys.argv[1]).open("wb") as results:
+        for result in work(job):
+            pickle.dump(result, results)
+            results.flush()
+
+
+if __name__ == "__main__":
+    main()
