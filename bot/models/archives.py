@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 BUFFER_BYTES = 8192  # small, since what is read past a weight's header is wasted, perhaps over a network
 CHUNK_BYTES = 1 << 18
+MAX_DIRECTORY_BYTES = 256 * limits.MAX_ENTRIES
 COMPRESSORS = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"\xfd7z": "lzma"}
 DAMAGED = "The archive is truncated or damaged; pack it again and send all of it."
 
@@ -24,9 +25,9 @@ class ArchiveError(ModelError):
     """The archive that holds the file in hand cannot be read any further."""
 
 
-def buffered(file: IO[bytes], unpacked: limits.Budget | None = None) -> io.BufferedReader:
-    """A stream that can peek and skip. With `unpacked`, `file` is a decompressor, and is only read forwards."""
-    return io.BufferedReader(_Unpacking(file, unpacked) if unpacked else _Seekable(file), BUFFER_BYTES)
+def buffered(file: IO[bytes]) -> io.BufferedReader:
+    """`file` as a stream that can peek and skip, as all streams in this package can."""
+    return io.BufferedReader(_Seekable(file), BUFFER_BYTES)
 
 
 class _Seekable(io.RawIOBase):
@@ -47,12 +48,23 @@ class _Seekable(io.RawIOBase):
         return len(data)
 
     def read(self, size: int = -1) -> bytes:
-        if size > CHUNK_BYTES:  # only tarfile asks for more, and it would hold a header of any size
-            raise ArchiveError(DAMAGED)
         return self._file.read(size)
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         return self._file.seek(offset, whence)
+
+
+class _Capped(_Seekable):
+    """zipfile reads a directory of any size in one call, and tarfile a header."""
+
+    def __init__(self, file: IO[bytes], cap: int, refusal: ModelError) -> None:
+        super().__init__(file)
+        self._cap, self._refusal = cap, refusal
+
+    def read(self, size: int = -1) -> bytes:
+        if size > self._cap:
+            raise self._refusal
+        return self._file.read(size)
 
 
 class _TarMember(_Seekable):
@@ -62,7 +74,7 @@ class _TarMember(_Seekable):
 
 
 class _Unpacking(_Seekable):
-    """Skips by reading, and counts what is unpacked."""
+    """A decompressor. It skips by reading, only forwards, and counts what is unpacked."""
 
     def __init__(self, file: IO[bytes], unpacked: limits.Budget) -> None:
         super().__init__(file)
@@ -111,7 +123,7 @@ def is_tar(head: bytes) -> bool:
 def decompressed(stream: io.BufferedReader, head: bytes, unpacked: limits.Budget) -> io.BufferedReader | None:
     """The content of a compressed file, or None if this is not one."""
     module = COMPRESSORS.get(head[:3])
-    return buffered(import_module(module).open(stream), unpacked) if module else None
+    return io.BufferedReader(_Unpacking(import_module(module).open(stream), unpacked), BUFFER_BYTES) if module else None
 
 
 @contextmanager
@@ -128,7 +140,7 @@ def open_zip(stream: io.BufferedReader, nested: bool) -> Iterator[ZipFile]:
                 yield archive
         return
     with _as_damage():
-        archive = zipfile.ZipFile(stream)
+        archive = zipfile.ZipFile(_Capped(stream, MAX_DIRECTORY_BYTES, limits.entries().refusal()))
     with archive:
         yield archive
 
@@ -141,7 +153,7 @@ def open_member(archive: ZipFile, member: ZipInfo, unpacked: limits.Budget) -> i
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # zipfile unpacks the rest unbounded
         raise ArchiveError("The zip uses an unusual compression method; send a .tar.gz, or a zip made with Deflate.")
     with _as_damage():
-        return buffered(archive.open(member), unpacked)
+        return io.BufferedReader(_Unpacking(archive.open(member), unpacked), BUFFER_BYTES)
 
 
 def is_regular(member: ZipInfo) -> bool:
@@ -152,7 +164,8 @@ def is_regular(member: ZipInfo) -> bool:
 def tar_members(stream: io.BufferedReader, entries: limits.Budget) -> Iterator[tuple[str, io.BufferedReader]]:
     import tarfile
 
-    with _as_damage(), tarfile.open(fileobj=_Seekable(stream), mode="r:", errors="replace") as archive:
+    capped = _Capped(stream, CHUNK_BYTES, ArchiveError(DAMAGED))
+    with _as_damage(), tarfile.open(fileobj=capped, mode="r:", errors="replace") as archive:
         for member in archive:
             entries.spend()
             if member.isreg() and not member.issparse() and (file := archive.extractfile(member)):

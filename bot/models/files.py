@@ -17,8 +17,8 @@ from bot.text import code, listing
 Result = Model | Unreadable
 
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\._)")
-_NAMED_AS_MODEL = re.compile(r"\.(pb|onnx|meta|zip|gz|tgz|tar)$", re.IGNORECASE)
-_COMPANION = re.compile(r"/(fingerprint|keras_metadata|(in|out)put_\d+)\.pb$|(?<!\.tar)(?<!\.pb)(?<!\.onnx)\.gz$", re.I)
+_NAMED_AS_MODEL = re.compile(r"\.(pb|onnx)$", re.IGNORECASE)
+_COMPANION = re.compile(r"/(fingerprint|keras_metadata|(in|out)put_\d+)\.pb$", re.IGNORECASE)
 
 
 def read_path(path: Path, name: str | None = None) -> Iterator[Result]:
@@ -44,9 +44,9 @@ def _guarded(name: str, results: Iterator[Result]) -> Iterator[Result]:
             models.spend()
             yield result
     except ModelError as error:
-        yield Unreadable(name, str(error))
+        yield Unreadable(name, str(error), "archive")
     except MemoryError:
-        yield Unreadable(name, "The file needs more memory than there is; send only the part that fails.")
+        yield Unreadable(name, "The file needs more memory than there is; send only the part that fails.", "archive")
 
 
 def _read_file(path: Path, name: str) -> Iterator[Result]:
@@ -54,7 +54,7 @@ def _read_file(path: Path, name: str) -> Iterator[Result]:
         with path.open("rb", buffering=0) as file:
             yield from read_stream(file, name)
     except OSError as error:
-        yield Unreadable(name, f"The file cannot be opened: {(error.strerror or str(error)).lower()}.", "inaccessible")
+        yield Unreadable(name, f"The file cannot be opened: {(error.strerror or str(error)).lower()}.")
 
 
 def _read_folder(folder: Path, name: str) -> Iterator[Result]:
@@ -80,17 +80,15 @@ def _worth_reporting(name: str, results: Iterable[Result]) -> Iterator[Result]:
             yield result
     if reported:
         return
-    recognised = (other for kind in (*foreign.OTHER_FRAMEWORKS, "archive") for other in others if other.format == kind)
+    recognised = (other for kind in (*foreign.OTHER_FRAMEWORKS, "lfs") for other in others if other.format == kind)
     held = listing([code(other.name.rpartition("/")[2]) for other in others], limit=4)
     contents = f"It holds no model, only {held}" if others else "It holds no files"
-    yield next(recognised, Unreadable(name, f"{contents}; send {foreign.WANTED}.", "no-model"))
+    yield next(recognised, Unreadable(name, f"{contents}; send {foreign.WANTED}."))
 
 
 def _was_meant_as_model(file: Unreadable) -> bool:
-    if file.format in protos.ROOTS:
+    if file.format in (*protos.ROOTS, "archive"):
         return True
-    if file.format in (*foreign.OTHER_FRAMEWORKS, "no-model"):
-        return False
     return bool(_NAMED_AS_MODEL.search(file.name)) and not _COMPANION.search(file.name)
 
 
@@ -141,7 +139,7 @@ class _Opener:
             except archives.ArchiveError as error:
                 if not independent:
                     raise
-                yield Unreadable(f"{name}/{member}", str(error))
+                yield Unreadable(f"{name}/{member}", str(error), "archive")
 
 
 def _read_model(stream: io.BufferedReader, name: str, head: bytes) -> Result:

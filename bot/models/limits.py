@@ -9,9 +9,10 @@ MAX_RATIO = 2000  # above deflate's best, since people zero their weights to mak
 RATIO_FREE_BYTES = 256 * MIB
 MAX_ENTRIES = 50_000
 MAX_ARCHIVE_DEPTH = 4
-MAX_MODELS = 100
+MAX_MODELS = 1000
 
 MAX_GRAPH_BYTES = 512 * MIB  # what is left of a model without its weights
+MAX_TEXT_BYTES = 128 * MIB  # the same in text form, which is far slower to parse
 MAX_NODES = 2_000_000
 MAX_PARTS = 10_000_000  # the fields that are walked, and the outputs that nodes declare
 MAX_GRAPH_DEPTH = 30  # protobuf itself, and so every converter, stops at about 32
@@ -36,12 +37,15 @@ class Budget:
     def spend(self, amount: int = 1) -> None:
         self._left -= amount
         if self._left < 0:
-            raise LimitError(self._excess)
+            raise self.refusal()
 
     def check(self, amount: int = 0) -> None:
         """Refuse now if `amount` could not be spent."""
         if self._left < amount:
-            raise LimitError(self._excess)
+            raise self.refusal()
+
+    def refusal(self) -> LimitError:
+        return LimitError(self._excess)
 
 
 def unpacked_bytes(packed: int) -> Budget:
@@ -56,11 +60,15 @@ def entries() -> Budget:
 
 
 def models() -> Budget:
-    return Budget(MAX_MODELS, f"holds more than {MAX_MODELS} models")
+    return Budget(MAX_MODELS, f"holds more than {MAX_MODELS:,} models")
 
 
 def graph_bytes() -> Budget:
     return Budget(MAX_GRAPH_BYTES, f"has a graph of more than {MAX_GRAPH_BYTES // MIB} MB without its weights")
+
+
+def text_bytes() -> Budget:
+    return Budget(MAX_TEXT_BYTES, f"has a graph of more than {MAX_TEXT_BYTES // MIB} MB of text without its weights")
 
 
 def nodes() -> Budget:

@@ -13,13 +13,29 @@ FIRST_IR_WITH_OPSETS = 3
 
 # The field that holds an attribute's value, by AttributeProto.AttributeType.
 ATTRIBUTE_FIELDS = {
-    **{1: "f", 2: "i", 3: "s", 4: "t", 5: "g", 11: "sparse_tensor", 13: "tp"},
-    **{6: "floats", 7: "ints", 8: "strings", 9: "tensors", 10: "graphs", 12: "sparse_tensors", 14: "type_protos"},
+    1: "f",
+    2: "i",
+    3: "s",
+    4: "t",
+    5: "g",
+    11: "sparse_tensor",
+    13: "tp",
+    6: "floats",
+    7: "ints",
+    8: "strings",
+    9: "tensors",
+    10: "graphs",
+    12: "sparse_tensors",
+    14: "type_protos",
 }
 _NUMPY_NAMES = {"float": "float32", "double": "float64"}
 _ELEMENT_FIELDS = {
-    **{"float32": "float_data", "float64": "double_data", "string": "string_data"},
-    **{"int64": "int64_data", "uint32": "uint64_data", "uint64": "uint64_data"},
+    "float32": "float_data",
+    "float64": "double_data",
+    "string": "string_data",
+    "int64": "int64_data",
+    "uint32": "uint64_data",
+    "uint64": "uint64_data",
 }
 _CONSTANT_DTYPES = {"value_float": "float32", "value_int": "int64", "value_string": "string"}
 
@@ -32,9 +48,9 @@ def read(name: str, proto: Any) -> Model:
     model.opsets = {domain_name(entry.domain): entry.version for entry in proto.opset_import} or {"": 1}
     for function in proto.functions:
         key = f"{domain_name(function.domain)}:{text(function.name)}"
-        model.functions[f"{key}:{text(function.overload)}" if key in model.functions else key] = reader.function(
-            function
-        )
+        if key in model.functions:
+            key += f":{text(function.overload)}"
+        model.functions[key] = reader.function(function)
     if reader.external:
         model.notes.append(f"The values of {counted(reader.external, 'tensor')} are external data, which is not read.")
     return model
@@ -68,6 +84,11 @@ def dtype_name(number: int) -> str | None:
     return _NUMPY_NAMES.get(value.name.lower(), value.name.lower()) if number and value else None
 
 
+def data_field(proto: Any) -> str:
+    """The field that a tensor's elements are read from."""
+    return "raw_data" if proto.raw_data else _ELEMENT_FIELDS.get(dtype_name(proto.data_type) or "", "int32_data")
+
+
 def tensor(proto: Any) -> Tensor:
     dtype, dims = dtype_name(proto.data_type), tuple([size if size >= 0 else None for size in proto.dims])
     count = elements.small_count(dims)
@@ -75,7 +96,7 @@ def tensor(proto: Any) -> Tensor:
         return Tensor(dtype, dims, True)
     if proto.raw_data:
         return Tensor(dtype, dims, True, elements.from_bytes(dtype, proto.raw_data, count))
-    listed = getattr(proto, _ELEMENT_FIELDS.get(dtype, "int32_data"))[:]
+    listed = getattr(proto, data_field(proto))[:]
     return Tensor(dtype, dims, True, elements.from_list(dtype, listed) if len(listed) == count else None)
 
 
@@ -97,6 +118,11 @@ def attribute_field(proto: Any) -> str | None:
     if proto.type in ATTRIBUTE_FIELDS:
         return ATTRIBUTE_FIELDS[proto.type]
     return next((field.name for field, _ in proto.ListFields() if field.name in ATTRIBUTE_FIELDS.values()), None)
+
+
+def attribute(proto: Any) -> Any:
+    """An AttributeProto in the form of `Node.attrs`."""
+    return _Reader().attribute(proto)
 
 
 def _sparse(proto: Any) -> Tensor:
@@ -129,12 +155,22 @@ class _Reader:
         self.external = 0
         self._nodes, self._depth = limits.nodes(), 0
         self._singles: dict[str, Any] = {
-            **{"f": float, "i": int, "s": text, "t": self._tensor},
-            **{"g": self._body, "sparse_tensor": _sparse, "tp": _typed},
+            "f": float,
+            "i": int,
+            "s": text,
+            "t": self._tensor,
+            "g": self._body,
+            "sparse_tensor": _sparse,
+            "tp": _typed,
         }
         self._lists: dict[str, Any] = {
-            **{"floats": float, "ints": int, "strings": text, "tensors": self._tensor},
-            **{"graphs": self._body, "sparse_tensors": _sparse, "type_protos": _typed},
+            "floats": float,
+            "ints": int,
+            "strings": text,
+            "tensors": self._tensor,
+            "graphs": self._body,
+            "sparse_tensors": _sparse,
+            "type_protos": _typed,
         }
 
     def graph(self, proto: Any) -> Graph:
@@ -163,7 +199,7 @@ class _Reader:
         for proto in node_protos:
             op, outputs = text(proto.op_type), tuple(map(text, proto.output[:]))
             name = text(proto.name) or next(filter(None, outputs), op)
-            attrs = {text(attr.name): self._attribute(attr) for attr in proto.attribute[:]}
+            attrs = {text(attr.name): self.attribute(attr) for attr in proto.attribute[:]}
             node = Node(name, op, tuple(map(text, proto.input[:])), outputs, attrs, domain_name(proto.domain))
             graph.nodes.append(node)
             if op == "Constant" and not node.domain and outputs and attrs:
@@ -174,7 +210,7 @@ class _Reader:
         self.external += bool(proto.data_location)
         return tensor(proto)
 
-    def _attribute(self, proto: Any) -> Any:
+    def attribute(self, proto: Any) -> Any:
         field = attribute_field(proto)
         if field is None:
             return UNKNOWN_TENSOR

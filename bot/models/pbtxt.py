@@ -56,7 +56,7 @@ class _Lines:
     def __iter__(self) -> Iterator[str]:
         is_element = re.compile(_DATA_FIELD + r'(?:[-+.\w]+|"(?:[^"\\]|\\.)*+")\s*$').match
         opens_string = re.compile(_DATA_FIELD + '"').match
-        budget, elements = limits.graph_bytes(), 0
+        budget, elements = limits.text_bytes(), 0
         while line := self._text.readline(MAX_LINE):
             self.number += 1
             if len(line) > 64 * limits.MAX_VALUES and (opening := opens_string(line)):

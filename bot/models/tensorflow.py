@@ -16,7 +16,10 @@ LAST_VERSION_WITHOUT_SCALARS = 21  # until then, a Placeholder's empty shape mea
 
 _NUMPY_NAMES = {"float": "float32", "double": "float64", "half": "float16"}
 _ELEMENT_FIELDS = {
-    **{"float32": "float_val", "float64": "double_val", "float16": "half_val", "bfloat16": "half_val"},
+    "float32": "float_val",
+    "float64": "double_val",
+    "float16": "half_val",
+    "bfloat16": "half_val",
     **{name: f"{name}_val" for name in ("int64", "uint32", "uint64", "bool", "string")},
 }
 
@@ -71,6 +74,11 @@ def shape(proto: Any) -> Shape | None:
     return None if proto.unknown_rank else tuple([dim.size if dim.size >= 0 else None for dim in proto.dim])
 
 
+def data_field(proto: Any) -> str:
+    """The field that a tensor's elements are read from."""
+    return "tensor_content" if proto.tensor_content else _ELEMENT_FIELDS.get(dtype_name(proto.dtype) or "", "int_val")
+
+
 def tensor(proto: Any) -> Tensor:
     dtype, dims = dtype_name(proto.dtype), shape(proto.tensor_shape)
     count = elements.small_count(dims)
@@ -78,14 +86,20 @@ def tensor(proto: Any) -> Tensor:
         return Tensor(dtype, dims, True)
     if proto.tensor_content:
         return Tensor(dtype, dims, True, elements.from_bytes(dtype, proto.tensor_content, count))
-    listed = getattr(proto, _ELEMENT_FIELDS.get(dtype, "int_val"))[:count]
+    listed = getattr(proto, data_field(proto))[:count]
     zero = b"" if dtype == "string" else 0.0 if dtype in ("float32", "float64") else 0
     listed += (listed[-1:] or [zero]) * (count - len(listed))  # a short list repeats its last element
     return Tensor(dtype, dims, True, elements.from_list(dtype, listed))
 
 
 _CONVERSIONS: dict[str, Any] = {
-    **{"s": elements.text, "i": int, "f": float, "b": bool, "type": dtype_name, "shape": shape, "tensor": tensor},
+    "s": elements.text,
+    "i": int,
+    "f": float,
+    "b": bool,
+    "type": dtype_name,
+    "shape": shape,
+    "tensor": tensor,
     "func": lambda function: FunctionRef(function.name),
 }
 
@@ -96,6 +110,12 @@ def attribute(proto: Any) -> Any:
     if kind == "list":
         return [_CONVERSIONS[field.name](item) for field, items in proto.list.ListFields() for item in items]
     return _CONVERSIONS[kind](getattr(proto, kind)) if kind in _CONVERSIONS else UNKNOWN_TENSOR
+
+
+def argument_length(node: Node, count_attr: str | None) -> int:
+    """How many tensors one of an op's arguments stands for."""
+    length = node.attrs.get(count_attr) if count_attr else 1
+    return len(length) if isinstance(length, list) else max(length, 0) if isinstance(length, int) else 0
 
 
 def _tensor_name(name: str) -> str:
@@ -210,8 +230,7 @@ class _Names:
         for name, count_attr in arguments or ():
             if count:
                 self._offsets[node.name, name] = count
-            length = node.attrs.get(count_attr) if count_attr else 1
-            count += len(length) if isinstance(length, list) else max(length, 0) if isinstance(length, int) else 0
+            count += argument_length(node, count_attr)
         if arguments is None:
             self._undefined[node.name], count = {}, 1
         self._counts[node.name] = count

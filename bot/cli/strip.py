@@ -1,0 +1,30 @@
+"""`optriage strip`"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from bot.models.graph import Unreadable
+from bot.strip import default_output, strip
+from bot.text import one_line
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", type=Path, help="a model, or a folder or archive of models")
+    parser.add_argument("--output", metavar="FILE.zip", type=Path, help="default: MODEL's name with .stripped.zip")
+
+
+def run(args: argparse.Namespace) -> int:
+    output = args.output or default_output(args.model)
+    results = strip(args.model, output)
+    unreadable = [result for result in results if isinstance(result, Unreadable)]
+    for result in results:
+        if isinstance(result, Unreadable):
+            export = f" To export one: {result.command}" if result.command else ""
+            print(one_line(f"optriage: {result.name}: {result.error}{export}"), file=sys.stderr)
+        else:
+            print(*result.describe(), sep="\n")
+    if len(unreadable) < len(results):
+        print("Also kept: the ops, how they connect, and all names, dtypes and shapes. Nothing else is in the file.")
+        print(f"Wrote {one_line(str(output))} ({output.stat().st_size:,} bytes).")
+    return 2 if unreadable else 0

@@ -1,0 +1,92 @@
+"""A copy of a model without its weights, ready to attach to an issue."""
+
+import os
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from bot.errors import UsageError
+from bot.models.files import read_path
+from bot.models.graph import Format, Model, Tensor, Unreadable
+from bot.strip.scrub import Scrubber
+from bot.text import counted, one_line
+
+_SUFFIXES: dict[Format, str] = {
+    "graphdef": ".pb",
+    "metagraph": ".meta",
+    "saved_model": "/saved_model.pb",
+    "onnx": ".onnx",
+}
+
+
+class Stripped(NamedTuple):
+    """One model in the zip, and the values that are left in it."""
+
+    member: str
+    constants: Mapping[Tensor, list[str]]
+    attributes: Mapping[str, Counter[str]]
+    removed: int
+
+    def describe(self) -> Iterator[str]:
+        yield f"{self.member}: removed the values of {self.removed:,} tensors and attributes."
+        yield f"  Kept the values of {counted(sum(map(len, self.constants.values())), 'constant')}:"
+        for tensor, names in self.constants.items():
+            values = f"{tensor.dtype}{list(tensor.shape or ())} {list(tensor.values or ())}"
+            more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+            yield one_line(f"    {values}  {names[0]}{more}")
+        yield f"  Kept the values of {counted(sum(uses.total() for uses in self.attributes.values()), 'attribute')}:"
+        for name, uses in sorted(self.attributes.items()):
+            yield one_line(f"    {name}: {', '.join(uses)}")
+
+
+def default_output(path: Path) -> Path:
+    return Path(f"{path.resolve().stem}.stripped.zip")
+
+
+def strip(path: Path, output: Path) -> list[Stripped | Unreadable]:
+    """Write every readable model in `path` to the zip `output`. With none, nothing is written."""
+    _check_output(path, output)
+    results: list[Stripped | Unreadable] = []
+    members: dict[str, bytes] = {}
+    for model in read_path(path):
+        if isinstance(model, Unreadable):
+            results.append(model)
+            continue
+        scrubber, member = Scrubber(model), _member_name(model, members)
+        members[member] = scrubber.run()
+        results.append(Stripped(member, scrubber.constants, scrubber.attributes, scrubber.removed))
+    if members:
+        _write(output, members)
+    return results
+
+
+def _check_output(path: Path, output: Path) -> None:
+    exists = os.path.exists(output) and os.path.exists(path)  # noqa: PTH110 - Path.exists can raise
+    if exists and (output.samefile(path) or output.resolve().is_relative_to(path.resolve())):
+        raise UsageError(f"writing {output} would overwrite the input; choose another --output")
+    if output.suffix.lower() != ".zip":
+        raise UsageError(f"the output is a zip, so its name must end in .zip, unlike {output}")
+
+
+def _member_name(model: Model, taken: Mapping[str, bytes]) -> str:
+    """The file's own name, without the folders that it was in."""
+    stem = "saved_model" if model.format == "saved_model" else PurePosixPath(model.name).stem
+    stem, suffix = re.sub(r"[^\w-]", "_", stem)[:100] or "model", _SUFFIXES[model.format]
+    names = (stem + suffix, *(f"{stem}_{number}{suffix}" for number in range(2, len(taken) + 2)))
+    return next(name for name in names if name not in taken)
+
+
+def _write(output: Path, members: Mapping[str, bytes]) -> None:
+    partial = output.with_name(f".{output.name}.{os.getpid()}")
+    try:
+        with zipfile.ZipFile(partial, "w") as archive:
+            for name, content in members.items():
+                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)  # undated, so reproducible
+        partial.replace(output)
+    except OSError as error:
+        if os.path.exists(partial):  # noqa: PTH110
+            partial.unlink()
+        raise UsageError(f"cannot write {output}: {error.strerror}") from error
