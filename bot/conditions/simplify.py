@@ -182,6 +182,14 @@ def _index(container: Term, key: Term) -> Term | None:
     return None
 
 
+def _edited(container: Term, key: Term, *new: Term) -> Term | None:
+    """A written-out list with one item replaced, or removed."""
+    items = container.args
+    if container.head != "list" or key.head != "literal" or type(key.data) is not int or not 0 <= key.data < len(items):
+        return None
+    return term("list", *items[: key.data], *new, *items[key.data + 1 :])
+
+
 def _length(container: Term) -> Term | None:
     head, args = container.head, container.args
     if head == "list":
@@ -252,6 +260,8 @@ _RULES: dict[str, Callable[..., Term | None]] = {
     "is not": lambda left, right: negate(build("is", left, right)),
     "index": _index,
     "len": _length,
+    "replaced": _edited,
+    "removed": _edited,
     "dims": _dims,
     "map": _map,
     "enumerate": lambda items: _rows(literal(list(range(len(items.args)))), items),

@@ -235,6 +235,7 @@ STRICT: dict[str, Callable[..., Any]] = {
     "**": _elementwise(math.pow),
     "&": _elementwise(operator.and_),
     "|": _elementwise(operator.or_),
+    ">>": _elementwise(operator.rshift),
     "abs": _elementwise(abs),
     "array": _array,
     "ceil": _elementwise(math.ceil),
