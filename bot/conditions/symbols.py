@@ -35,11 +35,15 @@ class _Scope(NamedTuple):
 
 
 class Symbols:
-    """The names of one source tree. `prefix` is the folder that holds the package, such as "python/"."""
+    """The names of one source tree. `prefix` is the folder that holds the package, such as "python/".
 
-    def __init__(self, source: SourceTree, prefix: str = "") -> None:
+    Names resolve within `package` only, since the tree may be a site-packages folder that also holds TensorFlow.
+    """
+
+    def __init__(self, source: SourceTree, prefix: str = "", package: str = "") -> None:
         self.source = source
         self.prefix = prefix
+        self.package = package
         self._paths: dict[str, str | None] = {}
         self._scopes: dict[str, _Scope] = {}
         self._found: dict[str, Symbol | None] = {}
@@ -99,6 +103,8 @@ class Symbols:
         return None
 
     def _path(self, module: str) -> str | None:
+        if self.package and module.partition(".")[0] != self.package:
+            return None
         if module not in self._paths:
             stem = self.prefix + module.replace(".", "/")
             self._paths[module] = next(filter(self.source.exists, (f"{stem}.py", f"{stem}/__init__.py")), None)
