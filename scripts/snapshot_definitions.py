@@ -104,7 +104,7 @@ def onnx_snapshot() -> Snapshot:
     contributed = [schema for schema in get_all_operator_schema() if schema.domain == "com.microsoft"]
     ops = defaultdict(list)
     for schema in sorted(
-        onnx.defs.get_all_schemas_with_history() + contributed, key=lambda s: (s.domain, s.since_version)
+        [*onnx.defs.get_all_schemas_with_history(), *contributed], key=lambda s: (s.domain, s.since_version)
     ):
         ops[schema.name].append(onnx_op(schema))
     return f"onnx {onnx.__version__} and onnxruntime {onnxruntime.__version__}", ops

@@ -1,0 +1,90 @@
+import argparse
+import json
+from collections.abc import Iterator
+
+from bot.cli.options import add_converter_options, choice_from
+from bot.definitions import FRAMEWORK_NAMES
+from bot.definitions.types import Argument, Attribute, OpDefinition
+from bot.explain import SCHEMA, Explanation, backend_label, explain_name
+from bot.terminal import Line, show
+from bot.text import code, counted, listing
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("op", metavar="OP", help="a TensorFlow or ONNX op, such as ReverseV2")
+    add_converter_options(parser)
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def run(args: argparse.Namespace) -> int:
+    explanations = explain_name(args.op, choice_from(args).registries())
+    if args.format == "json":
+        print(json.dumps({"schema": SCHEMA, "explanations": [each.to_dict() for each in explanations]}, indent=2))
+    else:
+        show(list(_lines(explanations))[:-1])
+    return 0
+
+
+def _lines(explanations: list[Explanation]) -> Iterator[Line]:
+    described = None
+    for explanation in explanations:
+        if explanation.definition and explanation.definition is not described:  # backends share a definition
+            described = explanation.definition
+            yield from _definition_lines(described)
+            yield Line()
+        yield from _support_lines(explanation)
+        yield Line()
+
+
+def _definition_lines(op: OpDefinition) -> Iterator[Line]:
+    traits = {
+        f"domain {op.domain}": op.domain,
+        f"as of opset {op.since}": op.since,
+        "stateful": op.stateful,
+        "defined by other ops": op.has_function,
+        "deprecated": op.deprecated,
+    }
+    title = [f"{code(op.name)} in {FRAMEWORK_NAMES[op.framework]}", *(text for text, holds in traits.items() if holds)]
+    yield Line(", ".join(title), "bold")
+    yield from (Line(f"input {_argument(argument)}", indent=2) for argument in op.inputs)
+    yield from (Line(f"output {_argument(argument)}", indent=2) for argument in op.outputs)
+    implied = {name for argument in (*op.inputs, *op.outputs) for name in (argument.type_name, argument.count_attr)}
+    yield from (Line(f"attribute {_attribute(a)}", indent=2) for a in op.attributes if a.name not in implied)
+
+
+def _argument(argument: Argument) -> str:
+    kind = " (list)" if argument.variadic else " (optional)" if argument.optional else ""
+    return f"{code(argument.name)}{kind}: {', '.join(argument.dtypes) or 'any type'}"
+
+
+def _attribute(attribute: Attribute) -> str:
+    allowed = f" ({listing(map(code, attribute.allowed), 'or', limit=20)})" if attribute.allowed else ""
+    default = f"{attribute.default:g}" if isinstance(attribute.default, float) else repr(attribute.default)
+    need = "required" if attribute.required else "optional" if attribute.default is None else f"default {default}"
+    return f"{code(attribute.name)}: {attribute.type}{allowed}, {need}"
+
+
+def _support_lines(explanation: Explanation) -> Iterator[Line]:
+    op, registry = explanation.op, explanation.registry
+    if explanation.handler:
+        status = "handled" + (f" from opset {explanation.min_opset}" if explanation.min_opset else "")
+    else:
+        status = "needs no handler" if explanation.supported else "no working handler"
+    yield Line(
+        f"{code(op)} in {backend_label(registry)}: {status}", "bold green" if explanation.supported else "bold red"
+    )
+    if explanation.first_release:
+        yield Line(f"first supported in {registry.converter} {explanation.first_release}", indent=2)
+    if explanation.min_opset and registry.default_opset and not registry.handler(op, registry.default_opset):
+        yield Line(f"not handled at the default opset, {registry.default_opset}", "yellow", 2)
+    for handler in registry.handlers.get(op, ()):
+        kind = "refuses every node" if handler.stub else "handler"
+        scope = f" from opset {handler.since}" if explanation.opsets != "any" else ""
+        domain = f" of {handler.domain}" if handler.domain else ""
+        yield Line(f"{kind}{scope}{domain}: {handler.source.path}:{handler.source.line}", indent=2)
+    for constraint in explanation.constraints:
+        source = constraint.guard.source
+        yield Line(f"- {constraint.text}{constraint.scope} ({source.path}:{source.line})", indent=2)
+    if unread := explanation.unread_guards:
+        places = listing((f"{guard.source.path}:{guard.source.line}" for guard in unread), limit=4)
+        yield Line(f"{counted(len(unread), 'check')} that optriage cannot read: {places}", "dim", 2)

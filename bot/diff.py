@@ -1,0 +1,177 @@
+"""What changed between two registries. A line that only moved is no change."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bot.conditions import is_readable
+from bot.conditions.wording import requirement
+from bot.converters.choice import Choice
+from bot.errors import UsageError
+from bot.explain import Explanation, describe_opsets, explain, listed_ops, op_definition
+from bot.registry import Guard, Handler, Registry
+from bot.text import code, counted
+
+SCHEMA = 1
+UNREAD = "a check that optriage cannot read"
+TEST_FILES = ("tests/**/*.py", "test/**/*.py", "make_test_op/*.py")
+
+
+class ConstraintChange(NamedTuple):
+    change: str  # "added", "removed", or "changed" when it is worded the same and applies to other cases
+    text: str
+    guard: Guard
+    link: str | None
+
+
+class OpChange(NamedTuple):
+    op: str
+    opsets: tuple[str, str] | None  # before and after, if they differ
+    constraints: tuple[ConstraintChange, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "op": self.op,
+            "opsets": self.opsets and dict(zip(("old", "new"), self.opsets, strict=True)),
+            "constraints": [
+                {"change": c.change, "message": c.text, "source": c.guard.source._asdict()} for c in self.constraints
+            ],
+        }
+
+
+class BackendDiff(NamedTuple):
+    backend: str
+    old: Registry | None  # None where that side has no such backend
+    new: Registry | None
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    changed: tuple[OpChange, ...] = ()
+
+    @property
+    def summary(self) -> str:
+        if not (self.old and self.new):
+            return f"new backend, with {counted(len(self.added), 'op')}" if self.new else "backend removed"
+        counts = {"added": self.added, "removed": self.removed, "changed": self.changed}
+        return ", ".join(f"{counted(len(ops), 'op')} {change}" for change, ops in counts.items() if ops)
+
+    @property
+    def additions(self) -> list[Explanation]:
+        return [explain(op, self.new) for op in self.added if self.new]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "backend": self.backend,
+            "added": list(self.added),
+            "removed": list(self.removed),
+            "changed": [change.to_dict() for change in self.changed],
+        }
+
+
+class Setting(NamedTuple):
+    name: str
+    old: str | int | None
+    new: str | int | None
+
+
+class Diff(NamedTuple):
+    old: str
+    new: str
+    settings: tuple[Setting, ...]  # the defaults and limits that differ
+    backends: tuple[BackendDiff, ...]  # those that differ
+
+    @property
+    def empty(self) -> bool:
+        return not (self.settings or self.backends)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "schema": SCHEMA,
+            "old": self.old,
+            "new": self.new,
+            "settings": [setting._asdict() for setting in self.settings],
+            "backends": [backend.to_dict() for backend in self.backends],
+        }
+
+
+def compare(old: Choice, new: Choice) -> Diff:
+    before, after = old.registries(), new.registries()
+    if before[0].framework and after[0].framework and before[0].converter != after[0].converter:
+        raise UsageError(f"{code(before[0].label)} and {code(after[0].label)} are different converters.")
+    olds, news = ({registry.backend: registry for registry in side} for side in (before, after))
+    if old.registry_file or new.registry_file:  # a file holds one backend, and says nothing of the others
+        shared = olds.keys() & news.keys()
+        if not shared:
+            raise UsageError(f"{code(before[0].label)} and {code(after[0].label)} have no backend in common.")
+        olds, news = ({name: side[name] for name in shared} for side in (olds, news))
+    backends = (_compare_backend(name, olds.get(name), news.get(name)) for name in news | olds)
+    return Diff(
+        before[0].label,
+        after[0].label,
+        tuple(_settings(next(iter(olds.values())), next(iter(news.values())))),
+        tuple(backend for backend in backends if backend.added or backend.removed or backend.changed),
+    )
+
+
+def untested(diff: Diff, checkout: Path) -> list[Handler]:
+    """The new handlers whose op no test file mentions, in any spelling: `ReverseV2`, `reverse_v2` or `reversev2`."""
+    added = {op: b.new.handlers[op][0] for b in diff.backends for op in b.added if b.new and op in b.new.handlers}
+    mentions = {op: _mention(op) for op in added}
+    for path in (path for pattern in TEST_FILES for path in checkout.glob(pattern) if path.is_file()):
+        if not mentions:
+            break
+        text = f"{path.name}\n{path.read_text(encoding='utf-8', errors='replace')}"
+        mentions = {op: mention for op, mention in mentions.items() if not mention.search(text)}
+    return [added[op] for op in mentions]
+
+
+def _mention(op: str) -> re.Pattern[str]:
+    """The op as a whole word or between underscores, so that `Scan` is not found in `scanner`."""
+    letters = "_?".join(map(re.escape, op.replace("_", "")))
+    return re.compile(rf"(?<![a-z0-9]){letters}(?![a-z0-9])", re.IGNORECASE)
+
+
+def _settings(old: Registry, new: Registry) -> Iterator[Setting]:
+    names = {"backend": "default backend", "default_opset": "default opset", "max_opset": "highest opset"}
+    for field, name in names.items():
+        if getattr(old, field) != getattr(new, field):
+            yield Setting(name, getattr(old, field), getattr(new, field))
+
+
+def _compare_backend(name: str, old: Registry | None, new: Registry | None) -> BackendDiff:
+    before, after = (listed_ops(registry) if registry else frozenset() for registry in (old, new))
+    changes = (_compare_op(op, old, new) for op in sorted(before & after) if old and new)
+    changed = tuple(change for change in changes if change.opsets or change.constraints)
+    return BackendDiff(name, old, new, tuple(sorted(after - before)), tuple(sorted(before - after)), changed)
+
+
+def _compare_op(op: str, old: Registry, new: Registry) -> OpChange:
+    gone: list[Guard] = []
+    come: list[Guard] = []
+    for opset in sorted({handler.since for registry in (old, new) for handler in registry.handlers.get(op, ())}):
+        if (before := old.handler(op, opset)) and (after := new.handler(op, opset)):
+            gone += _without(before.guards, after.guards)
+            come += _without(after.guards, before.guards)
+    removed, added = _by_wording(op, old, gone), _by_wording(op, new, come)
+    constraints = (
+        *(ConstraintChange("changed" if t in removed else "added", t, g, new.link(g.source)) for t, g in added.items()),
+        *(ConstraintChange("removed", t, g, old.link(g.source)) for t, g in removed.items() if t not in added),
+    )
+    opsets = describe_opsets(op, old), describe_opsets(op, new)
+    return OpChange(op, opsets if opsets[0] != opsets[1] else None, constraints)
+
+
+def _without(guards: Iterable[Guard], others: Iterable[Guard]) -> Iterator[Guard]:
+    """Each of `others` cancels one guard with the same condition: many that are beyond extraction look alike."""
+    unmatched = Counter((guard.fails, guard.reached) for guard in others)
+    for guard in guards:
+        unmatched[guard.fails, guard.reached] -= 1
+        if unmatched[guard.fails, guard.reached] < 0:
+            yield guard
+
+
+def _by_wording(op: str, registry: Registry, guards: list[Guard]) -> dict[str, Guard]:
+    return {requirement(g, op_definition(op, registry)) if is_readable(g) else UNREAD: g for g in guards}

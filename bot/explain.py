@@ -1,0 +1,165 @@
+"""All that is known of one op: its definition, and what a converter does with it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from math import inf
+from typing import Any, NamedTuple
+
+from bot.conditions import is_readable
+from bot.conditions.wording import requirement
+from bot.converters.history import first_release
+from bot.definitions import FRAMEWORKS, definition, op_names
+from bot.definitions.types import OpDefinition
+from bot.errors import UsageError
+from bot.models.graph import Framework
+from bot.registry import Guard, Handler, Registry
+from bot.text import code, listing
+
+SCHEMA = 1
+MAX_NAME = 100  # longer than any op's; difflib is quadratic
+
+
+class Constraint(NamedTuple):
+    """One requirement of an op's handlers."""
+
+    text: str
+    guard: Guard  # the first that states it
+    opsets: tuple[int, ...]  # the `since` of the handlers that have it; empty if all do
+
+    @property
+    def scope(self) -> str:
+        return f" (opset {listing(map(str, self.opsets))} only)" if self.opsets else ""
+
+    def to_dict(self) -> dict[str, Any]:
+        guard = self.guard
+        return {"message": self.text, "kind": guard.kind, "opsets": list(self.opsets), "source": guard.source._asdict()}
+
+
+class Explanation(NamedTuple):
+    op: str
+    registry: Registry
+    definition: OpDefinition | None
+    handler: Handler | None  # the working one with the lowest opset
+    constraints: tuple[Constraint, ...]
+    unread_guards: tuple[Guard, ...]  # refusals whose conditions are beyond extraction
+    first_release: str | None  # which may be later than the registry's own
+
+    @property
+    def supported(self) -> bool:
+        return self.registry.supports(self.op)
+
+    @property
+    def min_opset(self) -> int | None:
+        """Only where the user picks the opset: other converters fall back on their oldest handler."""
+        return self.handler.since if self.handler and self.registry.target_opsets else None
+
+    @property
+    def opsets(self) -> str:
+        return describe_opsets(self.op, self.registry)
+
+    def to_dict(self) -> dict[str, Any]:
+        registry = self.registry
+        return {
+            "op": self.op,
+            "converter": {"name": registry.converter, "version": registry.version, "backend": registry.backend},
+            "supported": self.supported,
+            "min_opset": self.min_opset,
+            "first_release": self.first_release,
+            "handlers": [
+                {"since": h.since, "domain": h.domain, "stub": h.stub, "source": h.source._asdict()}
+                for h in registry.handlers.get(self.op, ())
+            ],
+            "constraints": [constraint.to_dict() for constraint in self.constraints],
+            "unread_guards": [guard.source._asdict() for guard in self.unread_guards],
+            "definition": self.definition and _definition_dict(self.definition),
+        }
+
+
+def explain(op: str, registry: Registry, opset: int | None = None) -> Explanation:
+    """With an opset, the constraints are those of the handler for it; otherwise those of all the op's handlers."""
+    handlers = [handler for handler in registry.handlers.get(op, ()) if not handler.stub and not handler.domain]
+    if opset is not None and (chosen := registry.handler(op, opset)):
+        handlers = [chosen]
+    defined = op_definition(op, registry)
+    stated: dict[str, dict[int, Guard]] = {}
+    unread = {}
+    for handler in handlers:
+        for guard in handler.guards:
+            if is_readable(guard):
+                stated.setdefault(requirement(guard, defined), {}).setdefault(handler.since, guard)
+            else:
+                unread[guard.source] = guard
+    constraints = tuple(
+        Constraint(text, next(iter(guards.values())), tuple(guards) if len(guards) < len(handlers) else ())
+        for text, guards in stated.items()
+    )
+    added = first_release(registry.converter, op, registry.backend)
+    return Explanation(op, registry, defined, registry.first_handler(op), constraints, tuple(unread.values()), added)
+
+
+def explain_name(name: str, registries: Sequence[Registry]) -> list[Explanation]:
+    """The op in each registry that could meet it, whatever its letter case. An unknown name gets the nearest ones."""
+    known = [(registry, _known_ops(registry)) for registry in registries]
+    found = [explain(op, registry) for registry, ops in known if (op := spelling(name, ops))]
+    if not found:
+        nearest = nearest_names(name, (op for _, ops in known for op in ops))
+        hint = f" Did you mean {listing(map(code, nearest), 'or')}?" if nearest else ""
+        labels = listing(dict.fromkeys(code(registry.label) for registry in registries), "or")
+        raise UsageError(f"{code(name)} is not an op that {labels} can meet in a model.{hint}")
+    return found
+
+
+def listed_ops(registry: Registry) -> frozenset[str]:
+    """Every op that the registry supports, if only with an extra domain."""
+    return registry.builtins.union(
+        op for op, handlers in registry.handlers.items() if not all(h.stub for h in handlers)
+    )
+
+
+def spelling(name: str, ops: frozenset[str]) -> str | None:
+    name = name.strip()
+    return name if name in ops else min((op for op in ops if op.lower() == name.lower()), default=None)
+
+
+def nearest_names(name: str, ops: Iterable[str]) -> list[str]:
+    from difflib import get_close_matches
+
+    by_lower_case = {op.lower(): op for op in sorted(ops)}
+    return [by_lower_case[match] for match in get_close_matches(name[:MAX_NAME].lower(), by_lower_case)]
+
+
+def op_definition(op: str, registry: Registry) -> OpDefinition | None:
+    return next(filter(None, (definition(framework, op) for framework in _frameworks(registry))), None)
+
+
+def describe_opsets(op: str, registry: Registry) -> str:
+    """The opsets at which a handler of the op takes over, such as `8, 9 (refused), 10`."""
+    handlers = registry.handlers.get(op, ())
+    if not registry.target_opsets and len(handlers) <= 1:
+        return "any"
+    labels = (f"{h.since}{f' in {h.domain}' if h.domain else ''}{' (refused)' if h.stub else ''}" for h in handlers)
+    return ", ".join(labels) or "any"
+
+
+def backend_label(registry: Registry) -> str:
+    named = registry.framework and registry.backend != registry.converter
+    return f"{registry.label} ({registry.backend})" if named else registry.label
+
+
+def _frameworks(registry: Registry) -> tuple[Framework, ...]:
+    return (registry.framework,) if registry.framework else FRAMEWORKS
+
+
+def _known_ops(registry: Registry) -> frozenset[str]:
+    return registry.builtins.union(registry.handlers, *map(op_names, _frameworks(registry)))
+
+
+def _definition_dict(defined: OpDefinition) -> dict[str, Any]:
+    return defined._asdict() | {
+        "inputs": [argument._asdict() for argument in defined.inputs],
+        "outputs": [argument._asdict() for argument in defined.outputs],
+        "attributes": [  # JSON has no infinity
+            a._asdict() | ({"default": str(a.default)} if a.default in (inf, -inf) else {}) for a in defined.attributes
+        ],
+    }
