@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot.conditions import is_readable
+from bot.conditions import is_kernel_check, is_readable
 from bot.conditions.wording import requirement
 from bot.converters.choice import Choice
 from bot.errors import UsageError
@@ -167,7 +168,7 @@ def _compare_op(op: str, old: Registry, new: Registry) -> OpChange:
 def _without(guards: Iterable[Guard], others: Iterable[Guard]) -> Iterator[Guard]:
     """Each of `others` cancels one guard with the same condition: many that are beyond extraction look alike."""
     unmatched = Counter((guard.fails, guard.reached) for guard in others)
-    for guard in guards:
+    for guard in filterfalse(is_kernel_check, guards):
         unmatched[guard.fails, guard.reached] -= 1
         if unmatched[guard.fails, guard.reached] < 0:
             yield guard

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 from math import inf
 from typing import Any, NamedTuple
 
-from bot.conditions import is_readable
+from bot.conditions import is_kernel_check, is_readable
 from bot.conditions.wording import requirement
 from bot.converters.history import first_release
 from bot.definitions import FRAMEWORKS, definition, op_names
@@ -85,7 +86,7 @@ def explain(op: str, registry: Registry, opset: int | None = None) -> Explanatio
     stated: dict[str, dict[int, Guard]] = {}
     unread = {}
     for handler in handlers:
-        for guard in handler.guards:
+        for guard in filterfalse(is_kernel_check, handler.guards):
             if is_readable(guard):
                 stated.setdefault(requirement(guard, defined), {}).setdefault(handler.since, guard)
             else:
@@ -107,7 +108,8 @@ def explain_name(name: str, registries: Sequence[Registry]) -> list[Explanation]
         hint = f" Did you mean {listing(map(code, nearest), 'or')}?" if nearest else ""
         labels = listing(dict.fromkeys(code(registry.label) for registry in registries), "or")
         raise UsageError(f"{code(name)} is not an op that {labels} can meet in a model.{hint}")
-    return found
+    # A converter's internal op may share its name with the other framework's, as tf2onnx's `Scan` does.
+    return [explanation for explanation in found if explanation.definition] or found
 
 
 def listed_ops(registry: Registry) -> frozenset[str]:

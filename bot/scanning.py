@@ -44,7 +44,7 @@ def scan_paths(paths: Iterable[Path], choice: Choice, request: Request) -> Repor
 
 
 def scan_model(model: Model | Unreadable, choice: Choice, request: Request) -> ModelReport:
-    from bot.analyzers import analyze
+    from bot.analyzers.analysis import analyze
 
     if isinstance(model, Unreadable):
         return _unreadable(model)

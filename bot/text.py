@@ -16,6 +16,7 @@ def code(value: object) -> str:
     """A Markdown code span, which also reads well in a terminal. Nothing inside one is a mention or a link."""
     text = str(value)
     text = one_line(text if len(text) <= MAX_QUOTED else text[:MAX_QUOTED] + "…").strip() or " "
+    text = re.sub("`{9,}", "`" * 8, text)  # GitHub does not take a very long run for a fence
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     padding = " " if "`" in text else ""
     return f"{fence}{padding}{text}{padding}{fence}"

@@ -1,54 +1,55 @@
-"""The ops for which a new handler is the wrong fix, by name alone."""
+"""What to do about an op with no handler, where writing one is not the answer."""
 
-import re
-from typing import NamedTuple
+from __future__ import annotations
 
+from bot.analyzers.wrong_fixes import wrong_fix
+from bot.converters import converters
+from bot.converters.history import first_release, history
+from bot.converters.snapshots import read_snapshots
+from bot.definitions import FRAMEWORK_NAMES, definition
+from bot.findings import Finding, Fix
 from bot.models.graph import Framework
+from bot.registry import Registry
+from bot.text import code, listing
 
 
-class WrongFix(NamedTuple):
-    reason: str  # a predicate that follows the op's name
-    advice: str
+def advise(findings: list[Finding], registry: Registry, framework: Framework) -> tuple[list[Finding], list[Fix]]:
+    """Gives each missing op its next step, and the model the one upgrade that covers them."""
+    releases = history(registry.converter).releases
+    later = releases[releases.index(registry.version) + 1 :] if registry.version in releases else []
+    advised, upgrades = [], {}
+    for finding in findings:
+        if finding.needs_handler:
+            added = first_release(registry.converter, finding.op, registry.backend)
+            if added in later:
+                upgrades[finding.op] = added
+                finding = finding._replace(advice=f"Added in {added}: upgrade.", needs_handler=False)
+            elif fix := wrong_fix(finding.op, framework):
+                finding = finding._replace(
+                    message=f"no handler; it {fix.reason}", advice=fix.advice, needs_handler=False
+                )
+            elif not definition(framework, finding.op):
+                message = f"no handler; it is a custom op, which {FRAMEWORK_NAMES[framework]} does not define"
+                advice = "Replace it with standard ops, or export the model without it."
+                finding = finding._replace(message=message, advice=advice, needs_handler=False)
+            elif backend := _other_backend(finding.op, registry, later):
+                finding = finding._replace(advice=f"The {code(backend)} backend has a handler for it.")
+        advised.append(finding)
+    if not upgrades:
+        return advised, []
+    needed = max(upgrades.values(), key=releases.index)
+    text = f"Upgrade: {registry.converter} {needed} and later handle {listing(map(code, upgrades))}."
+    return advised, [Fix(text, upgrade_command(registry.converter, needed))]
 
 
-TENSORFLOW = {
-    r"Variable(V2)?|Assign(Add|Sub)?(VariableOp)?|VarHandleOp|ReadVariableOp|VarIsInitializedOp|IsVariableInitialized": (
-        WrongFix(
-            "holds variable state, so the graph looks unfrozen",
-            "Freeze the graph, or convert the checkpoint or SavedModel itself. If inference really updates a "
-            "variable, pass that state as an input and an output.",
-        )
-    ),
-    r"Save(V2|Slices)?|Restore(V2|Slice)?|MergeV2Checkpoints|ShardedFilename|(Resource)?(Sparse)?Apply[A-Z]\w+"
-    r"|(Scalar|Histogram|Image|Audio|Merge|Tensor)Summary(V2)?|Write\w*Summary": WrongFix(
-        "belongs to training, not to inference",
-        "Export an inference graph, or name the outputs that you need so that the rest is pruned.",
-    ),
-    r"\w*Dataset(V\d)?|\w*Iterator\w*|\w*Queue\w*|\w*Reader(V2|Read\w*)?|ReadFile|Parse\w*Example(V2)?"
-    r"|Decode(Jpeg|Png|Gif|Bmp|Image|Raw|CSV|Wav|Base64|AndCropJpeg)": WrongFix(
-        "belongs to the input pipeline",
-        "Read and decode the data outside the model, and begin the conversion at the tensor that results.",
-    ),
-    r"(Eager)?PyFunc(Stateless)?": WrongFix(
-        "calls Python code, which is not in the model file",
-        "Rewrite that function with TensorFlow ops, or run it outside the model.",
-    ),
-    r"(Ref)?(Enter|Exit|Merge|Switch|NextIteration)|LoopCond": WrongFix(
-        "is part of a TensorFlow 1 loop or branch that was not recognised as a whole",
-        "Export in inference mode, with `tf.compat.v1.enable_control_flow_v2()` or from TensorFlow 2.",
-    ),
-    r"(Stateful)?PartitionedCall": WrongFix(
-        "only wraps a function that was not inlined",
-        "The cause is inside it, often a custom op or `jit_compile`, which grouped convolutions use too.",
-    ),
-    r"CudnnRNN(V\d)?": WrongFix(
-        "is the GPU-only form of a recurrent layer",
-        "Export with no GPU visible (`CUDA_VISIBLE_DEVICES=-1`), so that Keras writes the portable form.",
-    ),
-}
+def upgrade_command(converter: str, version: str) -> str:
+    return f'pip install -U "{converters()[converter].distribution}>={version}"'
 
 
-def wrong_fix(op: str, framework: Framework | None) -> WrongFix | None:
-    """For an op that has no handler."""
-    rules = TENSORFLOW if framework == "tensorflow" else {}
-    return next((fix for names, fix in rules.items() if re.fullmatch(names, op)), None)
+def _other_backend(op: str, registry: Registry, later: list[str]) -> str | None:
+    known = converters().get(registry.converter)
+    for other in read_snapshots(known) if known and len(history(known.name).added) > 1 else ():
+        added = first_release(other.converter, op, other.backend)
+        if other.backend != registry.backend and other.framework == registry.framework and added and added not in later:
+            return other.backend
+    return None

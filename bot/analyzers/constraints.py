@@ -72,7 +72,7 @@ class _Checker:
             answer = all_of(evaluator.holds(parse(part)) for part in (guard.reached, guard.fails))
             if answer is True:
                 return Outcome(guard)
-            if answer is False:
+            if answer is False or guard.kind == "runtime":  # what the runtime might do is not worth a line
                 continue
             if answer.missing is None or not is_readable(guard):
                 self._unread.setdefault(guard.source, handler.op)

@@ -200,7 +200,7 @@ class ExpressionReader(Translator):
         target = self.translate(method.value if method else node.func)
         args = self._items(node.args)
         args += [term("keyword", self.translate(key.value), data=key.arg) for key in node.keywords if key.arg]
-        self.line = node.lineno
+        self.line = node.lineno if self.frame.function else self.line
         return self.invoke(target, method.attr if method else None, args)
 
     def invoke(self, target: Term, method: str | None, args: Sequence[Term]) -> Term:
@@ -292,11 +292,13 @@ class ExpressionReader(Translator):
         if isinstance(target, ast.Name):
             self.state.variables[target.id] = value
         elif isinstance(target, ast.Tuple | ast.List):
-            if any(isinstance(part, ast.Starred) for part in target.elts):
-                self.state.variables.update(dict.fromkeys(changed_names(target), UNKNOWN))
-                return
+            count, past_star = len(target.elts), False
             for position, part in enumerate(target.elts):
-                self.bind(part, self.build("index", value, literal(position)))
+                if isinstance(part, ast.Starred):
+                    past_star, end = True, literal(position + 1 - count or None)
+                    self.bind(part.value, self.build("slice", value, literal(position), end, NONE))
+                else:
+                    self.bind(part, self.build("index", value, literal(position - count * past_star)))
         else:
             self.store(target, value)
 

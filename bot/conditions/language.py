@@ -27,6 +27,7 @@ _ARITHMETIC: dict[str, type[ast.operator]] = {
     "&": ast.BitAnd,
     "|": ast.BitOr,
     ">>": ast.RShift,
+    "<<": ast.LShift,
 }
 COMPARISONS: dict[str, type[ast.cmpop]] = {
     "==": ast.Eq,

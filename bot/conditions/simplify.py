@@ -182,14 +182,6 @@ def _index(container: Term, key: Term) -> Term | None:
     return None
 
 
-def _edited(container: Term, key: Term, *new: Term) -> Term | None:
-    """A written-out list with one item replaced, or removed."""
-    items = container.args
-    if container.head != "list" or key.head != "literal" or type(key.data) is not int or not 0 <= key.data < len(items):
-        return None
-    return term("list", *items[: key.data], *new, *items[key.data + 1 :])
-
-
 def _length(container: Term) -> Term | None:
     head, args = container.head, container.args
     if head == "list":
@@ -210,6 +202,22 @@ def _map(variable: Term, sequence: Term, kept: Term, element: Term) -> Term | No
     if kept is TRUE and element is variable:
         return build("listed", sequence)
     return build("ints", sequence) if kept is TRUE and element is term("int", variable) else None
+
+
+def _on_items(function: str, keys: int) -> Callable[..., Term | None]:
+    """Applies a function of lists to a list that is written out, whatever its items are."""
+
+    def rule(items: Term, *args: Term) -> Term | None:
+        if items.head != "list" or any(key.head != "literal" for key in args[:keys]):
+            return None
+        try:
+            return term(
+                "list", *FUNCTIONS[function](list(items.args), *(key.data for key in args[:keys]), *args[keys:])
+            )
+        except (IndexError, TypeError, ValueError):
+            return UNKNOWN
+
+    return rule
 
 
 def _rows(*columns: Term) -> Term | None:
@@ -260,12 +268,15 @@ _RULES: dict[str, Callable[..., Term | None]] = {
     "is not": lambda left, right: negate(build("is", left, right)),
     "index": _index,
     "len": _length,
-    "replaced": _edited,
-    "removed": _edited,
     "dims": _dims,
     "map": _map,
     "enumerate": lambda items: _rows(literal(list(range(len(items.args)))), items),
     "zip": _rows,
+    "slice": _on_items("slice", 3),
+    "removed": _on_items("removed", 1),
+    "replaced": _on_items("replaced", 1),
+    "reversed": _on_items("reversed", 0),
+    "runtime_refusal": lambda _op, _opset, dtypes: None if set(dtypes.args) != {UNKNOWN} else UNKNOWN,
     "in": lambda item, table: build("in", item, term("list", *table.args[::2])) if table.head == "dict" else None,
     "any": _quantifier(any_of),
     "all": _quantifier(all_of),

@@ -68,6 +68,8 @@ class StatementReader(ExpressionReader):
         if function in self._running or len(self._running) >= MAX_CALL_DEPTH:
             return None
         caller, before, line = self.frame, self.state, self.line
+        if not self._running:  # a refusal outside any function is put down to the last one that was entered
+            caller.path, line = frame.path, function.lineno
         caller.variables = before.variables
         self.frame, self.state = frame, before._replace(variables={}, facts=dict(before.facts))
         self._running.append(function)

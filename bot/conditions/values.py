@@ -7,6 +7,8 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from bot.definitions.kernels import refusal
+
 MAX_ITEMS = 100_000  # a model chooses the numbers that a condition may build a list from
 
 
@@ -195,6 +197,15 @@ def _integers(value: Any) -> list[Any]:
     return [item if isinstance(item, Unknown) else _scalar(int)(item) for item in _list(value)]
 
 
+_PLAIN_TYPES = ("bool", "float", "int", "string", "uint")
+
+
+def _runtime_refusal(op: str, opset: int, dtypes: list[Any]) -> str | None:
+    """A converter gives lists, tables and complex numbers a form of its own, so only plain types are judged."""
+    plain = (dtype if isinstance(dtype, str) and dtype.startswith(_PLAIN_TYPES) else None for dtype in dtypes)
+    return refusal(op, opset, tuple(plain))
+
+
 _KINDS: dict[type, str] = {bool: "bool", int: "int", float: "float", str: "str", list: "list", Array: "array"}
 
 # These work on a list with unknown items, such as a shape of known rank.
@@ -220,6 +231,7 @@ LENIENT: dict[str, Callable[..., Any]] = {
     "removed": _removed,
     "replaced": _replaced,
     "reversed": lambda values: _list(values)[::-1],
+    "runtime_refusal": _runtime_refusal,
     "zip": lambda *lists: [list(row) for row in zip(*map(_list, lists), strict=False)],
 }
 STRICT: dict[str, Callable[..., Any]] = {
@@ -236,6 +248,7 @@ STRICT: dict[str, Callable[..., Any]] = {
     "&": _elementwise(operator.and_),
     "|": _elementwise(operator.or_),
     ">>": _elementwise(operator.rshift),
+    "<<": lambda number, places: number << min(places, 64),
     "abs": _elementwise(abs),
     "array": _array,
     "ceil": _elementwise(math.ceil),

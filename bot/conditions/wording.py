@@ -24,6 +24,7 @@ _CONVERSES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _ARITHMETIC = {"+": "plus", "-": "minus", "*": "times", "/": "over", "//": "over", "%": "modulo"}
 _ADVICE = {
     "constant": "Make it a constant when you export the model.",
+    "runtime_refusal": "Cast to a type that onnxruntime supports before this op.",
     "dtype": "Cast to a type that the handler accepts before this op.",
     "opset": "Try another opset.",
     "attr": "Export the op with a setting that the handler accepts.",
@@ -43,7 +44,9 @@ def requirement(guard: Guard, op_definition: OpDefinition | None = None) -> str:
         return guard.message
     words, fails = _Words(op_definition), parse(guard.fails)
     if fails is TRUE:
-        return "the handler refuses every use of this op"
+        return "the handler refuses every use at this opset"
+    if written := _written_node(fails):
+        return f"onnxruntime must be able to run the {code(written.args[0].data or 'node')} that it becomes"
     subjects = listing(words.subjects(fails), limit=4) or "this op"
     text = words.attempt(negate(fails), MAX_LENGTH, "must") or f"the handler's check on {subjects} must pass"
     reached = parse(guard.reached)
@@ -53,6 +56,8 @@ def requirement(guard: Guard, op_definition: OpDefinition | None = None) -> str:
 
 def observation(guard: Guard, evaluator: Evaluator, op_definition: OpDefinition | None) -> str | None:
     """The facts that the guard looks at, as this node has them."""
+    if written := _written_node(parse(guard.fails)):
+        return str(evaluator.value(written))
     words, seen = _Words(op_definition), {}
     for fact in _facts(parse(guard.fails)):
         try:
@@ -74,6 +79,10 @@ def observation(guard: Guard, evaluator: Evaluator, op_definition: OpDefinition 
 def advice(guard: Guard) -> str:
     heads = {part.head for part in parse(guard.fails).walk()}
     return guard.advice or next((text for head, text in _ADVICE.items() if head in heads), _DEFAULT_ADVICE)
+
+
+def _written_node(condition: Term) -> Term | None:
+    return next((part for part in condition.walk() if part.head == "runtime_refusal"), None)
 
 
 def _facts(condition: Term) -> list[Term]:

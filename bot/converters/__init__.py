@@ -55,6 +55,11 @@ class Converter(NamedTuple):
         return cast("Pipeline", self.module("pipeline"))
 
 
+def pipeline_of(registry: Registry) -> Pipeline:
+    converter = converters().get(registry.converter) if registry.framework else None
+    return converter.pipeline if converter else cast("Pipeline", import_module(f"{__name__}.unlisted"))
+
+
 @cache
 def converters() -> dict[str, Converter]:
     packages = sorted(path.parent.name for path in Path(__file__).parent.glob("*/reader.py"))

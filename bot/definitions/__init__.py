@@ -32,17 +32,17 @@ def definition(
 @cache
 def op_names(framework: Framework) -> frozenset[str]:
     """Every op's name. ONNX's include those of its other domains and of onnxruntime's `com.microsoft`."""
-    return frozenset(_lines(framework))
+    return frozenset(snapshot_lines(framework))
 
 
 def versions(framework: Framework, op: str) -> tuple[OpDefinition, ...]:
     """Every definition of that name, by domain and then by opset."""
-    return _decode(framework, op) if op in _lines(framework) else ()
+    return _decode(framework, op) if op in snapshot_lines(framework) else ()
 
 
 @cache
-def _lines(framework: Framework) -> dict[str, str]:
-    with Path(__file__).with_name(f"{framework}.tsv").open(encoding="utf-8") as lines:
+def snapshot_lines(library: str) -> dict[str, str]:
+    with Path(__file__).with_name(f"{library}.tsv").open(encoding="utf-8") as lines:
         next(lines)  # says what the file was generated from
         return {op: encoded for op, _, encoded in (line.partition("\t") for line in lines)}
 
@@ -58,7 +58,7 @@ def _decode(framework: Framework, op: str) -> tuple[OpDefinition, ...]:
             tuple(map(_attribute, fields.pop("attributes", ()))),
             **fields,
         )
-        for fields in json.loads(_lines(framework)[op])
+        for fields in json.loads(snapshot_lines(framework)[op])
     )
 
 

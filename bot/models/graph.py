@@ -99,6 +99,7 @@ class Model:
     functions: dict[str, Graph] = field(default_factory=dict)  # ONNX: "domain:name"
     opsets: dict[str, int] = field(default_factory=dict)  # ONNX: by domain
     signatures: dict[str, Signature] = field(default_factory=dict)
+    producer: int | None = None  # TensorFlow: the graph version of the release that wrote it
     notes: list[str] = field(default_factory=list)  # what the reader wants said, such as missing external data
     proto: Any = None  # the file's protobuf message without its large tensors, for shape inference and `strip`
 

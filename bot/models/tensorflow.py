@@ -29,6 +29,7 @@ def read(name: str, model_format: Format, proto: Any) -> Model:
     graph_def = meta_graph.graph_def if meta_graph else proto
     reader = _Reader(graph_def)
     model = Model(name, model_format, reader.graph("main", graph_def.node), proto=proto)
+    model.producer = graph_def.versions.producer
     model.functions = {function.signature.name: reader.function(function) for function in graph_def.library.function}
     for key, signature in sorted(meta_graph.signature_def.items()) if meta_graph else ():
         if not key.startswith("__saved_model_"):  # the loader's own entry points

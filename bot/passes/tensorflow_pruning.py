@@ -62,7 +62,7 @@ def rewire(nodes: Iterable[Node], aliases: Mapping[str, str], outputs: Iterable[
 
 def resolve_names(names: Iterable[str], tensors: Collection[str], option: str) -> tuple[str, ...]:
     """The tensors that the user means. A node's name stands for its first output."""
-    resolved = tuple(name if ":" in name else f"{name}:0" for name in names)
+    resolved = tuple(name if ":" in name or name in tensors else f"{name}:0" for name in names)
     if missing := next((name for name in resolved if name not in tensors), None):
         from difflib import get_close_matches
 

@@ -7,20 +7,22 @@ from typing import Literal, NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
-from bot.analyzers.advice import wrong_fix
+from bot.analyzers.wrong_fixes import wrong_fix
+from bot.analyzers.support import missing_handler
 from bot.converters import converters
 from bot.converters.choice import Choice
 from bot.converters.history import default_opset, first_release, history
-from bot.definitions import FRAMEWORK_NAMES, definition
+from bot.definitions import FRAMEWORK_NAMES, definition, op_names
 from bot.errors import OptriageError
-from bot.explain import Constraint, explain
+from bot.explain import Constraint, explain, spelling
 from bot.registry import Registry
-from bot.text import code, listing
+from bot.templates import shortened
+from bot.text import code
 from bot.threads.formats import Mention
 from bot.threads.reading import Reading, logs_of
 
 # avoidable: a handler is the wrong fix. unknown: the text alone does not explain the failure.
-Status = Literal["missing", "supported", "opset", "constraint", "custom", "avoidable", "unknown"]
+Status = Literal["missing", "constraint", "opset", "custom", "avoidable", "supported", "unknown"]
 ASKED_OPSET = re.compile(r"(?:opset ?< ?|until opset |[Oo]pset (?=\d\d? (?:is )?(?:required|needed)))(\d\d?)\b")
 OLDEST_OPSET = 7  # that a converter's user can target
 
@@ -47,6 +49,8 @@ def answer(mention: Mention, reading: Reading, registries: Sequence[Registry], o
         registry, framework = registries[0], FRAMEWORK_NAMES[mention.framework]
         summary = f"cannot be checked: {registry.label} has no frontend for {framework} models"
         return Answer(mention, "unknown", registry, summary, "Convert the model to ONNX first, and import that.")
+    if mention.cause == "refused":  # a handler's own message may spell its op loosely
+        mention = mention._replace(op=spelling(mention.op, op_names(mention.framework)) or mention.op)
     # The backend that printed the message comes first; for a request, the default one does.
     readers.sort(key=lambda registry: registry.backend != (mention.backend or reading.backend))
     if mention.cause == "unregistered":
@@ -90,10 +94,9 @@ def _unregistered(mention: Mention, reading: Reading, registry: Registry) -> Ans
 
 def _unhandled(mention: Mention, reading: Reading, registry: Registry) -> Answer:
     op, defined = mention.op, definition(mention.framework, mention.op)
-    if domains := sorted({handler.domain for handler in registry.handlers.get(op, ()) if handler.domain}):
-        summary = f"has a handler only in the extra domain {listing(map(code, domains), 'or')}"
-        advice = f"Add {code(f'--extra_opset {domains[0]}:1')}; your runtime then needs that domain's kernels."
-        return Answer(mention, "opset", registry, summary, advice)
+    if any(handler.domain and not handler.stub for handler in registry.handlers.get(op, ())):
+        finding = missing_handler(op, registry, None)
+        return Answer(mention, "opset", registry, f"is {finding.message}", finding.advice)
     if fix := wrong_fix(op, mention.framework):
         return Answer(mention, "avoidable", registry, fix.reason, fix.advice)
     if op.startswith("TFL_"):
@@ -156,8 +159,8 @@ def _refused(known: Answer, opset: int | None, offline: bool) -> Answer:
     if asked and registry.target_opsets and int(asked[1]) > (opset or 0):
         used = f"; your run used {opset}" if opset else ""
         return known._replace(status="opset", summary=f"needs opset {asked[1]}{used}", opset=int(asked[1]))
-    where = f"on node {code(mention.node)}" if mention.node else "on this use"
-    known = known._replace(status="constraint", summary=f"has a handler, which fails {where}")
+    where = f"node {code(shortened(mention.node))}" if mention.node else "your model"
+    known = known._replace(status="constraint", summary=f"has a handler, but it fails on {where}")
     if not (mention.node or mention.error):
         known = known._replace(summary=f"has a handler in {registry.label}, which may not cover every use")
     if theirs := _their_registry(known, offline):

@@ -91,6 +91,8 @@ _TENSORS = [
     Rule("utils.map_onnx_to_numpy_type(D)", "D"),
     Rule("dtype(T).kind", "dtype(T)[0]"),
     Rule("[shape(tensor_, -1) for tensor_ in outputs()][K]", "shape(outputs()[K], -1)"),
+    Rule("numpy.around(X)", "round(X)"),
+    Rule("numpy.array(X, dtype='uint8')", "X % 256"),
     Rule("utils.ONNX_UNKNOWN_DIMENSION", "-1"),
     *names("TensorProto", _DTYPES),
 ]
@@ -127,4 +129,5 @@ _SETTINGS = [
     Rule("ctx.is_target(...)", "False"),
 ]
 
-DIALECT = Dialect(_SETTINGS, _NODE, _ATTRIBUTES, _CONSTANTS, _TENSORS, _EDITS, python.RULES)
+RULES = [*_SETTINGS, *_NODE, *_ATTRIBUTES, *_CONSTANTS, *_TENSORS, *_EDITS, *python.RULES]
+DIALECT = Dialect(RULES)

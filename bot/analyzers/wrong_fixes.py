@@ -1,0 +1,57 @@
+"""The ops for which a new handler is the wrong fix, by name alone."""
+
+import re
+from typing import NamedTuple
+
+from bot.models.graph import Framework
+
+
+class WrongFix(NamedTuple):
+    reason: str  # a predicate that follows the op's name
+    advice: str
+
+
+TENSORFLOW = {
+    r"Variable(V2)?|Assign(Add|Sub)?(VariableOp)?|Var(Handle|IsInitialized)Op|ReadVariableOp|IsVariableInitialized": (
+        WrongFix(
+            "holds variable state, so the graph looks unfrozen",
+            "Freeze the graph, or convert the checkpoint or SavedModel itself. If inference really updates a "
+            "variable, pass that state as an input and an output.",
+        )
+    ),
+    r"Save(V2|Slices)?|Restore(V2|Slice)?|MergeV2Checkpoints|ShardedFilename|(Resource)?(Sparse)?Apply[A-Z]\w+"
+    r"|(Scalar|Histogram|Image|Audio|Merge|Tensor)Summary(V2)?|Write\w*Summary": WrongFix(
+        "belongs to training, not to inference",
+        "Export an inference graph, or name the outputs that you need so that the rest is pruned.",
+    ),
+    r"\w*Dataset(V\d)?|\w*Iterator\w*|\w*Queue\w*|\w*Reader(V2|Read\w*)?|ReadFile|Parse\w*Example(V2)?"
+    r"|Decode(Jpeg|Png|Gif|Bmp|Image|Raw|CSV|Wav|Base64|AndCropJpeg)": WrongFix(
+        "belongs to the input pipeline",
+        "Read and decode the data outside the model, and begin the conversion at the tensor that results.",
+    ),
+    r"(Eager)?PyFunc(Stateless)?": WrongFix(
+        "calls Python code, which is not in the model file",
+        "Rewrite that function with TensorFlow ops, or run it outside the model.",
+    ),
+    r"(Ref)?(Enter|Exit|Merge|Switch|NextIteration)|LoopCond": WrongFix(
+        "is part of a TensorFlow 1 loop or branch that was not recognised as a whole",
+        "Export in inference mode, with `tf.compat.v1.enable_control_flow_v2()` or from TensorFlow 2.",
+    ),
+    r"(Stateful)?PartitionedCall": WrongFix(
+        "only wraps a function that was not inlined",
+        "The cause is inside it, often a custom op or `jit_compile`, which grouped convolutions use too.",
+    ),
+    r"CudnnRNN(V\d)?": WrongFix(
+        "is the GPU-only form of a recurrent layer",
+        "Export with no GPU visible (`CUDA_VISIBLE_DEVICES=-1`), so that Keras writes the portable form.",
+    ),
+}
+ONNX = {
+    "Adagrad|Adam|Gradient|Momentum": WrongFix("belongs to training, not to inference", "Export an inference graph."),
+}
+
+
+def wrong_fix(op: str, framework: Framework | None) -> WrongFix | None:
+    """For an op that has no handler."""
+    rules = TENSORFLOW if framework == "tensorflow" else ONNX
+    return next((fix for names, fix in rules.items() if re.fullmatch(names, op)), None)

@@ -1,0 +1,54 @@
+"""Guards on what a handler writes: each ONNX node that it makes from the model's own tensors must be able to run.
+
+The handler is read a second time, with rules that turn every such node into a condition on onnxruntime's kernels.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from bot.conditions import is_kernel_check
+from bot.conditions.dialect import Dialect, Rule
+from bot.conditions.extract import Extractor
+from bot.conditions.symbols import Symbols
+from bot.converters.tf2onnx.dialect import RULES
+from bot.registry import Guard
+
+_CHECKED_INPUTS = 3
+# Two pseudo-attributes hold what the handler has done so far.
+_REMOVED, _RETYPED = "attr('removed')", "attr('retyped')"
+_REVISED = "has_attr('revised')"  # marks a handler that casts the inputs of a node after making it
+
+
+def _refused(op: str, inputs: str) -> str:
+    dtypes = ", ".join(f"dtype({inputs}[{position}])" for position in range(_CHECKED_INPUTS))
+    return f"not {_RETYPED} and runtime_refusal({op}, opset(), [{dtypes}])"
+
+
+_DIALECT = Dialect(
+    [
+        Rule("handler_returns()", refuses=f"not {_REMOVED} and {_refused('op()', 'inputs()')}"),
+        Rule("ctx.make_node(O, L, ..., domain=_)"),
+        Rule("ctx.make_node(O, L, ...)", refuses=_refused("O", "L")),
+        Rule("ctx.make_node(O, ..., inputs=L)", refuses=_refused("O", "L")),
+        Rule("ctx.remove_node(...)", sets={_REMOVED: "True"}),
+        Rule("ctx.replace_all_inputs(...)", sets={_REMOVED: "True"}),
+        Rule("node.domain = _", sets={_REMOVED: "True"}),
+        *(Rule(f"ctx.insert_new_node_on_input(_, {op!r}, ...)") for op in ("Transpose", "Reshape", "Unsqueeze")),
+        Rule("ctx.insert_new_node_on_input(node, ...)", sets={_RETYPED: "True"}),
+        Rule("_.maybe_cast_input(...)", sets={_RETYPED: "True"}),
+        Rule("ctx.insert_new_node_on_input(...)", refuses=_REVISED),
+    ],
+    RULES,
+)
+
+
+def runtime_guards(symbols: Symbols, module: str, calls: Sequence[str], given: Mapping[str, object]) -> list[Guard]:
+    given = {**given, _REMOVED: False, _RETYPED: False}
+    guards = Extractor(symbols, _DIALECT).guards(*calls, "handler_returns()", module=module, given=given)
+    if any(_REVISED in guard.fails for guard in guards):
+        return []
+    by_condition = {
+        (guard.reached, guard.fails): guard._replace(kind="runtime")
+        for guard in reversed(guards)
+        if is_kernel_check(guard)
+    }
+    return list(reversed(by_condition.values()))
