@@ -64,8 +64,8 @@ def _record(item: Handler | Guard, names: Record, defaults: Any) -> Record:
     return changed | item.source._asdict()
 
 
-def from_json(text: str) -> Registry:
-    """Raises ValueError with the field at fault. Guards are decoded on first use, since a scan needs few."""
+def from_json(text: str, lazy: bool = False) -> Registry:
+    """Raises ValueError with the field at fault. With `lazy`, guards are not looked at until they are used."""
     document = json.loads(text)
     schema = _fields(document, {"schema": int}, "schema")["schema"]
     if schema > SCHEMA:
@@ -77,23 +77,25 @@ def from_json(text: str) -> Registry:
     if not re.fullmatch(r"https://[\w./+-]+", fields.get("source_url", "https://-")):
         raise ValueError("`source_url` must be a plain https address")
     return Registry(
-        handlers={op: _handlers(op, records) for op, records in parts["handlers"].items()},
+        handlers={op: _handlers(op, records, lazy) for op, records in parts["handlers"].items()},
         builtins=frozenset(_list_of(str, "builtins", parts.get("builtins", []))),
         facts={name: _list_of(str, name, values) for name, values in parts.get("facts", {}).items()},
         **fields,
     )
 
 
-def _handlers(op: str, records: Any) -> tuple[Handler, ...]:
-    handlers = (
-        Handler(
-            op,
-            _location(record),
-            read_guards=partial(_guards, record.get("guards", [])),
-            **_fields(record, _HANDLER),
-        )
-        for record in _list_of(dict, op, records)
-    )
+def _handlers(op: str, records: Any, lazy: bool) -> tuple[Handler, ...]:
+    handlers = []
+    try:
+        for record in _list_of(dict, "handlers", records):
+            read_guards = partial(_guards, record.get("guards", []))
+            handlers.append(Handler(op, _location(record), read_guards=read_guards, **_fields(record, _HANDLER)))
+            if not lazy:
+                read_guards()
+        if not handlers:
+            raise ValueError("the list is empty")
+    except ValueError as error:
+        raise ValueError(f"in {code(op)}, {error}") from error
     return tuple(sorted(handlers, key=lambda handler: handler.since))
 
 
@@ -148,13 +150,7 @@ def read_registry_file(path: Path, framework: Framework | None = None) -> Regist
             text = file.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES >> 20} MB")
-        if not text.lstrip().startswith("{"):
-            return from_op_list(text, path.name, framework)
-        registry = from_json(text)
-        for handlers in registry.handlers.values():
-            for handler in handlers:
-                _ = handler.guards  # a fault in one is reported now, and not in the middle of a scan
-        return registry
+        return from_json(text) if text.lstrip().startswith("{") else from_op_list(text, path.name, framework)
     except OSError as error:
         cause = error.strerror
     except UnicodeDecodeError:

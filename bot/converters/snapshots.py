@@ -34,4 +34,4 @@ def write_snapshots(converter: Converter, registries: Sequence[Registry]) -> Non
 
 @cache
 def _load(path: Path) -> Registry:
-    return from_json(path.read_text(encoding="utf-8"))
+    return from_json(path.read_text(encoding="utf-8"), lazy=True)
