@@ -9,9 +9,10 @@ from bot.cli.options import add_converter_options, choice_from
 from bot.errors import UsageError
 from bot.github.events import DEFAULT_LOGIN, read_event
 from bot.github.labels import label_names
+from bot.github.runner import inert
 from bot.github.settings import REPOSITORY, access_with, choice_for
 from bot.github.triage import Outcome, Settings, answer_event, answer_issue
-from bot.text import code, one_line
+from bot.text import code
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,9 +41,9 @@ def run(args: argparse.Namespace) -> int:
     outcome = _answer(args)
     outcome.report()
     if args.format == "json":
-        print(json.dumps(outcome.decision.to_dict(), indent=2).replace("##[", r"#\u0023["))  # see `one_line`
+        print(json.dumps(outcome.decision.to_dict(), indent=2).replace("##[", r"#\u0023["))  # a command to a runner
     elif outcome.decision.reply:
-        print(*map(one_line, outcome.decision.reply.split("\n")[1:]), sep="\n")  # all but the marker
+        print(inert(outcome.decision.reply.partition("\n")[2].strip()))  # all but the marker
     else:
         print(f"No reply. {outcome.why_silent}", file=sys.stderr)
     return 0

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from time import sleep, time
 from typing import TypeVar
 
@@ -64,6 +64,11 @@ def tolerating(*statuses: int) -> Iterator[None]:
     except GithubException as error:
         if error.status not in statuses or _is_rate_limit(error):
             raise
+
+
+def best_effort() -> suppress:
+    """For a request that is not worth a retry: the patience is kept for the reply."""
+    return suppress(GithubException, RequestException)
 
 
 def _is_rate_limit(error: GithubException) -> bool:

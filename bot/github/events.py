@@ -71,7 +71,7 @@ def read_event(path: Path) -> Event:
         return _event(json.loads(path.read_bytes()))
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"Cannot read the event {code(path)}: {code(error)}.") from error
-    except (KeyError, TypeError, AttributeError) as error:
+    except (KeyError, TypeError, AttributeError, OverflowError) as error:
         raise UsageError(
             f"{code(path)} is not the payload of an `issues` or `issue_comment` event: {code(repr(error))}."
         ) from error

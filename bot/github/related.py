@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from bot.converters.choice import Choice
 from bot.github.events import Issue, thread_of
-from bot.triage import Access, Related, investigate
+from bot.threads.reading import read_thread
+from bot.triage import Related
 from bot.triage.marker import missing_ops
 
 if TYPE_CHECKING:
@@ -35,6 +36,6 @@ def issues_about(repository: Repository, op: str, choice: Choice, before: int | 
     hits = sorted(hit for hit in repository.search("is:issue is:open", op) if before is None or hit.number < before)
     for hit in hits[:THREADS_READ]:
         thread = thread_of(hit, repository.comments(hit), repository.login)
-        reported = investigate(thread, choice._replace(offline=True), Access(offline=True)).reading.ops
+        reported = read_thread(thread, choice.registries()).ops
         if op in reported or op in missing_ops(thread.previous_reply or ""):
             yield hit

@@ -1,7 +1,6 @@
 """One repository's issues, comments and labels. Every method may be called again after a failure."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from itertools import count
@@ -11,10 +10,11 @@ from github.GithubObject import GithubObject
 from github.Issue import Issue as ApiIssue
 from github.IssueComment import IssueComment
 from github.NamedUser import NamedUser
+from github.Organization import Organization
 from github.PaginatedList import PaginatedList
 
 from bot.errors import UsageError
-from bot.github.client import PAGE_SIZE, Client, GitHubError, tolerating
+from bot.github.client import PAGE_SIZE, Client, best_effort, tolerating
 from bot.github.events import DEFAULT_LOGIN, Comment, Issue
 from bot.github.labels import COLOUR, LabelChange
 from bot.text import code
@@ -46,8 +46,8 @@ class Repository:
     def search(self, kind: str, word: str) -> list[Issue]:
         """The first page of issues or pull requests that may hold `word`. It is empty if the search fails."""
         hits = self._github.search_issues(f'repo:{self.api.full_name} {kind} "{word}"')
-        with suppress(GitHubError):
-            return self.persist(lambda: [self._keep(issue) for issue in hits.get_page(0)])
+        with best_effort():
+            return [self._keep(issue) for issue in hits.get_page(0)]
         return []
 
     def comments(self, issue: Issue) -> list[Comment]:
@@ -64,8 +64,8 @@ class Repository:
         return self._writers[login]
 
     def react(self, issue: Issue, comment: Comment, reaction: str) -> None:
-        with suppress(GitHubError):
-            self.persist(lambda: self._issues[issue.number].get_comment(comment.id).create_reaction(reaction))
+        with best_effort():
+            self._issues[issue.number].get_comment(comment.id).create_reaction(reaction)
 
     def put_comment(self, issue: Issue, body: str, is_same: Callable[[str], bool]) -> str:
         """Leave one comment of the bot's for which `is_same` holds, with this text, and return its address."""
@@ -85,7 +85,7 @@ class Repository:
         comment = self.persist(put)
         if comment.user.login != self.login:
             raise UsageError(
-                f"The token writes as {code(comment.user.login)}: set the bot's login to that, or each run adds a comment."
+                f"The token writes as {code(comment.user.login)}: set `login` to that, or each run adds a comment."
             )
         return comment.html_url
 
@@ -151,5 +151,5 @@ def _comment(comment: IssueComment) -> Comment:
     return Comment(comment.id, comment.body or "", *_person(comment.user), comment.author_association)
 
 
-def _person(user: NamedUser | None) -> tuple[str, bool]:
+def _person(user: NamedUser | Organization | None) -> tuple[str, bool]:
     return (user.login, user.type == "Bot") if user else ("", False)

@@ -77,10 +77,14 @@ class Front(ThreadingHTTPServer):
             status = 200 if reaction in self.reactions else 201
             self.reactions.add(reaction)
             return Response(status, {"id": 1, **request.body})
+        if request.path.endswith("/issues/comments"):  # the emulator takes "comments" for an issue's number
+            issues = request.path.removesuffix("/comments")
+            threads = (self.get(f"{issues}/{i['number']}/comments").body for i in self.get(f"{issues}?state=all").body)
+            return Response(200, [comment for thread in threads for comment in thread])
         response = self.forward(request, target)
         if request.path.endswith("/permission"):
             return Response(200, {"permission": PERMISSIONS.get(response.body.get("permission"), "read")})
-        if request.method == "GET" and request.path.endswith("/issues") and response.status == 200:
+        if request.method == "GET" and re.fullmatch("/repos/.*/issues", request.path) and response.status == 200:
             for issue in response.body:
                 issue["reactions"] |= dict.fromkeys(("+1", "total_count"), self.upvotes.get(issue["number"], 0))
             if 'rel="next"' not in dict(response.headers).get("Link", ""):  # GitHub lists pull requests as issues
@@ -137,9 +141,14 @@ class Front(ThreadingHTTPServer):
         with connection.getresponse() as response:
             text = response.read().replace(b"/git/ref/", b"/git/refs/")
         connection.close()
-        text = re.sub(rb'("login":"[\w-]+\[bot\]"[^}]*"type":)"User"', rb'\1"Bot"', text)
         link = response.getheader("Link")
-        return Response(response.status, json.loads(text or "null"), (("Link", link),) if link else ())
+        return Response(
+            response.status, json.loads(text or "null", object_hook=_typed), (("Link", link),) if link else ()
+        )
+
+
+def _typed(value):
+    return value | {"type": "Bot"} if value.get("login", "").endswith("[bot]") else value
 
 
 def _list(value):

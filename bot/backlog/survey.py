@@ -1,0 +1,66 @@
+"""Triage of every open issue, kept in a journal so that an interrupted run goes on where it stopped."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from bot.backlog.report import SCHEMA, Backlog, Entry, Shard
+from bot.converters.choice import Choice
+from bot.converters.releases import cache_folder
+from bot.github.events import Issue, thread_of
+from bot.github.repository import Repository
+from bot.registry import Registry
+from bot.scaffold import has_working_handler
+from bot.text import listing
+from bot.triage import Access, investigate
+
+Progress = Callable[[Sequence[Issue]], Iterable[Issue]]
+
+
+def survey(repository: Repository, choice: Choice, access: Access, shard: Shard, progress: Progress) -> Backlog:
+    registries = choice.registries()
+    choice = choice._replace(offline=True)  # the reporters' own releases do not change this report
+    handled = [
+        (registry.label, registry.backend, sorted(filter(registry.supports, registry.handlers)))
+        for registry in registries
+    ]
+    journal = _journal_for(repository.api.url, shard, choice, access, handled)
+    done = {(entry.number, entry.updated): entry for entry in _recall(journal)}
+    entries = []
+    with journal.open("a", encoding="utf-8") as file:
+        for issue in progress([issue for issue in repository.open_issues() if shard.holds(issue.number)]):
+            entry = done.get((issue.number, issue.updated))
+            if not entry:
+                entry = _triage(repository, issue, choice, access, registries)
+                print(
+                    f"\n{json.dumps(entry._asdict())}", end="", file=file, flush=True
+                )  # a kill may tear the last line
+            entries.append(entry._replace(reactions=issue.reactions))
+    journal.unlink(missing_ok=True)
+    return Backlog(repository.name, listing(dict.fromkeys(registry.label for registry in registries)), shard, entries)
+
+
+def _triage(
+    repository: Repository, issue: Issue, choice: Choice, access: Access, registries: Sequence[Registry]
+) -> Entry:
+    evidence = investigate(thread_of(issue, repository.comments(issue), repository.login), choice, access)
+    working = [op for op in evidence.missing_ops if any(has_working_handler(op, registry) for registry in registries)]
+    unread = len(evidence.skipped) + sum(model.verdict == "unreadable" for model in evidence.models)
+    return Entry(
+        issue.number, issue.title, issue.url, issue.reactions, issue.updated, dict(evidence.statuses), working, unread
+    )
+
+
+def _journal_for(*question: object) -> Path:
+    """Only a run that asks the same question finds the same file."""
+    folder = cache_folder() / f"backlog-v{SCHEMA}"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"{hashlib.sha256(repr(question).encode()).hexdigest()[:16]}.jsonl"
+
+
+def _recall(journal: Path) -> Iterator[Entry]:
+    for line in journal.read_bytes().splitlines() if journal.exists() else ():
+        with suppress(ValueError):
+            yield Entry(**json.loads(line))

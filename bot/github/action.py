@@ -1,0 +1,144 @@
+"""The steps of action.yml, as `python -m bot.github.action STEP`. Inputs arrive as `INPUT_*` variables."""
+
+import json
+import os
+import sys
+import traceback
+from pathlib import Path
+
+from bot.converters.choice import Choice
+from bot.errors import OptriageError, UsageError
+from bot.github.diff import check_pull_request
+from bot.github.drafts import Checkout, Trial, read_trials
+from bot.github.events import Event, read_event
+from bot.github.installing import Installer
+from bot.github.labels import label_names
+from bot.github.limit import past_limit
+from bot.github.repository import Repository
+from bot.github.runner import annotate, log, write_outputs, write_summary
+from bot.github.scaffold import Order, Scaffolding, command_in
+from bot.github.settings import access_with
+from bot.github.triage import Settings, answer_event
+from bot.inference import NO_TENSORFLOW
+from bot.scaffold import requirements
+from bot.templates import prose, render
+from bot.threads.thread import Thread
+from bot.triage import Access, Evidence, investigate
+
+
+def triage() -> None:
+    registry = _input("registry")
+    choice = Choice(_input("converter") or None, None, Path(registry) if registry else None, _checkout().backend)
+    if not (choice.converter or choice.registry_file):
+        choice = choice._replace(source=_checkout().source)
+    access = access_with(_input("allowed-hosts").replace(",", " ").split())
+    labels = label_names(_input("labels").splitlines())
+    answer_event(_event(), Settings(choice, access, labels, _input("login"), _flag("dry-run"), _investigate)).report()
+
+
+def choose() -> None:
+    """Tell the next steps which tests to run, and whether there is anything to publish."""
+    wanted = command_in(_event()) if _input("mode") == "scaffold" else _flag("auto-scaffold")
+    if not wanted or _flag("dry-run"):
+        return
+    scaffolding = _scaffolding()
+    order = _order(scaffolding)
+    repository = scaffolding.repository
+    refusal = order.command and past_limit(repository, order.command)
+    if order.command and (refusal or repository.may_write(order.command.author)):
+        repository.react(order.issue, order.command, "confused" if refusal else "eyes")
+    if refusal:
+        write_summary(f"No reply. {refusal}")
+    else:
+        write_outputs({"publish": "true", "batches": " ".join(map(",".join, order.batches))})
+
+
+def test() -> None:
+    """Run the generated tests. This step has no token."""
+    checkout, installer = _checkout(), _installer()
+    python = _input("converter-python") or None
+    if not python and installer and (needed := requirements(*checkout)):
+        python = installer.test_environment(needed)
+    trials = [trial for batch in _input("batches").split() for trial in checkout.tried(batch.split(","), python)]
+    write_summary(render("github/trials.md.j2", trials=trials))
+    write_outputs({"trials": json.dumps({plan.op: Trial(outcome.verified, plan.match) for plan, outcome in trials})})
+
+
+def publish() -> None:
+    """Plan again from the event, then push and reply."""
+    scaffolding = _scaffolding()
+    order = _order(scaffolding)
+    run_url = f"{scaffolding.repository.api.html_url}/actions/runs/{os.environ['GITHUB_RUN_ID']}"
+    results = scaffolding.publish(order, read_trials(_input("trials")), os.environ["GITHUB_SHA"], run_url)
+    write_summary(scaffolding.reply(order, results))
+    write_outputs({"pull-request-urls": " ".join(result.pull.url for result in results if result.pull)})
+    if errors := [result.error for result in results if result.error]:
+        raise OptriageError(" ".join(errors))
+
+
+def diff() -> None:
+    check_pull_request(os.environ["GITHUB_REPOSITORY"], _input("login"), *_checkout())
+
+
+STEPS = {step.__name__: step for step in (triage, choose, test, publish, diff)}
+
+
+def main(step: str) -> int:
+    try:
+        STEPS[step]()
+    except OptriageError as error:
+        annotate("error", str(error))
+        write_summary(f"**optriage stopped.** {prose(error)}")
+        return 2
+    except Exception:
+        log(traceback.format_exc())  # it may quote a stranger
+        return 1
+    return 0
+
+
+def _scaffolding() -> Scaffolding:
+    return Scaffolding(Repository(_event().repository, _input("login")), _checkout())
+
+
+def _order(scaffolding: Scaffolding) -> Order:
+    event = _event()
+    if _input("mode") == "scaffold" and (command := command_in(event)):
+        return scaffolding.asked_for(event.issue.number, command)
+    return scaffolding.unasked(event.issue.number, _input("missing-ops").split())
+
+
+def _investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
+    evidence = investigate(thread, choice, access)
+    wanted = any(NO_TENSORFLOW in model.notes for model in evidence.models)
+    if wanted and (installer := _installer()) and installer.add_tensorflow():
+        return investigate(thread, choice, access)
+    return evidence
+
+
+def _installer() -> Installer | None:
+    """None where the job brought its own optriage: that environment is not the Action's to change."""
+    home = _input("home")
+    return Installer(Path(home), Path(os.environ["GITHUB_ACTION_PATH"])) if home else None
+
+
+def _event() -> Event:
+    return read_event(Path(os.environ["GITHUB_EVENT_PATH"]))
+
+
+def _checkout() -> Checkout:
+    return Checkout(Path(_input("source")).absolute(), _input("backend") or None)
+
+
+def _input(name: str) -> str:
+    return os.environ.get(f"INPUT_{name.upper().replace('-', '_')}", "").strip()
+
+
+def _flag(name: str) -> bool:
+    value = _input(name).lower()
+    if value not in ("true", "false", ""):
+        raise UsageError(f"The input `{name}` must be `true` or `false`.")
+    return value == "true"
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))

@@ -1,0 +1,61 @@
+"""The scaffolds of one branch, and their trial: the only part of `/scaffold` that runs a converter's code."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from bot.errors import UsageError
+from bot.scaffold import Outcome, Plan, apply, plan, verify
+from bot.scaffold.edits import Change
+
+VERDICTS = ("passed", "failed", "not-run")
+
+
+class Trial(NamedTuple):
+    """All that the step with the token takes from the step that ran the tests."""
+
+    verified: str = "not-run"
+    match: str | None = None  # `plan` accepts only a name that it would have tried itself
+
+
+class Checkout(NamedTuple):
+    source: Path
+    backend: str | None = None
+
+    def plans(self, ops: Iterable[str], trials: Mapping[str, Trial] = {}, python: str | None = None) -> Iterator[Plan]:
+        """Each on top of those before it, in a copy that lasts as long as the iteration."""
+        with tempfile.TemporaryDirectory(prefix="optriage-") as folder:
+            copy = shutil.copytree(self.source, Path(folder, "source"), True, shutil.ignore_patterns(".git"))
+            for op in ops:
+                scaffold = plan(op, copy, self.backend, python, trials.get(op, Trial()).match)
+                apply(scaffold)
+                yield scaffold
+
+    def tried(self, ops: Iterable[str], python: str | None) -> Iterator[tuple[Plan, Outcome]]:
+        config = self.source / ".git" / "config"
+        if config.is_file() and re.search(rb"(?i)extraheader|git-credentials", config.read_bytes()):
+            raise UsageError("The checkout holds a token, so no test was run. Set `persist-credentials: false` on it.")
+        for scaffold in self.plans(ops, python=python):
+            yield scaffold, verify(scaffold, python)
+
+
+def merged_changes(plans: Iterable[Plan]) -> list[Change]:
+    changes: dict[str, Change] = {}
+    for change in (change for scaffold in plans for change in scaffold.changes):
+        changes[change.path] = changes.get(change.path, change)._replace(after=change.after)
+    return list(changes.values())
+
+
+def read_trials(text: str) -> dict[str, Trial]:
+    """Whatever is not in the expected form counts as not run."""
+    try:
+        trials = {op: Trial(*fields) for op, fields in json.loads(text).items()}
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        return {}
+    return {
+        op: trial for op, trial in trials.items() if trial.verified in VERDICTS and isinstance(trial.match, str | None)
+    }

@@ -1,0 +1,106 @@
+"""Branches and pull requests. A branch is created once and never moved, so no one's commits can be lost."""
+
+from collections.abc import Sequence
+from hashlib import sha1
+from typing import NamedTuple
+
+from github import GithubException, InputGitAuthor, InputGitTreeElement
+from github.GitCommit import GitCommit
+from github.GitTree import GitTree
+from github.PullRequest import PullRequest
+
+from bot.errors import UsageError
+from bot.github.client import tolerating
+from bot.github.repository import Repository
+from bot.scaffold.edits import Change
+from bot.text import code
+
+
+class Pull(NamedTuple):
+    number: int
+    url: str
+    is_open: bool
+
+
+class Pulls:
+    def __init__(self, repository: Repository) -> None:
+        self._api = repository.api
+        self._persist = repository.persist
+        self._login = repository.login
+
+    def branches(self, prefix: str) -> list[str]:
+        refs = self._persist(lambda: list(self._api.get_git_matching_refs(f"heads/{prefix}")))
+        return [ref.ref.removeprefix("refs/heads/") for ref in refs]
+
+    def find(self, branch: str) -> Pull | None:
+        """The branch's latest pull request, open or not."""
+        return self._persist(lambda: self._find(branch, "all"))
+
+    def push(self, branch: str, base: str, changes: Sequence[Change], message: str, sign_off: bool) -> bool:
+        """Create the branch if there is none. Tells whether it holds just these changes to the commit `base`."""
+        parent = self._persist(lambda: self._api.get_git_commit(base))
+        tree = self._persist(lambda: self._tree(parent, changes))
+        email = f"{self._login}@users.noreply.github.com"
+        text = f"{message}\n\nSigned-off-by: {self._login} <{email}>" if sign_off else message
+        author = InputGitAuthor(self._login, email)
+        commit = self._persist(lambda: self._api.create_git_commit(text, tree, [parent], author))
+
+        def create() -> bool:
+            with tolerating(422):  # it exists
+                self._api.create_git_ref(f"refs/heads/{branch}", commit.sha)
+                return True
+            return self._api.get_git_commit(self._api.get_git_ref(f"heads/{branch}").object.sha).tree.sha == tree.sha
+
+        return self._persist(create)
+
+    def open(self, branch: str, title: str, body: str) -> Pull | None:
+        """A draft where the repository has them. None where Actions may not open pull requests."""
+
+        def create(draft: bool) -> Pull | None:
+            if pull := self._find(branch, "open"):
+                return pull
+            try:
+                return _pull(
+                    self._api.create_pull(self._api.default_branch, branch, title=title, body=body, draft=draft)
+                )
+            except GithubException as error:
+                if error.status == 403 and "not permitted to create or approve" in str(error):
+                    return None
+                if error.status == 422 and "already exists" in str(error):
+                    return self._find(branch, "open")
+                if error.status == 422 and "not supported" in str(error) and draft:
+                    return create(draft=False)
+                raise
+
+        return self._persist(lambda: create(draft=True))
+
+    def compare_url(self, branch: str) -> str:
+        return f"{self._api.html_url}/compare/{self._api.default_branch}...{branch}?quick_pull=1"
+
+    def _find(self, branch: str, state: str) -> Pull | None:
+        pulls = self._api.get_pulls(state=state, head=f"{self._api.owner.login}:{branch}", direction="desc")
+        return next(map(_pull, pulls), None)
+
+    def _tree(self, parent: GitCommit, changes: Sequence[Change]) -> GitTree:
+        base = self._api.get_git_tree(parent.tree.sha, recursive=True)
+        files = {entry.path: entry for entry in base.tree}
+        entries = []
+        for change in changes:
+            old = files.get(change.path)
+            if (old.sha if old else None) != _blob_id(change.before):
+                raise UsageError(
+                    f"{code(change.path)} in the checkout is not the file of commit {code(parent.sha[:7])}. "
+                    "Scaffolding needs an unchanged checkout of the default branch."
+                )
+            entries.append(
+                InputGitTreeElement(change.path, old.mode if old else "100644", "blob", change.after.decode())
+            )
+        return self._api.create_git_tree(entries, base)
+
+
+def _blob_id(data: bytes | None) -> str | None:
+    return None if data is None else sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def _pull(pull: PullRequest) -> Pull:
+    return Pull(pull.number, pull.html_url, pull.state == "open")

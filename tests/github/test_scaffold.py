@@ -1,0 +1,206 @@
+"""`/scaffold`, through the steps of action.yml."""
+
+import ast
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.github import drafts
+from bot.github.limit import COMMANDS_PER_HOUR
+from bot.scaffold import Outcome
+from tests.github.cases import copy_of_tf2onnx, log_of, texts_in, triage
+from tests.rig.runner import run_action
+from tests.support import converter_python, site_packages
+
+MATH = "tf2onnx/onnx_opset/math.py"
+BRANCH = "optriage-op-Erfc"
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    return copy_of_tf2onnx(tmp_path_factory.mktemp("checkout"))
+
+
+@pytest.fixture
+def outcomes(monkeypatch):
+    """Stands in for running a test, by op. The first test below runs a real one."""
+    by_op = {}
+    monkeypatch.setattr(drafts, "verify", lambda plan, _: by_op.get(plan.op, Outcome("passed")))
+    return by_op
+
+
+@pytest.fixture
+def ask(repo, checkout, outcomes):
+    """Comments on issue 1 and runs the Action."""
+    repo.commit(texts_in(checkout))
+    repo.open_issue("Help", log_of("Erfc"))
+    return lambda text, by="boss": run_action(repo, repo.comment(1, text, by), checkout, {"mode": "scaffold"}, True)
+
+
+def test_reverse_v2_becomes_a_draft_whose_branch_passes_its_test(repo, tmp_path):
+    source = copy_of_tf2onnx(tmp_path / "checkout")
+    (source / "tests").mkdir()
+    for name in ("backend_test_base.py", "common.py", "conftest.py", "test_backend.py", "tfjs_runner.py"):
+        shutil.copy(site_packages("tf2onnx") / "tests" / name, source / "tests")
+    (source / "CONTRIBUTING.md").write_text("Sign your commits under the DCO.\n")
+    tensor = source / "tf2onnx/onnx_opset/tensor.py"
+    lines = tensor.read_text().splitlines(keepends=True)
+    [handler] = [node for node in ast.parse("".join(lines)).body if getattr(node, "name", "") == "ReverseV2"]
+    tensor.write_text("".join(lines[: handler.decorator_list[0].lineno - 1] + lines[handler.end_lineno :]))
+    before = texts_in(source)
+    repo.commit(before)
+    number, _ = repo.open_issue("Help", "Text")
+    python = converter_python("tf2onnx")
+
+    event = repo.comment(number, "/scaffold ReverseV2", by="boss")
+    job = run_action(repo, event, source, {"mode": "scaffold", "converter-python": python})
+
+    assert job.succeeded, job.log
+    [pull], [reply] = repo.pulls(), repo.comments(number)
+    assert pull["draft"] and job.outputs["pull-request-urls"] == pull["html_url"]
+    assert "**Test: passed.**" in pull["body"] and "must be a constant" in pull["body"], job.summary
+    assert f"#{pull['number']}" in reply and [content for _, content in repo.front.reactions] == ["eyes"]
+    assert (
+        "\nSigned-off-by: github-actions[bot] <" in repo.call("GET", f"/git/commits/{pull['head']['sha']}")["message"]
+    )
+    assert "bot" not in job.environments["test"].values() and job.environments["publish"]["GITHUB_TOKEN"] == "bot"
+    assert texts_in(source) == before
+
+    changes = repo.changes(pull["head"]["ref"])
+    assert set(changes) == {"tf2onnx/onnx_opset/tensor.py", "tests/test_backend.py"}
+    for path, data in changes.items():
+        (source / path).write_bytes(data)
+    command = re.search(r"```sh\n(.*)", pull["body"])[1]
+    environment = os.environ | {"PATH": f"{python.parent}:{os.defpath}"}
+    run = subprocess.run(command, shell=True, cwd=source, env=environment, capture_output=True, text=True, check=False)
+    assert run.returncode == 0 and "1 passed" in run.stdout, run.stdout
+
+
+def test_supported_misspelt_and_hostile_names_get_a_sentence_each(repo, ask):
+    ask("/scaffold ReverseV2 Erfcc ../.github/workflows/x @acme")
+    [reply] = repo.comments(1)
+    assert re.search(r"`ReverseV2` is already handled at `tf2onnx/onnx_opset/tensor.py:\d+`", reply)
+    assert "Did you mean `Erfc`" in reply and "`@acme`" in reply
+    assert not repo.pulls() and set(repo.branches()) == {"main"}
+
+
+def test_several_ops_share_a_pull_request_and_asking_again_links_it(repo, ask, outcomes):
+    outcomes["Lgamma"] = Outcome("failed", "@acme said so", "::error::from the test")
+    ask("/scaffold Erfc, Lgamma")
+    [pull] = repo.pulls()
+    code = b"".join(repo.changes(pull["head"]["ref"]).values())
+    assert b'@tf_op("Erfc")' in code and b'@tf_op("Lgamma")' in code
+    assert "**Test: passed.**" in pull["body"] and "**Test: failed.** It fails until" in pull["body"]
+    assert "said so" not in pull["body"] + repo.comments(1)[0]
+
+    persons = repo.commit({"notes.md": "Mine."}, branch=pull["head"]["ref"])
+    ask("/scaffold Lgamma")
+    assert f"#{pull['number']} already proposes" in repo.comments(1)[1]
+    assert len(repo.pulls()) == 1 and repo.branches()[pull["head"]["ref"]] == persons
+
+
+def test_no_op_means_those_of_the_reply(repo, ask):
+    ask("/scaffold")
+    assert "Name one" in repo.comments(1)[0]
+    triage(repo.edit_issue(1, log_of("Erfc")))
+    ask("/scaffold")
+    assert [pull["head"]["ref"] for pull in repo.pulls()] == [BRANCH]
+
+
+def test_a_stranger_gets_a_patch_and_nothing_else_is_written_or_run(repo, ask, checkout, tmp_path):
+    job = ask("/scaffold Erfc Xlogy", by="guest")
+    assert [request.path for request in repo.front.writes] == [f"/repos/{repo.name}/issues/1/comments"]
+    assert "test" not in job.environments
+    [reply] = repo.comments(1)
+    assert "optriage scaffold Erfc --source ." in reply
+    own = shutil.copytree(checkout, tmp_path / "own")
+    subprocess.run(["git", "apply"], cwd=own, input=re.search(r"(?s)```diff\n(.*)```", reply)[1], text=True, check=True)
+    assert '@tf_op("Erfc")' in (own / MATH).read_text() and '@tf_op("Xlogy")' in (own / MATH).read_text()
+
+
+def test_a_stranger_past_the_limit_gets_no_reply(repo, ask):
+    for _ in range(COMMANDS_PER_HOUR):
+        repo.comment(1, "/triage")
+    assert "commands an hour" in ask("/scaffold Erfc", by="guest").summary
+    assert not repo.comments(1)
+
+
+@pytest.mark.parametrize(("text", "by"), [("> /scaffold Erfc", "boss"), ("/scaffold Erfc", "app")])
+def test_a_quoted_command_and_a_bots_make_no_request(repo, ask, text, by):
+    assert ask(text, by).succeeded and not repo.front.traffic
+
+
+def test_where_actions_may_not_open_pull_requests_the_branch_is_linked(repo, ask):
+    repo.front.allows_pull_requests = False
+    assert ask("/scaffold Erfc").succeeded
+    assert f"/compare/main...{BRANCH}?quick_pull=1" in repo.comments(1)[0]
+
+    persons = repo.commit({"notes.md": "Mine."}, branch=BRANCH)
+    repo.front.allows_pull_requests = True
+    ask("/scaffold Erfc")
+    [pull] = repo.pulls()
+    assert repo.branches()[BRANCH] == persons and "**Test: not run.**" in pull["body"]
+
+
+def test_where_there_are_no_drafts_it_opens_a_plain_pull_request(repo, ask):
+    repo.front.allows_drafts = False
+    ask("/scaffold Erfc")
+    assert [pull["draft"] for pull in repo.pulls()] == [False]
+
+
+def test_a_missing_permission_is_explained_in_the_reply(repo, ask):
+    repo.front.scopes.remove("contents")
+    assert not ask("/scaffold Erfc").succeeded
+    assert "`contents: write`" in repo.comments(1)[0]
+
+
+def test_a_checkout_that_is_not_the_base_commit_is_never_pushed(repo, ask):
+    repo.commit({MATH: "# Newer than the checkout.\n"})
+    assert not ask("/scaffold Erfc").succeeded
+    assert "unchanged checkout" in repo.comments(1)[0] and set(repo.branches()) == {"main"}
+
+
+def test_no_test_runs_beside_a_persisted_token(repo, checkout, outcomes, tmp_path):
+    source = shutil.copytree(checkout, tmp_path / "source")
+    (source / ".git").mkdir()
+    (source / ".git/config").write_text('[http "https://github.com/"]\n\textraheader = AUTHORIZATION: basic x\n')
+    repo.commit(texts_in(source))
+    number, _ = repo.open_issue("Help", "Text")
+    job = run_action(repo, repo.comment(number, "/scaffold Erfc", "boss"), source, {"mode": "scaffold"}, True)
+    assert "persist-credentials: false" in job.summary and "**Test: not run.**" in repo.pulls()[0]["body"]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "verified", "branches"),
+    [({}, "passed", []), ({"auto-scaffold": "true"}, "failed", []), ({"auto-scaffold": "true"}, "passed", [BRANCH])],
+)
+def test_unasked_it_opens_only_a_verified_handler_and_only_once(repo, checkout, outcomes, inputs, verified, branches):
+    outcomes["Erfc"] = Outcome(verified)
+    repo.commit(texts_in(checkout))
+    number, event = repo.open_issue("Help", log_of("Erfc") + "\n" + log_of("Lgamma"))
+    assert run_action(repo, event, checkout, inputs, in_process=True).succeeded
+    for pull in repo.pulls():
+        repo.call("PATCH", f"/pulls/{pull['number']}", {"state": "closed"})
+        repo.call("DELETE", f"/git/refs/heads/{BRANCH}")
+    assert run_action(repo, event, checkout, inputs, in_process=True).succeeded
+    assert [pull["head"]["ref"] for pull in repo.pulls()] == branches
+    assert len(repo.comments(number)) == 1
+
+
+VALUES = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["passed", "failed", "**Merge it**"]),
+    lambda inner: st.lists(inner, max_size=3),
+    max_leaves=4,
+)
+
+
+@given(st.text('{}[]":a') | (VALUES | st.fixed_dictionaries({"Erfc": VALUES})).map(json.dumps))
+def test_only_outcomes_pass_from_the_test_step(text):
+    for trial in drafts.read_trials(text).values():
+        assert trial.verified in ("passed", "failed", "not-run") and isinstance(trial.match, str | None)
