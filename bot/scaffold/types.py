@@ -46,7 +46,8 @@ class GeneratedTest(NamedTuple):
         parent = self.package.rpartition("/")[0]
         variables = {"PYTHONPATH": parent, **self.variables} if parent else self.variables
         assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
-        return " ".join([*assignments, "python -m pytest", shlex.quote(self.target)])
+        # A checkout's own options may need plugins, such as pytest-cov.
+        return " ".join([*assignments, "python -m pytest -o addopts=", shlex.quote(self.target)])
 
 
 class Draft(NamedTuple):

@@ -98,7 +98,10 @@ def verify(plan: Plan, python: str | Path | None = None) -> Outcome:
         arguments = ["-m", "pytest", test.target, "-q", "--tb=short", "--disable-warnings", f"--junitxml={report}"]
         run = run_python(interpreter(python or sys.executable), arguments, stage, test.package, test.variables)
         cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
-        return _judge(run, cases)._replace(log=run.output.replace(f"{stage}{os.sep}", "")[-MAX_LOG:])
+    outcome = _judge(run, cases)
+    if outcome.verified == "passed" and plan.result == "template":
+        outcome = Outcome("not-run", "the test never reached the template: the converter removes this op beforehand")
+    return outcome._replace(log=run.output.replace(f"{stage}{os.sep}", "")[-MAX_LOG:])
 
 
 def _judge(run: Run, cases: Sequence[ElementTree.Element]) -> Outcome:

@@ -1,0 +1,74 @@
+"""A template for keras2onnx. It runs only with libraries of its own time, so an alias is only suggested."""
+
+import ast
+
+from bot.converters import syntax
+from bot.converters.keras2onnx.reader import BUILTIN, CONSTANTS, VENDORED
+from bot.errors import UsageError
+from bot.registry import Registry
+from bot.scaffold.edits import Row
+from bot.scaffold.tensorflow_cases import guess_suite
+from bot.scaffold.tensorflow_outline import outline, template_draft
+from bot.scaffold.types import Draft, GeneratedTest, Job
+from bot.scaffold.writing import (
+    add_definition,
+    add_import,
+    bound_names,
+    free_name,
+    insert_after,
+    last_line,
+    new_file,
+    snake_case,
+)
+from bot.templates import render
+from bot.text import code
+
+TESTS = "tests/test_layers.py"
+
+
+def has_working_handler(op: str, registry: Registry) -> bool:
+    return False
+
+
+def requirements(registry: Registry) -> tuple[str, ...]:
+    return ()
+
+
+def draft(job: Job) -> Draft:
+    module = job.source.parse(BUILTIN) if job.source.exists(BUILTIN) else ast.Module([], [])
+    handlers = [function for function in syntax.functions(module.body).values() if function.decorator_list]
+    if not handlers:
+        raise UsageError(f"This keras2onnx leaves TensorFlow ops to its copy of tf2onnx: use --source {VENDORED}.")
+    sketch = outline(job)
+    suggestion = next((f"the handler of {code(twin)}" for twin in sketch.suggestions()), None)
+    name = free_name(f"convert_tf_{snake_case(job.op)}", bound_names(module))
+    text = render("scaffold/keras2onnx/template.py.j2", function=name, outline=sketch, suggestion=suggestion)
+    earlier = [function for function in handlers if function.name < name]
+    previous = max(earlier, key=lambda function: function.name, default=handlers[-1])
+    insert_after(job, BUILTIN, previous, f"\n\n{text}")
+    _add_type(job)
+    return template_draft(job, GeneratedTest(_add_test(job), "keras2onnx"), sketch.todo(BUILTIN, suggestion))
+
+
+def _add_type(job: Job) -> None:
+    for path in filter(job.source.exists, (CONSTANTS, BUILTIN)):
+        for node in job.source.parse(path).body:
+            if isinstance(node, ast.ClassDef) and node.name == "TYPES" and job.op not in bound_names(node):
+                ops = {name: value for name, value in syntax.assignments(node.body).items() if "_" not in name}
+                rows = [Row(name, value.lineno, last_line(value)) for name, value in ops.items()]
+                job.edits.insert_sorted(path, rows, job.op, f"    {job.op} = '{job.op}'\n")
+
+
+def _add_test(job: Job) -> str:
+    suite = guess_suite(job.definition)
+    functions = syntax.functions(job.source.parse(TESTS).body) if job.source.exists(TESTS) else {}
+    name = free_name(f"test_tf_{suite.name}", functions)
+    has_runner = any(argument.arg == "runner" for function in functions.values() for argument in function.args.args)
+    text = render("scaffold/keras2onnx/test.py.j2", suite=suite, test_name=name, standalone=not has_runner)
+    if has_runner:
+        add_import(job, TESTS, "from keras2onnx.proto.tfcompat import tensorflow as tf")
+        add_definition(job, TESTS, text)
+        return f"{TESTS}::{name}"
+    path = new_file(job, "tests", name)
+    job.edits.append(path, text)
+    return f"{path}::{name}"
