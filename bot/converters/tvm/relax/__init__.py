@@ -1,1 +1,23 @@
-"""The Relax frontend, which reads ONNX."""
+"""The Relax frontend, which reads ONNX.
+
+Its importer holds each value in one of these forms, and handlers ask which. Each is a tensor's fact of that name.
+"""
+
+from bot.converters.tvm import RELAX_FRONTEND
+
+MODULE = RELAX_FRONTEND.removesuffix(".py").replace("/", ".")
+
+CONSTANT = "a constant"
+SHAPE = "a symbolic shape"  # relax.ShapeExpr
+SCALAR = "a symbolic scalar"  # one dimension of a shape, or arithmetic on some
+SEQUENCE = "a sequence"  # relax.Tuple
+EMPTY = "an empty optional"
+VARIABLE = "computed at run time"
+FORMS = (CONSTANT, SHAPE, SCALAR, SEQUENCE, EMPTY, VARIABLE)
+
+ITEMS = "items"  # the fact that lists a symbolic shape's dimensions, or a sequence's tensors
+
+
+def result_key(op: str, since: int) -> str:
+    """Where `Registry.facts` keeps the form of a handler's result, unless that is always a variable."""
+    return f"result of {op} {since}"

@@ -2,54 +2,74 @@
 
 import ast
 import re
-from dataclasses import replace
+from collections.abc import Iterator
+from functools import partial
 
+from bot.conditions.symbols import Symbol, Symbols
 from bot.converters import syntax
 from bot.converters.source import SourceTree
-from bot.converters.tvm import RELAX
+from bot.converters.tvm import RELAX, RELAX_FRONTEND
+from bot.converters.tvm.relax import MODULE, result_key
+from bot.converters.tvm.relax.methods import FrontendSymbols, Methods
 from bot.errors import RegistryError
 from bot.registry import Handler, Location, Registry
 from bot.text import code
 
 
 def read_relax(source: SourceTree, path: str, version: str | None) -> Registry:
-    body = source.parse(path).body
-    classes = {cls.name: cls for cls in body if isinstance(cls, ast.ClassDef)}
-    table = syntax.functions(body).get("_get_convert_map")
-    literal = table and next((node for node in ast.walk(table) if isinstance(node, ast.Dict)), None)
-    handlers = {}
-    for op, line, value in syntax.entries(literal):
-        methods = _methods(ast.unparse(value), classes)
-        versions = sorted((int(found[1]), name) for name in methods if (found := re.fullmatch(r"_impl_v(\d+)", name)))
-        handlers[op] = tuple(
-            Handler(op, Location(path, methods[name].lineno), since, stub=syntax.always_raises(methods[name]))
-            for since, name in versions
-        ) or (Handler(op, Location(path, line), stub=ast.unparse(value) in classes),)
+    symbols = FrontendSymbols(source, path.removesuffix(RELAX_FRONTEND))
+    methods = Methods(symbols)
+    chooser = symbols.find(f"{MODULE}.OnnxOpConverter.get_converter")
+    # Before 0.24, the index of the version to use wrapped round to -1 for an opset below them all.
+    wraps_round = chooser is not None and ") - 1]" in ast.unparse(chooser.node)
+    handlers: dict[str, tuple[Handler, ...]] = {}
+    facts = {}
+    for op, line, cls in _entries(symbols):
+        versions = sorted(_versions(symbols, cls)) if cls else []
+        if wraps_round and len(versions) > 1 and versions[0][0] > 1:
+            versions.insert(0, (1, *versions[-1][1:]))
+        handlers[op] = () if versions else (Handler(op, Location(path, line), stub=cls is not None),)
+        for since, name, function in versions:
+            guards = partial(methods.guards, op, name)
+            stub = syntax.always_raises(function)
+            handlers[op] += (Handler(op, Location(path, function.lineno), since, stub=stub, read_guards=guards),)
+            if not stub and (result := methods.result(name, function)):
+                facts[result_key(op, since)] = [result]
     if not handlers:
         raise RegistryError(f"Found no handlers in {code('_get_convert_map')} of {code(path)}.")
-    if _falls_back_on_newest(_methods("OnnxOpConverter", classes).get("get_converter")):
-        handlers = {op: _with_newest_first(versions) for op, versions in handlers.items()}
-    importer = classes.get("ONNXGraphImporter")
-    builtins = syntax.compared_with(importer, "op_name") if importer else set()
-    return Registry("tvm", version, RELAX, "onnx", handlers, frozenset(builtins - handlers.keys()))
+    importer = symbols.find(f"{MODULE}.ONNXGraphImporter")
+    builtins = syntax.compared_with(importer.node, "op_name") - handlers.keys() if importer else set()
+    facts |= _importer_facts(importer) if importer else {}
+    return Registry("tvm", version, RELAX, "onnx", handlers, frozenset(builtins), facts=facts)
 
 
-def _methods(name: str, classes: dict[str, ast.ClassDef]) -> dict[str, ast.FunctionDef]:
-    if name not in classes:
-        return {}
-    cls = classes[name]
-    methods: dict[str, ast.FunctionDef] = {}
-    for base in reversed(cls.bases):
-        methods |= _methods(ast.unparse(base), classes)
-    methods |= syntax.functions(cls.body)
-    aliases = {alias: ast.unparse(value) for alias, value in syntax.assignments(cls.body).items()}
-    return methods | {alias: methods[target] for alias, target in aliases.items() if target in methods}
+def _entries(symbols: Symbols) -> Iterator[tuple[str, int, Symbol | None]]:
+    function = symbols.find(f"{MODULE}._get_convert_map")
+    tables = (node for node in ast.walk(function.node) if isinstance(node, ast.Dict)) if function else iter(())
+    for op, line, value in syntax.entries(next(tables, None)):
+        yield op, line, symbols.resolve(MODULE, value)
 
 
-def _falls_back_on_newest(chooser: ast.FunctionDef | None) -> bool:
-    """Before 0.24, the index of the version to use wrapped round to -1 for an opset below them all."""
-    return chooser is not None and ") - 1]" in ast.unparse(chooser)
+def _versions(symbols: Symbols, cls: Symbol) -> Iterator[tuple[int, str, ast.FunctionDef]]:
+    """Each opset at which a method takes over, with the name to call it by."""
+    members = symbols.members(cls)
+    for name, member in members.items():
+        if opset := re.fullmatch(r"_impl_v(\d+)", name):
+            if isinstance(member.node, ast.Name):  # as in `_impl_v11 = _impl_v1`
+                name = member.node.id
+            if name in members and isinstance(function := members[name].node, ast.FunctionDef):
+                yield int(opset[1]), f"{cls.name}.{name}", function
 
 
-def _with_newest_first(versions: tuple[Handler, ...]) -> tuple[Handler, ...]:
-    return (replace(versions[-1], since=1), *versions) if len(versions) > 1 and versions[0].since > 1 else versions
+def _importer_facts(importer: Symbol) -> dict[str, list[str]]:
+    """The ops that may be given a symbolic shape, and where each of the importer's own refusals stands."""
+    facts: dict[str, list[str]] = {}
+    for node in ast.walk(importer.node):
+        match node:
+            case ast.Assign([ast.Name("shape_compatible_ops")], ops):
+                facts["take shapes"] = syntax.strings(ops)
+            case ast.If(test, [ast.Raise() as refusal]) if "not in shape_compatible_ops" in ast.unparse(test):
+                facts["refuses shapes"] = [importer.path, str(refusal.lineno)]
+            case ast.If(test, [ast.Raise() as refusal]) if ast.unparse(test) == "a.name not in attrs":
+                facts["refuses attributes"] = [importer.path, str(refusal.lineno)]
+    return facts

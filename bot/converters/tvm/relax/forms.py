@@ -1,0 +1,154 @@
+"""Follows the form in which the importer holds each value, from node to node."""
+
+import itertools
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from bot.conditions.evaluate import Evaluator
+from bot.conditions.language import parse
+from bot.conditions.terms import Term
+from bot.conditions.values import UNREAD
+from bot.converters.tvm.relax import CONSTANT, FORMS, ITEMS, SCALAR, SEQUENCE, SHAPE, VARIABLE, result_key
+from bot.inference.onnx import values
+from bot.inference.onnx.call import Call, Elements
+from bot.inference.onnx.shape_rules import BROADCASTING, SHAPE_KEEPING
+from bot.inference.shapes import MISFITS, size
+from bot.models.graph import Node, Tensor
+from bot.models.limits import MAX_VALUES
+from bot.registry import Registry
+
+Forms = frozenset[str]  # more than one where the file does not tell which
+
+MAX_COMBINATIONS = 16
+_VARIABLE = frozenset({VARIABLE})
+# A symbolic dimension of an input is still symbolic after these. After a Reshape, TVM may have simplified it away.
+_KEEP_SYMBOLS = {
+    *SHAPE_KEEPING,
+    *BROADCASTING,
+    *("Transpose", "Squeeze", "Unsqueeze", "Slice", "Concat", "Gather", "MatMul", "Gemm", "ReduceMean", "ReduceSum"),
+    *("Conv", "ConvTranspose", "MaxPool", "AveragePool", "GlobalAveragePool"),
+}
+
+
+def held(tensor: Tensor, forms: Forms, items: Any = UNREAD) -> Tensor:
+    """The tensor with the facts that the guards ask of it."""
+    constant = True if forms == {CONSTANT} else None if CONSTANT in forms else False
+    shape = () if forms == {SCALAR} else tensor.shape
+    return Tensor(tensor.dtype, shape, constant, tensor.values, tensor.settled, (*_facts(forms), (ITEMS, items)))
+
+
+def forms_of(tensor: Tensor) -> Forms:
+    return frozenset(FORMS) - {form for form, holds in tensor.facts if holds is False}
+
+
+@cache
+def _facts(forms: Forms) -> tuple[tuple[str, bool], ...]:
+    return tuple((form, form in forms) for form in FORMS if form not in forms or len(forms) == 1)
+
+
+class Results:
+    """What each node's handler makes of its inputs."""
+
+    def __init__(self, registry: Registry, opset: int) -> None:
+        self._registry = registry
+        self._opset = opset
+        self._known: dict[Hashable, Forms] = {}
+
+    def outputs(self, node: Node, inputs: list[Tensor], outputs: list[Tensor]) -> Iterator[Tensor]:
+        forms = self._forms(node, inputs)
+        for tensor in outputs:
+            if SHAPE in forms or SCALAR in forms:
+                call = Call(node, self._opset, inputs, list(map(_contents, inputs)))
+                yield held(tensor, forms, _dimensions(call, tensor))
+            else:
+                # The importer unpacks the results of an op that has several.
+                unpacked = forms == {SEQUENCE} and tensor.dtype not in ("sequence", "optional")
+                settled = _keeps_symbols(node, inputs, tensor)
+                yield held(tensor._replace(settled=True) if settled else tensor, _VARIABLE if unpacked else forms)
+
+    def _forms(self, node: Node, inputs: list[Tensor]) -> Forms:
+        handler = self._registry.handler(node.op, self._opset)
+        if handler is None:
+            return _VARIABLE if node.op in self._registry.builtins else _by_any_handler(inputs)
+        stated = self._registry.facts.get(result_key(node.op, handler.since))
+        if not stated:
+            return _VARIABLE
+        key = handler, tuple(inputs), len(node.outputs), repr(node.attrs)
+        if key not in self._known:
+            self._known[key] = frozenset(
+                form
+                for case in _cases(inputs)
+                for form in _evaluate(parse(stated[0]), Evaluator(node, _scope(node, case), self._opset), case)
+            )
+        return self._known[key]
+
+
+def _cases(inputs: list[Tensor]) -> Iterator[list[Tensor]]:
+    """The inputs in each combination of the forms that they may have."""
+    options = [
+        [held(tensor, frozenset({form}), dict(tensor.facts)[ITEMS]) for form in forms] if len(forms) > 1 else [tensor]
+        for tensor, forms in zip(inputs, map(forms_of, inputs), strict=True)
+    ]
+    few = math.prod(map(len, options)) <= MAX_COMBINATIONS
+    return map(list, itertools.product(*options)) if few else iter([inputs])
+
+
+def _scope(node: Node, inputs: list[Tensor]) -> Mapping[str, Tensor]:
+    return {"": OMITTED, **dict(zip(node.inputs, inputs, strict=True))}
+
+
+def _evaluate(result: Term, evaluator: Evaluator, inputs: list[Tensor]) -> Forms:
+    if result.head == "if":
+        test, then, otherwise = result.args
+        answer = evaluator.holds(test)
+        branches = [then] if answer is True else [otherwise] if answer is False else [then, otherwise]
+        return frozenset(form for branch in branches for form in _evaluate(branch, evaluator, inputs))
+    if result.head == "literal":
+        return frozenset({result.data})
+    passed_on = evaluator.tensors.get(evaluator.value(result))
+    return forms_of(passed_on) if passed_on else _by_any_handler(inputs)
+
+
+def _by_any_handler(inputs: list[Tensor]) -> Forms:
+    """What a handler that is missing, or not understood, might return. None can fold what is computed at run time."""
+    given = [forms_of(tensor) for tensor in inputs]
+    if _VARIABLE in given or {SEQUENCE} in given:
+        return _VARIABLE
+    return frozenset({CONSTANT, VARIABLE}).union(*given)
+
+
+def _dimensions(call: Call, result: Tensor) -> Any:
+    """The items of a symbolic shape or scalar: each a number, None for a symbol, or unknown."""
+    if result.values is not None:
+        return result.values
+    with suppress(*MISFITS):
+        if call.node.op == "Shape":
+            return tuple(
+                UNREAD if d is None and not call.inputs[0].settled else d for d in values.RULES["Shape"](call) or ()
+            )
+        if call.node.op in values.MOVING and None not in call.contents:
+            return values.RULES[call.node.op](call) or UNREAD
+    length = size(result.shape) if result.shape is not None else None
+    return UNREAD if length is None or length > MAX_VALUES else (UNREAD,) * length
+
+
+def _contents(tensor: Tensor) -> Elements | None:
+    items = dict(tensor.facts)[ITEMS]
+    return items if isinstance(items, tuple) else tensor.values
+
+
+def _keeps_symbols(node: Node, inputs: list[Tensor], result: Tensor) -> bool:
+    """Whether all that is open in the result's shape is a symbol of the model's inputs, and so is open to TVM too."""
+    dynamic = [tensor for tensor in inputs if tensor.shape is None or None in tensor.shape]
+    if node.op not in _KEEP_SYMBOLS or not dynamic or not all(tensor.settled for tensor in dynamic):
+        return False
+    shape = dynamic[0].shape
+    if shape is None or result.shape is None:
+        return result.shape is None and inputs[0].shape is None
+    return all(tensor.shape == shape for tensor in dynamic) and result.shape.count(None) <= shape.count(None)
+
+
+OMITTED = held(Tensor(shape=()), frozenset(), ())

@@ -1,0 +1,92 @@
+"""The Relax importer simplifies nothing: every node reaches its handler, used or not."""
+
+from functools import partial
+
+from bot.analyzers.grouping import Groups
+from bot.converters.prepared import Prepared, Request, Site
+from bot.converters.tvm.relax import CONSTANT, FORMS, SHAPE, VARIABLE
+from bot.converters.tvm.relax.forms import OMITTED, Results, forms_of, held
+from bot.findings import Finding, Status
+from bot.inference.onnx import infer, refine
+from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
+from bot.registry import Location, Registry
+from bot.text import code
+
+_UNDECLARED = held(UNKNOWN_TENSOR, frozenset(FORMS) - {SHAPE})
+
+
+def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
+    graph = model.graph
+    opset = request.opset or model.opsets.get("", 1)
+    importer = _Importer(model, registry, opset)
+    importer.visit(graph)
+    return Prepared(
+        importer.sites,
+        opset,
+        tuple(name for name in graph.inputs if not graph.tensors[name].constant),
+        graph.outputs,
+        importer.refusals.findings(),
+        notes=["TVM imports the whole graph, so the inputs and outputs given were not used."]
+        if request.inputs or request.outputs
+        else [],
+        refine=partial(refine, model, importer.scopes),
+    )
+
+
+class _Importer:
+    def __init__(self, model: Model, registry: Registry, opset: int) -> None:
+        self.sites: list[Site] = []
+        self.refusals = Groups()
+        self.scopes = infer(model)
+        self._main = model.graph
+        self._registry = registry
+        self._results = Results(registry, opset)
+
+    def visit(self, graph: Graph) -> None:
+        scope = self.scopes[graph]
+        for name in graph.inputs:  # each dimension that the model's inputs leave open becomes a symbol
+            scope[name] = held(scope[name]._replace(settled=graph is self._main), frozenset({VARIABLE}))
+        scope.update({name: held(t, frozenset({CONSTANT})) for name, t in graph.tensors.items() if t.constant})
+        scope[""] = OMITTED
+        for node in graph.nodes:
+            inputs = [tensor if (tensor := scope.get(name)) and tensor.facts else _UNDECLARED for name in node.inputs]
+            self.sites.append(Site(node, scope))
+            if self._registry.supports(node.op):
+                self._check(node, inputs, graph)
+            for body in node.bodies():
+                self.visit(body)
+            names = list(filter(None, node.outputs))
+            scope.update(zip(names, self._results.outputs(node, inputs, [scope[name] for name in names]), strict=True))
+
+    def _check(self, node: Node, inputs: list[Tensor], graph: Graph) -> None:
+        """What the importer refuses before it calls the handler."""
+        for name, value in node.attrs.items():
+            if value == [] or name == "sparse_value":
+                message, found = "an attribute must not be sparse or an empty list", f"attribute {code(name)} is"
+                self._refuse("refuses attributes", node, message, found, "Leave it out, or make it dense.")
+        checks_shapes = graph is self._main and node.op not in self._registry.builtins
+        for name, tensor in zip(node.inputs, inputs, strict=True):
+            forms = forms_of(tensor)
+            if checks_shapes and SHAPE in forms and node.op not in self._registry.facts.get("take shapes", ()):
+                self._refuse(
+                    "refuses shapes",
+                    node,
+                    f"its inputs must not be {SHAPE}",
+                    f"{code(name)} {'is' if len(forms) == 1 else 'may be'} one",
+                    "Give the model's inputs fixed shapes and fold its constants, for instance with onnxsim.",
+                    "violated" if len(forms) == 1 else "unchecked",
+                )
+                break
+        if any(graph.tensors.get(name, UNKNOWN_TENSOR).dtype == "string" for name in node.inputs):
+            advice = "Handle the strings outside the model."
+            finding = Finding(node.op, "constraint", "violated", (), "TVM has no tensors of strings", advice=advice)
+            self.refusals.add((node.op, "strings"), node, lambda: finding)
+
+    def _refuse(
+        self, check: str, node: Node, message: str, found: str, advice: str, status: Status = "violated"
+    ) -> None:
+        """Reports one of the importer's checks, if this release has it."""
+        match self._registry.facts.get(check):
+            case [path, line] if line.isdecimal():
+                finding = Finding(node.op, "constraint", status, (), message, Location(path, int(line)), found, advice)
+                self.refusals.add((node.op, check, status), node, lambda: finding)
