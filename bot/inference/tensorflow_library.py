@@ -2,7 +2,6 @@
 
 import inspect
 import os
-from importlib.util import find_spec
 from itertools import islice
 from typing import Any
 
@@ -11,17 +10,15 @@ from bot.inference.tensorflow_call import Call, Values
 from bot.models.graph import Node, Shape, Tensor
 
 
-def is_installed() -> bool:
-    return find_spec("tensorflow") is not None
-
-
 def output_shapes(node: Node, call: Call, inputs: list[Tensor]) -> list[Shape | None] | None:
-    """None where TensorFlow does not know the op or rejects the node."""
+    """None where TensorFlow does not know the op or rejects the node. Raises ImportError without TensorFlow."""
+    signature = definition("tensorflow", node.op)
+    if signature is None or not node.outputs or any(node.functions()):
+        return None
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import tensorflow as tf
 
-    signature, build = definition("tensorflow", node.op), getattr(tf.raw_ops, node.op, None)
-    if signature is None or build is None or any(node.functions()):
+    if (build := getattr(tf.raw_ops, node.op, None)) is None:
         return None
     accepted = inspect.signature(build).parameters
     try:

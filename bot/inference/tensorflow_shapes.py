@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from bot.inference import shapes
-from bot.inference.tensorflow_call import Call, NotKnownError, registers
-from bot.inference.tensorflow_values import axis_slice
+from bot.inference.tensorflow_call import Call, registers
+from bot.inference.tensorflow_values import slice_entries
 from bot.models.graph import Shape
 
 # A rule gives one shape for all the outputs, or a list with a shape for each of the first few.
@@ -20,7 +20,7 @@ rule(
     Exit Exp Expm1 FFT FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars Floor Identity Imag Inv Invert IsFinite IsInf
     IsNan LeakyRelu Lgamma Log Log1p LogSoftmax LogicalNot LoopCond MatrixBandPart MatrixSetDiagV3 Neg NextIteration
     OnesLike PreventGradient QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 RandomShuffle
-    Real Reciprocal Relu Relu6 ReverseSequence ReverseV2 Rint Roll Round Rsqrt Selu Sigmoid Sign Sin Sinh Snapshot
+    Real Reciprocal Relu Relu6 ReverseV2 Rint Roll Round Rsqrt Selu Sigmoid Sign Sin Sinh Snapshot
     Softmax Softplus Softsign Sqrt Square StopGradient StringLower StringToNumber StringUpper Switch Tan Tanh
     TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub TensorScatterUpdate ZerosLike"""
 )(lambda call: call.shapes[0])
@@ -36,9 +36,9 @@ rule("Shape")(lambda call: (_rank(call.shapes[0]),))
 rule("ShapeN")(lambda call: [(_rank(shape),) for shape in call.shapes])
 rule("Where")(lambda call: (None, _rank(call.shapes[0])))
 rule("Fill RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal")(lambda call: call.partial(0))
-rule("BroadcastTo SparseToDense")(lambda call: call.partial(1))
+rule("SparseToDense")(lambda call: call.partial(1))
 rule("ScatterNd")(lambda call: call.partial(2))
-rule("Conv2DBackpropInput")(lambda call: call.values[0] or (None,) * 4)
+rule("Conv2DBackpropInput")(lambda call: shapes.merged(call.values[0], (call.ranked(2, 4)[0], None, None, None)))
 rule("Conv3DBackpropInputV2")(lambda call: call.values[0] or (None,) * 5)
 rule("Multinomial")(lambda call: (call.ranked(0, 2)[0], call.scalar(1)))
 rule("Reshape")(lambda call: shapes.reshape(call.shapes[0], call.partial(1)))
@@ -49,19 +49,30 @@ rule("TopKV2")(lambda call: shapes.replaced(call.shape(0), -1, call.scalar(1)))
 rule("Gather")(lambda call: call.shape(1) + call.shape(0)[1:])
 rule("Unique UniqueWithCounts")(lambda call: [(None,), call.ranked(0, 1), (None,)])
 rule("NonMaxSuppressionV2 NonMaxSuppressionV3")(lambda _: (None,))
-rule("RFFT")(lambda call: shapes.replaced(call.shape(0), -1, call.scalar(1) and call.scalar(1) // 2 + 1))
+rule("RFFT")(lambda call: shapes.replaced(call.shape(0), -1, _half_spectrum(call.scalar(1))))
+rule("RFFT2D")(lambda call: (*call.shape(0)[:-2], call.scalar(1), _half_spectrum((call.values[1] or (None,))[-1])))
 rule("SegmentSum SegmentProd SegmentMax SegmentMin SegmentMean")(lambda call: (None, *call.shape(0)[1:]))
 rule("UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin")(
     lambda call: (call.scalar(2), *call.shape(0)[len(call.shape(1)) :])
 )
-rule("ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor")(
-    lambda call: (call.ranked(0, 4)[0], *(call.values[1] or (None, None)), call.ranked(0, 4)[3])
+rule("ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor")(lambda call: _resized(call, 1))
+rule("ImageProjectiveTransformV2 ImageProjectiveTransformV3")(lambda call: _resized(call, 2))
+rule("CropAndResize")(
+    lambda call: (call.ranked(1, 2)[0] or call.ranked(2, 1)[0], *(call.values[3] or (None, None)), call.ranked(0, 4)[3])
 )
-rule("CropAndResize")(lambda call: (call.ranked(1, 2)[0], *(call.values[3] or (None, None)), call.ranked(0, 4)[3]))
 
 
 def _rank(shape: Shape | None) -> int | None:
     return None if shape is None else len(shape)
+
+
+def _resized(call: Call, size_input: int) -> Shape:
+    batch, _, _, channels = call.ranked(0, 4)
+    return (batch, *(call.values[size_input] or (None, None)), channels)
+
+
+def _half_spectrum(length: shapes.Dim) -> shapes.Dim:
+    return length and length // 2 + 1
 
 
 def _times(*dims: shapes.Dim) -> shapes.Dim:
@@ -79,6 +90,18 @@ def _divided(dim: shapes.Dim, divisor: shapes.Dim) -> shapes.Dim:
 )
 def _broadcast(call: Call) -> Result:
     return shapes.broadcast(*map(call.shape, range(len(call.shapes))))
+
+
+@rule("BroadcastTo")
+def _broadcast_to(call: Call) -> Result:
+    target = call.partial(1)
+    return shapes.merged(target, shapes.broadcast(call.shapes[0] or (), (None,) * len(target)))
+
+
+@rule("ReverseSequence")
+def _reverse_sequence(call: Call) -> Result:
+    shape, batch = call.shape(0), call.attrs["batch_dim"]
+    return shapes.replaced(shape, batch, shape[batch] or call.ranked(1, 1)[0])
 
 
 @rule("All Any ArgMax ArgMin Max Mean Min Prod Sum")
@@ -183,27 +206,11 @@ def _slice(call: Call) -> Result:
 
 @rule("StridedSlice")
 def _strided_slice(call: Call) -> Result:
-    remaining, entries = list(call.shape(0)), len(call.require(3))
-    new_axes = call.attrs["new_axis_mask"] & ~call.attrs["ellipsis_mask"]
     result: list[shapes.Dim] = []
-    for position in range(entries):
-        if call.attrs["ellipsis_mask"] >> position & 1:
-            spanned = len(remaining) - sum(not new_axes >> later & 1 for later in range(position + 1, entries))
-            result, remaining = result + remaining[:spanned], remaining[spanned:]
-        elif new_axes >> position & 1:
-            result.append(1)
-        elif call.attrs["shrink_axis_mask"] >> position & 1:
-            remaining.pop(0)
-        else:
-            result.append(_sliced(call, position, remaining.pop(0)))
-    return (*result, *remaining)
-
-
-def _sliced(call: Call, position: int, dim: shapes.Dim) -> shapes.Dim:
-    try:
-        return dim and len(range(dim)[axis_slice(call, position)])
-    except NotKnownError:
-        return None
+    for dim, entry in (axis or (1, slice(None)) for axis in slice_entries(call)):
+        if not isinstance(entry, int):
+            result.append(None if dim is None or entry is None else len(range(dim)[entry]))
+    return tuple(result)
 
 
 @rule("GatherV2")
@@ -231,12 +238,16 @@ def _range(call: Call) -> Result:
     return (None if None in (start, limit, delta) else max(0, math.ceil((limit - start) / delta)),)
 
 
+def _is_channels_first(call: Call) -> bool:
+    return str(call.attrs.get("data_format")).startswith("NC")
+
+
 def _channels_last(call: Call, entries: Shape) -> Shape:
-    return (entries[0], *entries[2:], entries[1]) if call.attrs["data_format"].startswith("NC") else entries
+    return (entries[0], *entries[2:], entries[1]) if _is_channels_first(call) else entries
 
 
 def _in_layout(call: Call, shape: Shape) -> Shape:
-    return (shape[0], shape[-1], *shape[1:-1]) if call.attrs["data_format"].startswith("NC") else shape
+    return (shape[0], shape[-1], *shape[1:-1]) if _is_channels_first(call) else shape
 
 
 def _slide(call: Call, kernel: Shape, channels: shapes.Dim) -> Shape:
@@ -269,7 +280,7 @@ def _depthwise_convolution(call: Call) -> Result:
     return _slide(call, kernel[:2], shapes.size(kernel[2:]))
 
 
-@rule("AvgPool AvgPool3D MaxPool MaxPool3D")
+@rule("AvgPool AvgPool3D MaxPool MaxPool3D MaxPoolWithArgmax")
 def _pool(call: Call) -> Result:
     kernel = _channels_last(call, tuple(call.attrs["ksize"]))
     return _slide(call, kernel[1:-1], _divided(_channels_last(call, call.ranked(0, len(kernel)))[-1], kernel[-1]))

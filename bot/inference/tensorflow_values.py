@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -51,6 +51,7 @@ rule("Rank")(lambda call, _: (len(call.shape(0)),))
 rule("Identity StopGradient Snapshot Reshape ExpandDims Squeeze")(lambda call, _: call.values[0])
 rule("Enter")(lambda call, _: call.values[0] if call.attrs["is_constant"] else None)
 rule("Fill")(lambda call, size: call.require(1) * size)
+rule("OnesLike")(lambda _, size: (1,) * size)
 rule("Range")(lambda call, size: tuple(call.scalar(0) + step * call.scalar(2) for step in range(size)))
 rule("Prod")(lambda call, _: (math.prod(call.require(0)),))
 rule("Unpack")(lambda call, _: _vector(call))
@@ -87,15 +88,32 @@ def _concat(call: Call, _: int) -> Values | None:
 
 @rule("StridedSlice")
 def _strided_slice(call: Call, _: int) -> Values | None:
-    if call.attrs["ellipsis_mask"] or call.attrs["new_axis_mask"] or len(call.require(1)) != 1:
+    values = call.values[0]
+    if values is None or call.known(1) is None or call.known(2) is None:
         return None
-    if call.attrs["shrink_axis_mask"]:
-        return (_vector(call)[call.scalar(1)],)
-    return _vector(call)[axis_slice(call, 0)]
+    offsets = [0]
+    for dim, entry in (axis for axis in slice_entries(call) if axis):
+        chosen = [range(dim or 0)[entry]] if isinstance(entry, int) else range(dim or 0)[entry or slice(0)]
+        offsets = [offset * (dim or 0) + index for offset in offsets for index in chosen]
+    return tuple(values[offset] for offset in offsets)
 
 
-def axis_slice(call: Call, position: int) -> slice:
-    """One entry of a StridedSlice."""
-    begin = None if call.attrs["begin_mask"] >> position & 1 else call.require(1)[position]
-    end = None if call.attrs["end_mask"] >> position & 1 else call.require(2)[position]
-    return slice(begin, end, call.require(3)[position])
+def slice_entries(call: Call) -> Iterator[tuple[shapes.Dim, int | slice | None] | None]:
+    """A StridedSlice by axis: None for a new one, or its size with an index, a slice, or None if that is not known."""
+    remaining, strides = list(call.shape(0)), call.require(3)
+    begins, ends = (call.known(index) or (None,) * len(strides) for index in (1, 2))
+    masks = [call.attrs[f"{name}_mask"] for name in ("ellipsis", "new_axis", "shrink_axis", "begin", "end")]
+    for position, (begin, end, stride) in enumerate(zip(begins, ends, strides, strict=True)):
+        ellipsis, new_axis, shrink, from_start, to_end = (mask >> position & 1 for mask in masks)
+        if ellipsis:
+            later = sum(not masks[1] >> other & 1 for other in range(position + 1, len(strides)))
+            yield from ((remaining.pop(0), slice(None)) for _ in range(len(remaining) - later))
+        elif new_axis:
+            yield None
+        elif shrink:
+            yield remaining.pop(0), begin or 0
+        elif (begin is None and not from_start) or (end is None and not to_end):
+            yield remaining.pop(0), None
+        else:
+            yield remaining.pop(0), slice(None if from_start else begin, None if to_end else end, stride)
+    yield from ((dim, slice(None)) for dim in remaining)

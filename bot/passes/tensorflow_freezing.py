@@ -131,11 +131,14 @@ def freeze(graph: Graph) -> None:
         elif node.op == "ResourceGatherNd":
             node.op, node.attrs = "GatherNd", node.attrs | {"Tparams": node.attrs.get("dtype")}
         elif node.op == "ResourceGather":
-            name, value = f"{node.name}/axis", Tensor("int32", (), True, (node.attrs["batch_dims"],))
-            axes.append(Node(name, "Const", (), (f"{name}:0",), {"dtype": "int32", "value": value}))
+            axes.append(constant(f"{node.name}/axis", node.attrs["batch_dims"]))
             node.op, node.attrs = "GatherV2", node.attrs | {"Tparams": node.attrs.get("dtype")}
             node.inputs += axes[-1].outputs
     graph.nodes[:0] = axes
+
+
+def constant(name: str, value: int) -> Node:
+    return Node(name, "Const", (), (f"{name}:0",), {"value": Tensor("int32", (), True, (value,))})
 
 
 def _copy(node: Node, prefix: str = "") -> Node:

@@ -7,8 +7,23 @@ from bot.converters.tf2onnx.stages import Stages
 from bot.models.graph import FunctionRef, Node
 from bot.passes.tensorflow_pruning import producer, prune
 
+BRANCHES = ("If", "StatelessIf")
 WHILES = ("While", "StatelessWhile")
 LOOP_OPS = frozenset({"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"})
+
+
+def lower(scope: Scope) -> None:
+    """Grappler gives TensorFlow 1 form to each loop and branch that asks for it, and the rewriters take it."""
+    marked = (node for node in scope.of_type(*WHILES, *BRANCHES) if node.attrs.get("_lower_using_switch_merge"))
+    scope.rewritten.update(marked)
+
+
+def taken_branch(scope: Scope, node: Node) -> FunctionRef | None:
+    """Of a lowered branch with a constant predicate, only one side is left."""
+    if node.op not in BRANCHES or node not in scope.rewritten or not (predicate := scope.values(scope.source(node))):
+        return None
+    branch = node.attrs.get("then_branch" if predicate[0] else "else_branch")
+    return branch if isinstance(branch, FunctionRef) else None
 
 
 def rewrite_control_flow(scope: Scope, stages: Stages) -> None:
@@ -91,12 +106,11 @@ def body_of(loop: Node, bodies: Mapping[str, Scope]) -> Scope | None:
     return bodies.get(reference.name) if isinstance(reference, FunctionRef) else None
 
 
-def note_list_facts(scope: Scope, bodies: Mapping[str, Scope], tables_loaded: bool) -> None:
+def note_facts(scope: Scope, bodies: Mapping[str, Scope], tables_loaded: bool) -> None:
     """Record what the written rules need to know beyond a node's own tensors."""
     for loop in scope.of_type(*WHILES):
         if (body := body_of(loop, bodies)) and loop.outputs:
-            sources = (scope.source(loop, index) for index in range(2, len(loop.inputs)))
-            lists = sum(node.op in ("TensorListReserve", "TensorListResize") for node in sources if node)
+            lists = sum(node.op in ("TensorListReserve", "TensorListResize") for node in scope.sources(loop))
             writes = body.of_type("TensorListSetItem")
             reread = any(user.op != "Identity" for write in writes for user in body.users(write))
             scope.note(loop.outputs[0], "lists_written_once", lists == len(writes) and not reread)

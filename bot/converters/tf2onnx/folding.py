@@ -54,7 +54,7 @@ def _mark(scope: Scope, node: Node, level: int, stages: Stages) -> None:
 
 
 def _grappler(node: Node, scope: Scope, levels: dict[str, int], blind: Mapping[str, Tensor]) -> int:
-    level = _of_inputs(node, levels)
+    level = _of_inputs(node.inputs, levels)
     if node.op in _READS_SHAPE and level < YES:
         return max(level, min((_shape_known(node.op, name, blind, scope) for name in node.inputs), default=NO))
     if node.op == "Enter" and node.attrs["is_constant"]:
@@ -71,17 +71,22 @@ def _shape_known(op: str, name: str, blind: Mapping[str, Tensor], scope: Scope) 
     known = [view.shape is not None if op == "Rank" else is_complete(view.shape) for view in views]
     if known[0]:
         return YES
-    return NO if views[0].settled or (views[1].settled and not known[1]) else MAYBE
+    return NO if views[0].settled or (not known[1] and _stays_open(views[1])) else MAYBE
+
+
+def _stays_open(tensor: Tensor) -> bool:
+    """An open batch size beside known sizes comes from the model's input, and no inference will find it."""
+    return tensor.settled or bool(tensor.shape and tensor.shape[0] is None and any(tensor.shape))
 
 
 def _tf2onnx(node: Node, scope: Scope, levels: dict[str, int], stages: Stages) -> int:
-    level = _of_inputs(node, levels)
+    level = _of_inputs(node.inputs, levels)
     if "constant_fold" in stages and node.op in _FOLDED_WITH_NUMPY:
         return level
     if "compute_const_folding_using_tf" not in stages or len(node.outputs) != 1:
         return NO
     if node.op == "StridedSlice" and level < YES and (shape := scope.source(node, 0, "Shape")):
-        return max(level, _one_dimension(node, shape, scope))
+        return max(level, min(_one_dimension(node, shape, scope), _of_inputs(node.inputs[1:], levels)))
     return level if level and _can_run(node, scope) else NO
 
 
@@ -89,16 +94,16 @@ def _one_dimension(node: Node, shape: Node, scope: Scope) -> int:
     """`tf.shape(x)[i]` is folded if that dimension is known, though not for a negative `i`."""
     masks = [node.attrs[f"{name}_mask"] for name in ("shrink_axis", "begin", "end", "ellipsis", "new_axis")]
     measured = scope.tensors.get(shape.inputs[0], UNKNOWN_TENSOR) if shape.inputs else UNKNOWN_TENSOR
-    match [scope.values(scope.source(node, index)) for index in (1, 2, 3)]:
+    match [scope.tensor(scope.source(node, index)).values for index in (1, 2, 3)]:
         case [(int(begin),), (end,), (1,)] if 0 <= begin == int(end) - 1 and masks == [1, 0, 0, 0, 0]:
             if scope.tensor(node).values is not None:
                 return YES
-            return NO if measured.settled else MAYBE
+            return NO if measured.settled or (begin == 0 and _stays_open(measured)) else MAYBE
     return NO
 
 
-def _of_inputs(node: Node, levels: dict[str, int]) -> int:
-    return min([levels.get(name, NO) for name in node.inputs], default=NO)
+def _of_inputs(inputs: tuple[str, ...], levels: dict[str, int]) -> int:
+    return min([levels.get(name, NO) for name in inputs], default=NO)
 
 
 def _can_run(node: Node, scope: Scope) -> bool:
@@ -117,8 +122,8 @@ def _size(tensor: Tensor) -> int:
 
 
 def pass_constants_on(scope: Scope) -> None:
-    """Handlers drop an Identity of a constant, and rewriters wire a constant straight into a loop or a branch."""
+    """Handlers drop an Identity of a constant, and rewriters wire a constant straight into a loop."""
     for node in scope.nodes:
-        passes = node.op in ("CheckNumerics", "Identity", "StopGradient", "Switch") or node.attrs.get("is_constant")
+        passes = node.op in ("CheckNumerics", "Identity", "StopGradient") or node.attrs.get("is_constant")
         if passes and node.inputs and (source := scope.tensors.get(node.inputs[0])) and source.constant is not False:
             scope.tensors.update(dict.fromkeys(node.outputs, source))

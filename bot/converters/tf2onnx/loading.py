@@ -71,25 +71,10 @@ def feed(scope: Scope, inputs: Iterable[str]) -> None:
 
 
 def bind_constants(function: Graph, arguments: Sequence[Tensor]) -> None:
-    """A branch that Grappler lowers becomes part of the graph around it, and sees its constants."""
+    """The branch that a constant predicate takes becomes part of the graph around it, and sees its constants."""
     for node, argument in zip(function.nodes[: len(function.inputs)], arguments, strict=False):
         if argument.constant:
             node.op, node.attrs = "Const", {"value": argument}
-
-
-def simplify(scope: Scope, stages: Stages, inputs: Sequence[str], optimized: bool) -> None:
-    """Drop the Identity nodes that Grappler drops, and take Keras's learning phase at its default."""
-    aliases = {}
-    kept = {*scope.outputs, *inputs}
-    drops_identities = optimized and "dependency" in stages
-    for node in scope.of_type("Identity", "PlaceholderWithDefault"):
-        if node.op == "Identity":
-            dropped = drops_identities and not scope.source(node, 0, "Switch")
-        else:
-            dropped = node.name.endswith("keras_learning_phase") and "keras_learning_phase" in stages
-        if dropped and node.inputs and kept.isdisjoint(node.outputs):
-            aliases[node.outputs[0]] = node.inputs[0]
-    scope.prune(aliases)
 
 
 def unreadable_types(scope: Scope, registry: Registry, stages: Stages) -> list[Finding]:

@@ -5,18 +5,27 @@ from collections.abc import Sequence
 
 from bot.converters.prepared import Prepared, Request, Site
 from bot.converters.tf2onnx import loading
-from bot.converters.tf2onnx.control_flow import LOOP_OPS, WHILES, note_list_facts, rewrite_control_flow
+from bot.converters.tf2onnx.control_flow import (
+    BRANCHES,
+    LOOP_OPS,
+    WHILES,
+    lower,
+    note_facts,
+    rewrite_control_flow,
+    taken_branch,
+)
 from bot.converters.tf2onnx.folding import fold, pass_constants_on
 from bot.converters.tf2onnx.recurrent import rewrite_bidirectional
 from bot.converters.tf2onnx.rewriters import quantization_findings, rewrite_patterns
 from bot.converters.tf2onnx.scope import Scope
+from bot.converters.tf2onnx.simplifying import simplify
 from bot.converters.tf2onnx.stages import Stages
 from bot.converters.tf2onnx.view import View
 from bot.errors import UsageError
 from bot.findings import Finding
 from bot.inference import NO_TENSORFLOW
 from bot.inference.tensorflow import infer
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
+from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node
 from bot.passes.tensorflow_freezing import callee, freeze, inline_calls, working_copy
 from bot.passes.tensorflow_pruning import prune, resolve_names
 from bot.registry import Registry
@@ -30,7 +39,6 @@ _SOURCES = {
     "tflite": "--tflite MODEL.tflite",
     "keras": "--keras MODEL.h5",
 }
-_BRANCHES = ("If", "StatelessIf")
 _PLUMBING = {"Const", "Identity", "NoOp", "Placeholder"}
 
 
@@ -76,7 +84,7 @@ class _Conversion:
         refused = {finding.op for finding in prepared.findings}
         for scope in pending:
             rewrite_bidirectional(scope, self.bodies, self.stages)
-            note_list_facts(scope, self.bodies, tables_loaded=self.model.format == "saved_model")
+            note_facts(scope, self.bodies, tables_loaded=self.model.format == "saved_model")
             prepared.findings += quantization_findings(scope, self.registry, self.opset)
             view = View(scope)
             self.views.append((scope, view))
@@ -129,11 +137,11 @@ class _Conversion:
         freeze(graph)
         nodes = prune(graph.nodes, (*graph.outputs, *cuts))
         scope = Scope(nodes, graph.outputs, infer(nodes, graph.tensors))
-        if optimized and "function" in self.stages:
-            self._lower(scope)
+        if optimized and "function" in self.stages and self.model.format != "saved_model":
+            lower(scope)
         loading.feed(scope, cuts)
         fold(scope, self.stages, optimized)
-        loading.simplify(scope, self.stages, cuts, optimized)
+        simplify(scope, self.stages, cuts, optimized)
         self.prepared.findings += loading.unreadable_types(scope, self.registry, self.stages)
         rewrite_patterns(scope, self.stages, self.opset)
         rewrite_control_flow(scope, self.stages)
@@ -141,46 +149,36 @@ class _Conversion:
         scope.prune()
         return scope
 
-    def _lower(self, scope: Scope) -> None:
-        """Grappler turns a loop or a branch that asks for it into TensorFlow 1 form, for the rewriters to take."""
-        if self.model.format != "saved_model":
-            marked = scope.of_type(*WHILES, *_BRANCHES)
-            scope.rewritten.update(node for node in marked if node.attrs.get("_lower_using_switch_merge"))
-
     def _open_bodies(self, scope: Scope) -> list[Scope]:
         """The functions that this scope's nodes name, unless they are open already: each is converted once."""
-        opened = []
-        for node in scope.nodes if self.model.functions else ():
-            references = [reference.name for reference in node.functions()] or [node.op]
+        functions, opened = self.model.functions, []
+        for node in scope.nodes if functions else ():
             arguments = [scope.tensors.get(name, UNKNOWN_TENSOR) for name in node.inputs]
-            lowered_branch = node.op in _BRANCHES and node in scope.rewritten
-            if node.op in _BRANCHES:
-                references = _taken(references, node, arguments[:1]) if lowered_branch else references
+            if node.op in BRANCHES:
                 arguments = arguments[1:]
-            elif node.op not in WHILES and not callee(node, self.model.functions):
+            elif node.op not in WHILES and not callee(node, functions):
                 arguments = []
-            for name in references:
-                if name in self.model.functions and name not in self.bodies:
-                    graph = working_copy(self.model.functions[name], arguments)
-                    if lowered_branch:
+            taken = taken_branch(scope, node)
+            for name in [reference.name for reference in ([taken] if taken else node.functions())] or [node.op]:
+                if name in functions and name not in self.bodies:
+                    graph = working_copy(functions[name], arguments)
+                    if taken:
                         loading.bind_constants(graph, arguments)
                     self.bodies[name] = self._scope(graph, is_body=True)
                     opened.append(self.bodies[name])
         return opened
 
     def _refine(self) -> None:
-        from bot.inference import tensorflow_library
+        from bot.inference.tensorflow_library import output_shapes
 
-        if not tensorflow_library.is_installed():
-            self.prepared.notes.append(NO_TENSORFLOW)
-            return
-        for scope, view in self.views:
-            if not all(tensor.settled for tensor in scope.tensors.values()):
-                better = infer(scope.nodes, scope.tensors, tensorflow_library.output_shapes)
-                for name, (_, shape, _, _, settled, _) in better.items():
+        try:
+            for scope, view in self.views:
+                for name, better in infer(scope.nodes, scope.tensors, output_shapes).items():
                     if not scope.tensors[name].settled:
-                        scope.tensors[name] = scope.tensors[name]._replace(shape=shape, settled=settled)
+                        scope.tensors[name] = scope.tensors[name]._replace(shape=better.shape, settled=better.settled)
                 view.refresh()
+        except ImportError:
+            self.prepared.notes.append(NO_TENSORFLOW)
 
     def _review(self, findings: list[Finding]) -> list[Finding]:
         findings = [*map(self._explain_call, _one_loop_problem(findings))]
@@ -200,13 +198,6 @@ class _Conversion:
             advice="Export the model with this function's ops in the graph itself; a call needs no handler.",
             needs_handler=False,
         )
-
-
-def _taken(references: list[str], branch: Node, predicate: Sequence[Tensor]) -> list[str]:
-    match predicate:
-        case [Tensor(constant=True, values=(value,))]:
-            return [getattr(branch.attrs.get("then_branch" if value else "else_branch"), "name", "")]
-    return references
 
 
 def _one_loop_problem(findings: list[Finding]) -> list[Finding]:

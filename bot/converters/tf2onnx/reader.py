@@ -20,7 +20,7 @@ HANDLER_FOLDERS = ("onnx_opset", "custom_opsets", "tflite_handlers")
 
 
 def read_registries(source: SourceTree, version: str | None = None) -> tuple[Registry, ...]:
-    symbols = Symbols(source)
+    symbols = Symbols(source, package="tf2onnx")
     found = [*_decorated_handlers(symbols)] or [*_listed_handlers(symbols)]
     default_opset = _setting(symbols, "constants.PREFERRED_OPSET") or _setting(symbols, "utils.PREFERRED_OPSET")
     if not found or not default_opset:

@@ -62,7 +62,7 @@ def _layer(
 ) -> tuple[Node, str, Node | None, Node | None] | None:
     """A loop that becomes an LSTM or a GRU: its kind, its input, and the op that reverses that."""
     body = body_of(loop, bodies)
-    lists = [found for index in range(len(loop.inputs)) if (found := scope.source(loop, index, "TensorListFromTensor"))]
+    lists = [node for node in scope.sources(loop) if node.op == "TensorListFromTensor"]
     if body is None or len(lists) != 1:
         return None
     results = [body.source(write, 2) for write in body.of_type("TensorListSetItem")]

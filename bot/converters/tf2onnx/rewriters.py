@@ -74,11 +74,19 @@ def _conv_dilations(scope: Scope, root: Node, match: Match) -> None:
     start, convolution = match.get("SpaceToBatchND"), match.get("conv")
     if not start or not convolution or convolution.attrs.get("padding") != "VALID":
         return
-    for node in (start, root):
-        if scope.source(start, 2, "Const") and scope.source(root, 2, "Const"):
+    paddings = scope.source(start, 2)
+    if all(scope.source(node, 2, "Const") for node in (start, root)) or _pads_only_to_fit(scope, paddings):
+        for node in (start, root):
             scope.rewrite(node, node.inputs[:1])
-        else:
-            scope.doubts[node] = "it may be rewritten as a dilated convolution"
+
+
+def _pads_only_to_fit(scope: Scope, paddings: Node | None) -> bool:
+    """Whether computed paddings are those of a "VALID" convolution: a remainder, with nothing added to it."""
+    for _ in range(8):
+        if paddings and paddings.op in ("Concat", "ConcatV2", "ExpandDims", "Identity", "Pack", "StridedSlice"):
+            paddings = next((node for node in scope.sources(paddings) if node.op != "Const"), None)
+    terms = scope.sources(paddings) if paddings and paddings.op in ("Add", "AddV2") else [paddings]
+    return [node and node.op for node in terms if set(scope.values(node) or (1,)) != {0}] == ["FloorMod"]
 
 
 # In tf2onnx's order, each with the ops that a graph must have for it to matter.

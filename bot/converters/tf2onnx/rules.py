@@ -1,1 +1,177 @@
-RULES = []
+"""Limits that extraction misses. Each was confirmed on the real converter, and applies to that code alone."""
+
+from bot.conditions.written import WrittenRule
+
+_TENSOR, _NN, _FLOW = (f"tf2onnx.onnx_opset.{module}" for module in ("tensor", "nn", "controlflow"))
+_TABLES = "tf2onnx.custom_opsets.onnx_ml"
+_TRANSPOSED = ("Conv2DBackpropInput", "Conv3DBackpropInputV2")
+_LOAD_TABLE = "Convert the SavedModel, from which tf2onnx can read the table."
+
+RULES = [
+    WrittenRule(
+        ("ReverseV2",),
+        f"{_TENSOR}.ReverseV2.version_10",
+        ("73a27ef5305b", "5c156f664618", "eb84a172a818"),
+        "rank(inputs()[0]) == 1 and shape(inputs()[1]) != [0]",
+        "the result runs only for an input of rank 2 or more",
+        "Upgrade tf2onnx, or add an axis before reversing and remove it after.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("ConcatV2",),
+        f"{_TENSOR}.ConcatV2.version_1",
+        ("9bf708d0e59f", "2d971805076f"),
+        "not constant(inputs()[-1])",
+        "input `axis` must be a constant",
+        stands_for="needs to be const",
+    ),
+    WrittenRule(
+        ("ConcatV2",),
+        f"{_TENSOR}.ConcatV2.version_1",
+        ("9bf708d0e59f", "2d971805076f"),
+        "all([rank(part) is None for part in inputs()[:-1]]) and item(value(inputs()[-1])) < 0",
+        "with a negative axis, the rank of some input must be known",
+        stands_for="make_sure(input_shape is not None",
+    ),
+    WrittenRule(
+        ("ConcatV2",),
+        f"{_TENSOR}.ConcatV2.version_1",
+        ("9bf708d0e59f", "2d971805076f"),
+        "all([constant(part) and 0 in shape(part) for part in inputs()[:-1]])",
+        "some input must have elements",
+        stands_for="raise RuntimeError",
+    ),
+    WrittenRule(
+        ("Slice",),
+        f"{_TENSOR}.Slice.version_1",
+        ("2818248e5f56",),
+        "opset() < 10 and not (constant(inputs()[1]) and constant(inputs()[2]))",
+        "inputs `begin` and `size` must be constants below opset 10",
+        "Convert with opset 10 or later.",
+    ),
+    WrittenRule(
+        ("Roll",),
+        f"{_TENSOR}.Roll.any_version",
+        ("33d306864b6b", "6e8c0e20924d"),
+        "rank(inputs()[0]) is None and any(flat(value(inputs()[2])) < 0)",
+        "with a negative axis, the rank of input `input` must be known",
+    ),
+    WrittenRule(
+        ("SparseToDense",),
+        f"{_TENSOR}.SparseToDense.version_11",
+        ("703470ad8b80",),
+        "rank(inputs()[0]) == 0 or rank(inputs()[2]) == 0",
+        "inputs `sparse_indices` and `sparse_values` must not be scalars",
+        "Give one value for each index.",
+    ),
+    WrittenRule(
+        ("RaggedTensorFromVariant",),
+        f"{_TENSOR}.RaggedTensorFromVariant.version_13",
+        ("df14a98d0f5f",),
+        "fact(inputs()[0], 'producer') not in ['While', 'StatelessWhile', 'TensorListStack', 'TensorListGetItem']",
+        "a ragged tensor can be unpacked only as a loop's input or result",
+        stands_for='inp.type == "Gather"',
+    ),
+    WrittenRule(
+        _TRANSPOSED,
+        f"{_NN}.ConvTranspose.version_1",
+        ("53a50e48b256", "8d87cff0bb59"),
+        "opset() < 10 and not constant(inputs()[0]) and not fact(outputs()[0], 'sizes_packed')",
+        "the output's height, width and channels must be constants below opset 10",
+        "Convert with opset 10 or later.",
+        stands_for="ctx.opset >= 10",
+    ),
+    WrittenRule(
+        _TRANSPOSED,
+        f"{_NN}.ConvTranspose.version_1",
+        ("53a50e48b256", "8d87cff0bb59"),
+        "-1 in shape(inputs()[1], -1)[:-2]"
+        " and (not constant(inputs()[0]) and not fact(outputs()[0], 'sizes_packed')"
+        " or -1 not in shape(inputs()[2], -1)[1:])",
+        "the size of the kernel must be known",
+    ),
+    WrittenRule(
+        ("SampleDistortedBoundingBox",),
+        f"{_NN}.SampleDistortedBoundingBox.version_9",
+        ("00297fb4741b", "66a9d29034ae"),
+        "len(inputs()) != 3",
+        "only the op's second version is understood",
+        "Export `SampleDistortedBoundingBoxV2` instead.",
+    ),
+    WrittenRule(
+        ("AdjustContrastv2",),
+        f"{_NN}.AdjustContrastv2.version_1",
+        ("9ac64cbd7f4b", "1ba9293ca454"),
+        "dtype(inputs()[0]) != 'float32'",
+        "the type of input `images` must be `float32`",
+    ),
+    WrittenRule(
+        ("TensorListStack",),
+        f"{_FLOW}.TensorListStack.version_7",
+        ("3f99fcc1daa6",),
+        "not fact(outputs()[0], 'after_loop')",
+        "the list must come straight from a loop",
+        "Build the result with `tf.stack` or `tf.concat` instead of a TensorArray.",
+        stands_for="make_sure",
+    ),
+    WrittenRule(
+        ("While", "StatelessWhile"),
+        f"{_FLOW}.wire_while_body",
+        ("3c3fd8b3562b", "570265af50ce", "739a1f5610fd"),
+        "not fact(outputs()[0], 'lists_written_once')",
+        "each TensorArray that the loop writes must start empty, be written once a step, and not be read in the loop",
+        "Carry that state in an ordinary tensor, or write one new element a step.",
+        stands_for="raise ValueError",
+    ),
+    WrittenRule(
+        ("LookupTableFindV2",),
+        f"{_TABLES}.LookupTableFind.version_8",
+        ("ae2628d71ec1", "a46ae812679a"),
+        "not fact(outputs()[0], 'table_loaded')",
+        "the table's contents must be known, and only a SavedModel gives them",
+        _LOAD_TABLE,
+        stands_for="in initialized_tables",
+    ),
+    WrittenRule(
+        ("LookupTableSizeV2",),
+        f"{_TABLES}.LookupTableSize.version_1",
+        ("cba37473ae1f",),
+        "not fact(outputs()[0], 'table_loaded')",
+        "the table's contents must be known, and only a SavedModel gives them",
+        _LOAD_TABLE,
+        stands_for="in initialized_tables",
+    ),
+    WrittenRule(
+        ("IteratorGetNext", "QueueDequeueV2"),
+        "tf2onnx.onnx_opset.generator.IteratorGetNext.version_8",
+        ("33342ddb8b39", "39b4c2272e54"),
+        "len(outputs()) < 2",
+        "the input pipeline must give at least two tensors",
+        "Name this op's output with `--inputs`, which cuts the pipeline off.",
+    ),
+    WrittenRule(
+        ("Maximum", "Minimum"),
+        "tf2onnx.onnx_opset.math.make_min_or_max_op",
+        ("4caa74af3fd1", "b609ab9a0a59", "0e70eda9ff60"),
+        "opset() < 8 and all([shape(part, -1) != shape(outputs()[0], -1) for part in inputs()])",
+        "one input must have the shape of the result below opset 8",
+        "Convert with opset 8 or later.",
+    ),
+    WrittenRule(
+        ("LeftShift", "RightShift"),
+        "tf2onnx.onnx_opset.math.BitShift.version_11",
+        ("1b401ad0497a", "ae49abc821ed"),
+        "dtype(inputs()[0]) == 'int64'",
+        "the type of the inputs must not be `int64`",
+        stands_for="maybe_cast_input",
+    ),
+    WrittenRule(
+        ("FFT",),
+        "tf2onnx.onnx_opset.signal.CommonFFTOp.any_version",
+        ("719002eadd6e",),
+        "True",
+        "the handler fails on every complex FFT",
+        "Use `tf.signal.rfft` on the real tensor.",
+        stands_for="parent.type == 'Cast'",
+    ),
+]

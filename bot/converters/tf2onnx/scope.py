@@ -39,6 +39,9 @@ class Scope:
         found = self.by_name.get(producer(node.inputs[index])) if node and index < len(node.inputs) else None
         return found if found and (not ops or found.op in ops) else None
 
+    def sources(self, node: Node) -> list[Node]:
+        return [self.by_name[name] for name in map(producer, node.inputs) if name in self.by_name]
+
     def users(self, node: Node) -> list[Node]:
         return [user for name in node.outputs for user in self.consumers.get(name, ())]
 

@@ -22,8 +22,15 @@ _STAGE_MARKS = {
     "keras_learning_phase": "tf2onnx/tf_utils.py",
 }
 # The rewriters whose patterns can take an op away from a handler that would refuse it.
-_MATCHING = ("transpose", "random_uniform", "random_uniform_fold_const", "random_normal", "dropout", "eye")
-_MATCHING += ("conv_dilations",)
+_MATCHING = (
+    "conv_dilations",
+    "dropout",
+    "eye",
+    "random_normal",
+    "random_uniform",
+    "random_uniform_fold_const",
+    "transpose",
+)
 # These replace every node of the types that they name.
 _REPLACING = {"quantize_and_dequantize": "QuantizeAndDequantize", "fused_ops": "_Fused"}
 

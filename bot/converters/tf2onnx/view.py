@@ -40,7 +40,10 @@ class View(Mapping[str, Tensor]):
             consumers = [user.op for user in scope.consumers.get(name, ())] + ["Identity"] * (name in self._outputs)
             facts += (("producer", node.op), ("consumers", tuple(consumers[:2] + sorted({*consumers[2:]}))))
             if node.op in _SPECTRA:  # their handlers stack the real and imaginary parts
-                shape = shape and (2, *shape)
+                dtype, shape = scope.tensor(scope.source(node)).dtype, shape and (2, *shape)
+        if dtype == "variant":  # a list that is read by index becomes the tensor that it was made from
+            readers = (user for user in scope.consumers.get(name, ()) if user.op == "TensorListGetItem")
+            dtype = next((scope.tensor(reader).dtype for reader in readers), dtype)
         return Tensor(
             _ONNX_DTYPES.get(dtype or "", dtype), shape, constant, values if constant else None, settled, facts
         )

@@ -1,0 +1,37 @@
+"""The small edits that the loader makes besides folding. Rewriters' patterns count on them."""
+
+from collections.abc import Sequence
+
+from bot.converters.tf2onnx.scope import Scope
+from bot.converters.tf2onnx.stages import Stages
+from bot.models.graph import Node
+from bot.passes.tensorflow_freezing import constant
+
+
+def simplify(scope: Scope, stages: Stages, inputs: Sequence[str], optimized: bool) -> None:
+    dropped: list[Node] = []
+    if "keras_learning_phase" in stages:
+        dropped += (n for n in scope.of_type("PlaceholderWithDefault") if n.name.endswith("keras_learning_phase"))
+    if optimized and "dependency" in stages:
+        dropped += (n for n in scope.of_type("Identity", "IdentityN") if not scope.source(n, 0, "Switch"))
+    if optimized and "constfold" in stages:
+        _expand_single_packs(scope)
+        _take_constant_selects(scope)
+    kept = {*scope.outputs, *inputs}
+    dropped = [node for node in dropped if kept.isdisjoint(node.outputs)]
+    scope.prune({name: source for node in dropped for name, source in zip(node.outputs, node.inputs, strict=False)})
+
+
+def _take_constant_selects(scope: Scope) -> None:
+    for node in scope.of_type("Select", "SelectV2"):
+        if len(choices := set(scope.values(scope.source(node)) or ())) == 1:
+            node.op, node.inputs = "Identity", node.inputs[1:2] if choices.pop() else node.inputs[2:]
+
+
+def _expand_single_packs(scope: Scope) -> None:
+    for node in scope.of_type("Pack"):
+        if len(node.inputs) == 1:
+            axis = constant(f"{node.name}/axis", node.attrs["axis"])
+            scope.nodes.append(axis)
+            scope.tensors[axis.outputs[0]] = axis.attrs["value"]._replace(settled=True)
+            node.op, node.inputs = "ExpandDims", node.inputs + axis.outputs

@@ -1,0 +1,227 @@
+"""Small models that take each path through tf2onnx. Imported in the converter's own environment, by convert.py."""
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.compat import v1
+
+raw = tf.raw_ops
+GRAPHS = {}  # name: (build, opset)
+SAVED_MODELS = {}
+
+
+def graph(name, build, *opsets):
+    for opset in opsets or (15,):
+        GRAPHS[f"{name}-{opset}"] = build, opset
+
+
+def fed(*shape, dtype=tf.float32):
+    return v1.placeholder(dtype, shape)
+
+
+def index(*shape):
+    return fed(*shape, dtype=tf.int32)
+
+
+def flag():
+    return fed(dtype=tf.bool)
+
+
+def ones(*shape):
+    return tf.constant(np.ones(shape, np.float32))
+
+
+def unranked():
+    return tf.reshape(fed(None), index(None))
+
+
+def lgamma(x):
+    """An op that has no handler, so that the verdict shows whether it is still there."""
+    return tf.math.lgamma(tf.cast(x, tf.float32))
+
+
+def call(function, *arguments, **options):
+    return tf.function(function, autograph=False, **options)(*arguments)
+
+
+def functional(build):
+    """Keep `build`'s loops and branches as While and If, as in a SavedModel."""
+
+    def wrapped():
+        result = build()
+        for op in v1.get_default_graph().get_operations():
+            op._clear_attr("_lower_using_switch_merge")
+        return result
+
+    return wrapped
+
+
+def switches(build):
+    """Give `build`'s loops and branches their TensorFlow 1 form."""
+
+    def wrapped():
+        v1.disable_control_flow_v2()
+        try:
+            return build()
+        finally:
+            v1.enable_control_flow_v2()
+
+    return wrapped
+
+
+def repeat(step, start):
+    return tf.while_loop(lambda i, _: i < 3, lambda i, x: (i + 1, step(i, x)), (0, start))[1]
+
+
+def collect(step, start=None):
+    array = tf.TensorArray(tf.float32, 3, element_shape=[2])
+    return repeat(step, array if start is None else array.unstack(start)).stack()
+
+
+def branch(predicate, x, then=lgamma):
+    return tf.cond(predicate, lambda: then(x), lambda: tf.tanh(x))
+
+
+def transposed(batch, height, kernel=None):
+    x = fed(batch, height, 4, 2)
+    sizes = [tf.shape(x)[0], 2 * tf.shape(x)[1], 8, 3]
+    return tf.nn.conv2d_transpose(x, ones(3, 3, 3, 2) if kernel is None else kernel, sizes, 2)
+
+
+def dilated(x, padding):
+    return tf.nn.convolution(x, ones(3, 2, 2), padding=padding, dilations=2)
+
+
+def fed_batch(build):
+    return lambda: build(fed(None, 4))
+
+
+def table():
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a"], np.int64([1])), 0)
+
+
+# Folding
+graph("folded_chain", lambda: fed(2) + lgamma(tf.cumsum(ones(2)) * 2))
+graph("too_small_for_grappler", lambda: tf.identity(tf.linalg.qr(ones(2, 2))[0]))
+graph("huge_result", lambda: fed(1) + lgamma(tf.tile(ones(1), [2_000_000])))
+graph("large_result", lambda: fed(1) + lgamma(tf.tile(ones(1), [200_000])))
+graph("shape_of_input", lambda: lgamma(raw.Shape(input=tf.tanh(fed(2, 3)))))
+graph("shape_of_reshape", lambda: fed(2) + lgamma(raw.Shape(input=tf.reshape(fed(None), [2, 3]))))
+graph("rank_of_product", lambda: fed(2) + lgamma(raw.Rank(input=tf.matmul(fed(None, 2), ones(2, 2)))))
+graph("known_dimension", fed_batch(lambda x: x + lgamma(tf.shape(x)[1])))
+graph("open_dimension", fed_batch(lambda x: x + lgamma(tf.shape(x)[0])))
+graph("last_dimension", fed_batch(lambda x: x + lgamma(tf.shape(x)[-1])))
+graph("axis_from_dimension", fed_batch(lambda x: tf.reverse(x, [tf.shape(x)[1] - 3])))
+graph("zeros_like_input", lambda: lgamma(raw.ZerosLike(x=fed(2))))
+graph("stateless_noise", lambda: fed(2) + tf.random.stateless_normal([2], [1, 2]))
+graph(
+    "learning_phase", switches(lambda: branch(v1.placeholder_with_default(False, (), "keras_learning_phase"), fed(2)))
+)
+graph("other_default", switches(lambda: branch(v1.placeholder_with_default(False, ()), fed(2))))
+graph("unused_custom_gradient_input", lambda: -tf.identity_n([(x := fed(2)), lgamma(x)])[0])
+graph("select_by_constant", lambda: tf.where(True, (x := tf.reshape(fed(None), [2])), lgamma(x)))
+graph("times_zero", lambda: fed(2) + 0.0 * lgamma(tf.reshape(fed(None), [2])))
+
+# Calls
+graph("nested_call", lambda: -call(lambda x, a: call(tf.reverse, x, a), fed(2, 2), tf.constant([0])))
+graph("compiled_call", lambda: -tf.exp(call(tf.tanh, fed(2), jit_compile=True)))
+graph("noinline_call", lambda: -tf.exp(call(lgamma, fed(2), experimental_attributes={"_noinline": True})))
+
+# Loops and branches
+for form in (functional, switches, lambda build: build):
+    prefix = {functional: "functional", switches: "tf1"}.get(form, "lowered")
+    graph(f"{prefix}_untaken_branch", form(lambda: branch(tf.constant(False), fed(2))))
+    graph(f"{prefix}_taken_branch", form(lambda: branch(tf.constant(True), fed(2))))
+    graph(
+        f"{prefix}_axis_into_branch",
+        form(lambda: (a := tf.constant([0]), branch(flag(), fed(2, 2), lambda x: tf.reverse(x, a)))[1]),
+    )
+    graph(
+        f"{prefix}_axis_into_loop",
+        form(lambda: (a := tf.constant([0]), repeat(lambda _, x: tf.reverse(x, a), fed(2, 2)))[1]),
+    )
+    graph(f"{prefix}_folded_in_loop", form(lambda: repeat(lambda _, x: x + lgamma(ones(2)), fed(2))))
+    graph(f"{prefix}_branch_in_loop", form(lambda: repeat(lambda i, x: branch(i > 1, x), fed(2))))
+    graph(f"{prefix}_map", form(lambda: tf.map_fn(tf.tanh, fed(3, 2))))
+graph("constant_branches", switches(lambda: tf.cond(flag(), lambda: ones(2), lambda: ones(2) * 2)))
+graph("list_written", functional(lambda: (x := fed(2), collect(lambda i, a: a.write(i, x)))[1]))
+graph("list_overwritten", functional(lambda: (x := fed(2), collect(lambda i, a: a.write(i, x), fed(3, 2)))[1]))
+graph("list_without_loop", lambda: tf.TensorArray(tf.float32, 1).write(0, fed(2)).stack())
+graph("array_without_loop", switches(lambda: tf.TensorArray(tf.float32, 1).write(0, fed(2)).stack()))
+graph("case", functional(lambda: (x := fed(2), tf.switch_case(index(), [lambda: x + 1, lambda: -x]))[1]))
+
+# Rewriters
+graph("default_transpose", lambda: tf.transpose(unranked()))
+graph("eye", lambda: tf.eye(index()), 8, 9)
+graph("rectangular_eye", lambda: tf.eye(index(), index()), 9)
+graph("scaled_noise", fed_batch(lambda x: raw.Add(x=tf.random.uniform(tf.shape(x)) * 2.0, y=1.0)), 8)
+graph("dilation", lambda: dilated(fed(1, 9, 2), "SAME"), 9)
+graph("dynamic_valid_dilation", lambda: dilated(fed(1, None, 2), "VALID"), 10)
+graph(
+    "quantize_axis",
+    lambda: tf.quantization.quantize_and_dequantize_v2(fed(2, 2), [-1.0] * 2, [1.0] * 2, axis=1),
+    12,
+    13,
+)
+graph("quantize_range", lambda: tf.quantization.quantize_and_dequantize_v2(fed(2), fed(), fed(), range_given=True))
+graph("quantized_type", lambda: tf.identity(fed(2, dtype=tf.qint8)))
+
+# Extracted guards
+graph("reverse_rank_1", lambda: tf.reverse(fed(4), [0]))
+graph("reverse_fed_axis", lambda: tf.reverse(fed(2, 2), index(1)))
+graph("softmax_unranked", lambda: raw.Softmax(logits=unranked()), 12, 13)
+graph("ellipsis_unranked", lambda: unranked()[..., :1])
+graph("strides", lambda: fed(4)[::2], 9, 10)
+graph("fill_fed_value", lambda: tf.fill([2], fed()), 9, 11)
+graph("integer_one_hot", lambda: tf.one_hot(index(2, 2), 3, dtype=tf.int32))
+graph("half_log", lambda: tf.math.log(fed(2, dtype=tf.float16)))
+graph("fake_quant_positive", lambda: tf.quantization.fake_quant_with_min_max_args(fed(2), 1.0, 2.0))
+graph("fake_quant_4_bits", lambda: tf.quantization.fake_quant_with_min_max_args(fed(2), num_bits=4))
+graph("unsigned_segments", lambda: tf.math.segment_sum(fed(2, dtype=tf.uint8), index(2)))
+graph("spectrum_magnitude", lambda: tf.abs(tf.signal.rfft(fed(3, 8))))
+graph("spectrum_phase", lambda: tf.math.angle(tf.signal.rfft(fed(3, 8))))
+graph("magnitude_of_input", lambda: tf.abs(fed(3, dtype=tf.complex64)))
+graph("weighted_bincount", lambda: raw.Bincount(arr=index(3), size=4, weights=fed(3)))
+graph("rank_from_tensorflow", lambda: tf.reverse(tf.linalg.det(fed(2, 3, 3)), [0]))
+
+# Written rules
+graph("concat_fed_axis", lambda: tf.concat([fed(2), fed(2)], index()))
+graph("concat_unranked", lambda: tf.concat([unranked(), unranked()], -1))
+graph("concat_one_ranked", lambda: tf.concat([unranked(), fed(2)], -1))
+graph("slice_fed_size", lambda: tf.slice(fed(4), [0], index(1)), 9, 10)
+graph("roll_unranked", lambda: tf.roll(unranked(), 1, -1))
+graph(
+    "sparse_scalar_value",
+    lambda: raw.SparseToDense(sparse_indices=index(2, 1), output_shape=[4], sparse_values=1.0, default_value=0.0),
+)
+graph("ragged_variant", lambda: tf.RaggedTensorSpec([None, None])._from_tensor_list([fed(2, dtype=tf.variant)]).values)
+graph("transposed_open_batch", lambda: transposed(None, 4), 9)
+graph("transposed_open_height", lambda: transposed(1, None), 9, 10)
+graph("transposed_open_kernel", lambda: transposed(1, 4, fed(None, None, 3, 2)))
+graph("distorted_box", lambda: raw.SampleDistortedBoundingBox(image_size=index(3), bounding_boxes=fed(1, 1, 4))[0])
+graph("half_contrast", lambda: raw.AdjustContrastv2(images=fed(2, 2, 3, dtype=tf.float16), contrast_factor=2.0))
+graph("table_in_graphdef", lambda: table().lookup(fed(2, dtype=tf.string)))
+graph("table_size_in_graphdef", lambda: table().size() + fed(dtype=tf.int64))
+graph("one_tensor_queue", lambda: tf.queue.FIFOQueue(1, [tf.float32], [[2]]).dequeue())
+graph("two_way_maximum", lambda: tf.maximum(fed(2, 1), fed(1, 2)), 7, 8)
+graph("long_shift", lambda: tf.bitwise.left_shift(fed(2, dtype=tf.int64), 1))
+graph("fft_of_real", lambda: tf.abs(tf.signal.fft(tf.cast(fed(2, 4), tf.complex64))))
+
+
+def saved(name, forward, state=lambda: tf.Variable([[1.0, 2.0]]), spec=(None, 2), dtype=tf.float32, **options):
+    def build():
+        module = tf.Module()
+        module.state = state()
+        signature = [tf.TensorSpec(spec, dtype)]
+        module.run = tf.function(lambda x: forward(module.state, x), signature, autograph=False, **options)
+        return module
+
+    SAVED_MODELS[name] = build, 15
+
+
+saved("embedding", lambda weights, x: x + lgamma(tf.gather(weights, [0])))
+saved("assign", lambda state, x: (state.assign(x[:1]), x + state)[1])
+saved("assign_add", lambda state, x: (state.assign_add(x[:1]), x + state)[1])
+saved("variable_in_loop", lambda state, x: repeat(lambda _, y: y + lgamma(state), x))
+saved("noinline", lambda state, x: call(tf.tanh, x + state, experimental_attributes={"_noinline": True}))
+saved("compiled", lambda state, x: x + state, jit_compile=True)
+saved("table", lambda words, x: words.lookup(x), table, dtype=tf.string)
