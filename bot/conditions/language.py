@@ -26,6 +26,7 @@ _ARITHMETIC: dict[str, type[ast.operator]] = {
     "**": ast.Pow,
     "&": ast.BitAnd,
     "|": ast.BitOr,
+    "^": ast.BitXor,
     ">>": ast.RShift,
     "<<": ast.LShift,
 }

@@ -146,6 +146,8 @@ class StatementReader(ExpressionReader):
                 grows = method.attr in ("append", "extend") and isinstance(method.value, ast.Name)
                 added = term("list", *args) if method.attr == "append" else build("listed", *args[:1] or [UNKNOWN])
                 self.state.variables[name] = build("+", old, added) if grows else UNKNOWN
+                if method.attr == "add" and old.head == "set" and isinstance(method.value, ast.Name):
+                    self.state.variables[name] = build("set", build("+", old.args[0], term("list", *args)))
         return result
 
     def _is_container(self, name: str) -> bool:

@@ -247,6 +247,7 @@ STRICT: dict[str, Callable[..., Any]] = {
     "**": _elementwise(math.pow),
     "&": _elementwise(operator.and_),
     "|": _elementwise(operator.or_),
+    "^": _elementwise(operator.xor),
     ">>": _elementwise(operator.rshift),
     "<<": lambda number, places: number << min(places, 64),
     "abs": _elementwise(abs),
