@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from bot.converters.onnx2tf.folding import prune as prune_onnx
 from bot.converters.prepared import Prepared, Request, Site
 from bot.converters.tf2onnx.loading import open_graph
 from bot.models.graph import Graph, Model
+from bot.passes.onnx_pruning import prune as prune_onnx
 from bot.passes.tensorflow_freezing import freeze, inline_calls, working_copy
 from bot.passes.tensorflow_pruning import prune, resolve_names
 from bot.registry import Registry

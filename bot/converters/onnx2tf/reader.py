@@ -3,50 +3,47 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import PurePosixPath
 
+from bot.conditions.symbols import Symbols
+from bot.converters.onnx2tf.facts import read_facts
+from bot.converters.onnx2tf.flatbuffer_guards import EntryReader
+from bot.converters.onnx2tf.keras_guards import OpReader
+from bot.converters.onnx2tf.layout import BUILDER, DISPATCHER, FLATBUFFER_DIRECT, MAIN, OPS, TABLE, TF_CONVERTER
 from bot.converters.source import SourceTree
+from bot.converters.syntax import always_raises, assignments, compared_with, entries, functions
 from bot.errors import RegistryError
 from bot.registry import Handler, Location, Registry
 
-TF_CONVERTER = "tf_converter"
-FLATBUFFER_DIRECT = "flatbuffer_direct"
-
-MAIN = "onnx2tf/onnx2tf.py"
-OPS = "onnx2tf/ops"
-BUILDER = "onnx2tf/tflite_builder"
-TABLE = f"{BUILDER}/op_registry.py"
-DISPATCHER = f"{BUILDER}/dispatcher.py"
-
 _REFUSAL = re.compile(r"^    (?:raise\b|sys\.exit\()", re.MULTILINE)
+_RETURN = re.compile(r"^ +return\b", re.MULTILINE)
 
 
 def read_registries(source: SourceTree, version: str | None = None) -> tuple[Registry, ...]:
     version = version or _search(r"^__version__ = ['\"](.+)['\"]", source.text("onnx2tf/__init__.py"))
-    backends = {TF_CONVERTER: list(_op_files(source))}
+    symbols = Symbols(source, package="onnx2tf")
+    backends = {TF_CONVERTER: list(_op_files(symbols))}
     if source.exists(TABLE):
-        backends[FLATBUFFER_DIRECT] = list(_table_entries(source))
-    elif source.exists(DISPATCHER):
-        backends[FLATBUFFER_DIRECT] = list(_dispatcher_branches(source))
+        backends[FLATBUFFER_DIRECT] = list(_table_entries(symbols))
+    elif source.exists(DISPATCHER):  # a chain of `if op == ...` came before the table
+        ops = sorted(compared_with(source.parse(DISPATCHER), "op"))
+        backends[FLATBUFFER_DIRECT] = [Handler(op, Location(DISPATCHER, 1)) for op in ops]
     # The main module is searched as text: parsing its 9,000 lines would double the time to read a registry.
     default = _search(r"^    tflite_backend: [^=\n]+= ['\"](\w+)['\"]", source.text(MAIN)) or TF_CONVERTER
     if not backends.get(default):
         raise RegistryError(f"Found no handlers of onnx2tf's {default} backend in the source.")
-    return tuple(
-        Registry(
-            converter="onnx2tf",
-            version=version,
-            backend=backend,
-            framework="onnx",
-            handlers={handler.op: (handler,) for handler in handlers},
-            builtins=frozenset({"Constant"}),
-        )
-        for backend, handlers in sorted(backends.items(), key=lambda item: item[0] != default)
-        if handlers
-    )
+    registries = []
+    for backend in sorted(filter(backends.get, backends), key=lambda name: name != default):
+        others = [handler.op for name in backends.keys() - {backend} for handler in backends[name] if not handler.stub]
+        facts = read_facts(symbols, backend) | {"default_backend": [default], "other_backend_ops": sorted(others)}
+        handlers: dict[str, tuple[Handler, ...]] = {handler.op: (handler,) for handler in backends[backend]}
+        registries.append(Registry("onnx2tf", version, backend, "onnx", handlers, frozenset({"Constant"}), facts=facts))
+    return tuple(registries)
 
 
-def _op_files(source: SourceTree) -> Iterator[Handler]:
+def _op_files(symbols: Symbols) -> Iterator[Handler]:
+    source, reader = symbols.source, OpReader(symbols)
     for path in source.glob(f"{OPS}/*.py"):
         op = PurePosixPath(path).stem
         if op.startswith("_") or op == "Input":  # drafts, and the handler of graph inputs
@@ -54,50 +51,26 @@ def _op_files(source: SourceTree) -> Iterator[Handler]:
         text = source.text(path)
         entry = re.search(r"^(?:def make_node\(|make_node =|from .* import .*\bmake_node\b)", text, re.MULTILINE)
         line = text.count("\n", 0, entry.start()) + 1 if entry else 1
-        yield Handler(op, Location(path, line), stub=not entry or "make_node" in _stubs(source, path))
+        stub = not entry or "make_node" in _stubs(source, path)
+        yield Handler(op, Location(path, line), stub=stub, read_guards=partial(reader.guards, op, path))
 
 
-def _table_entries(source: SourceTree) -> Iterator[Handler]:
+def _table_entries(symbols: Symbols) -> Iterator[Handler]:
+    source, reader = symbols.source, EntryReader(symbols)
     paths = [TABLE, *source.glob(f"{BUILDER}/op_builders/*.py"), *source.glob(f"{BUILDER}/op_families/*.py")]
     stubs = {name for path in paths for name in _stubs(source, path)}
-    for statement in source.parse(TABLE).body:
-        match statement:
-            case (
-                ast.AnnAssign(target=ast.Name("_DISPATCH_REGISTRY"), value=ast.Dict() as table)
-                | ast.Assign(targets=[ast.Name("_DISPATCH_REGISTRY")], value=ast.Dict() as table)
-            ):
-                for key, entry in zip(table.keys, table.values, strict=True):
-                    if isinstance(key, ast.Constant) and isinstance(entry, ast.Call):
-                        functions = {field.value.id for field in entry.keywords if isinstance(field.value, ast.Name)}
-                        yield Handler(str(key.value), Location(TABLE, key.lineno), stub=bool(functions & stubs))
-
-
-def _dispatcher_branches(source: SourceTree) -> Iterator[Handler]:
-    """The chain of `if op == ...` that came before the table."""
-    for test in ast.walk(source.parse(DISPATCHER)):
-        match test:
-            case ast.Compare(left=ast.Name("op"), ops=[ast.Eq() | ast.In()], comparators=[names]):
-                for name in ast.walk(names):
-                    if isinstance(name, ast.Constant):
-                        yield Handler(str(name.value), Location(DISPATCHER, test.lineno))
+    for op, line, entry in entries(assignments(source.parse(TABLE).body).get("_DISPATCH_REGISTRY")):
+        if isinstance(entry, ast.Call):
+            stub = any(isinstance(field.value, ast.Name) and field.value.id in stubs for field in entry.keywords)
+            yield Handler(op, Location(TABLE, line), stub=stub, read_guards=partial(reader.guards, op, entry))
 
 
 def _stubs(source: SourceTree, path: str) -> set[str]:
     """The file's functions that refuse every call. It is parsed only if its text shows that there may be one."""
-    functions = source.text(path).split("\ndef ")
-    if not any((end := _REFUSAL.search(text)) and "\n        return" not in text[: end.start()] for text in functions):
+    texts = source.text(path).split("\ndef ")
+    if not any((end := _REFUSAL.search(text)) and not _RETURN.search(text, 0, end.start()) for text in texts):
         return set()
-    return {f.name for f in source.parse(path).body if isinstance(f, ast.FunctionDef) and _always_refuses(f)}
-
-
-def _always_refuses(function: ast.FunctionDef) -> bool:
-    for statement in function.body:
-        match statement:
-            case ast.Raise() | ast.Expr(ast.Call(ast.Attribute(ast.Name("sys"), "exit"))):
-                return True
-        if any(isinstance(node, ast.Return) for node in ast.walk(statement)):
-            return False
-    return False
+    return {name for name, function in functions(source.parse(path).body).items() if always_raises(function)}
 
 
 def _search(pattern: str, text: str) -> str | None:

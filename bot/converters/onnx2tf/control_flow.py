@@ -1,0 +1,117 @@
+"""The forms of If and Loop that the flatbuffer_direct backend lowers. It refuses any other as a whole."""
+
+from typing import NamedTuple
+
+from bot.conditions.symbols import Symbols
+from bot.conditions.written import fingerprint
+from bot.converters.onnx2tf.folding import operand
+from bot.converters.prepared import Site
+from bot.models.graph import UNKNOWN_TENSOR, Graph, Node
+from bot.registry import Guard, Registry
+from bot.text import code, listing
+
+MAX_UNROLLED = 1024
+
+_TABLE = "onnx2tf.tflite_builder.op_registry"
+_CONTROL = "onnx2tf.tflite_builder.op_builders.control"
+
+
+class _Described(NamedTuple):
+    functions: dict[str, str]  # the fingerprint of each that this module restates, the validator first
+    message: str
+    advice: str
+
+
+_DESCRIBED = {
+    "If": _Described(
+        {
+            f"{_TABLE}._validate_if": "e4285dd70214",
+            f"{_CONTROL}.is_supported_if_generic_branch_mux_pattern": "ca3be8f2278d",
+        },
+        "its branches must hold only a few simple ops, and give results of matching shapes",
+        "Compute both results outside the `If` and choose with `Where`, or fix the condition before the export.",
+    ),
+    "Loop": _Described(
+        {
+            f"{_TABLE}._validate_loop": "f90a4533e29a",
+            f"{_CONTROL}.is_supported_loop_while_pattern": "a1df29e4d045",
+            f"{_CONTROL}.is_supported_loop_static_unroll_pattern": "96660c8a142f",
+            f"{_CONTROL}._build_loop_while": "c8a42440709f",
+        },
+        "it must have a trip count, a condition and a carried value; with scan outputs, a fixed number of rounds",
+        "Give the loop a constant trip count and condition, or unroll it before the export.",
+    ),
+}
+OPS = frozenset(_DESCRIBED)
+
+
+def guards(symbols: Symbols, op: str) -> list[Guard]:
+    """One guard on the answer of `objection`, or an unread one if the source is not the one described."""
+    functions, message, advice = _DESCRIBED[op]
+    found = [symbols.find(name) for name in functions]
+    if found[0] is None:
+        return []
+    if [symbol and fingerprint(symbol) for symbol in found] != list(functions.values()):
+        return [Guard("unknown", found[0].location)]
+    fails = "not fact(outputs()[0], 'form')"
+    return [Guard(fails, found[0].location, origin="written", message=message, advice=advice)]
+
+
+def is_described(registry: Registry, op: str) -> bool:
+    handler = registry.handler(op)
+    return bool(handler and any(guard.origin == "written" for guard in handler.guards))
+
+
+def objection(site: Site, bodies: dict[Graph, list[Site]], registry: Registry) -> str | None:
+    """Why the backend refuses this If or Loop, if it surely does."""
+    if site.node.op == "If":
+        return _if_objection(bodies, set(registry.facts["branch_ops"]) | {"If"})
+    return next(filter(None, (_loop_objection(site, body) for body in bodies)), None)
+
+
+def _if_objection(bodies: dict[Graph, list[Site]], allowed: set[str]) -> str | None:
+    ops = [[site.node.op for site in sites if site.node.op != "Identity"] for sites in bodies.values()]
+    if _is_special(ops):
+        return None
+    if refused := sorted({op for branch in ops for op in branch} - allowed):
+        return f"a branch holds {listing(map(code, refused))}"
+    results = ([body.tensors.get(name, UNKNOWN_TENSOR).shape or () for name in body.outputs] for body in bodies)
+    for shapes in zip(*results, strict=False):
+        if any(len(set(sizes) - {None, 0, 1}) > 1 for sizes in zip(*map(reversed, shapes), strict=False)):
+            return f"its branches give the shapes {listing(code(list(shape)) for shape in shapes)}"
+    return None
+
+
+def _is_special(ops: list[list[str]]) -> bool:
+    """Whether the branches resemble one of the few exports that the backend has a pattern for."""
+    return (
+        all(set(branch) - {"SequenceConstruct"} == {"Add"} for branch in ops)
+        or ([] in ops and any("NonMaxSuppression" in branch for branch in ops))
+        or ["ReduceMin", "ReduceMin", "Greater", "If"] in ops
+    )
+
+
+def _loop_objection(site: Site, body: Graph) -> str | None:
+    node = site.node
+    if len(node.inputs) < 3:
+        return "it carries no value"
+    if not all(node.inputs[:2]):
+        return f"it has no {'condition' if node.inputs[0] else 'trip count'}"
+    if not is_unrolled(node) or "arange" in f"{node.name}{[inner.inputs for inner in body.nodes]}".lower():
+        return None
+    trips, condition = operand(site, 0), operand(site, 1)
+    if False in (trips.constant, condition.constant):
+        return f"it has scan outputs, and its {'trip count' if trips.constant is False else 'condition'} is no constant"
+    if trips.values and not 0 < int(trips.values[0]) <= MAX_UNROLLED:
+        return f"it has scan outputs, and runs {trips.values[0]} times"
+    passed_on = ("Identity", body.inputs[1:2], body.outputs[:1])
+    if condition.values == (False,) or all(
+        (inner.op, inner.inputs, inner.outputs) != passed_on for inner in body.nodes
+    ):
+        return "it has scan outputs, and its body does not simply pass a true condition on"
+    return None
+
+
+def is_unrolled(node: Node) -> bool:
+    """A Loop with scan outputs is written out round by round, so that its counter is a constant."""
+    return node.op == "Loop" and len(node.outputs) > len(node.inputs) - 2

@@ -1,0 +1,47 @@
+"""What the pipeline needs to know of a release, read from its source into `Registry.facts`."""
+
+import ast
+import re
+
+from bot.conditions.symbols import Symbols
+from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT, MAIN
+from bot.converters.syntax import compared_with, strings
+
+_BUILDER = "onnx2tf.tflite_builder"
+_RULES = f"{_BUILDER}.preprocess.rules"
+
+# A stage is there if its text is, in the main module.
+_STAGES = {
+    "onnxsim": r"['\"]onnxsim['\"]",
+    "prune": r"op_name_auto_generate\(",
+    "placeholders": r"else \[False, True\]",
+    "late cut": r"flatbuffer_direct['\"] or not output_names_to_interrupt",
+}
+
+
+def read_facts(symbols: Symbols, backend: str) -> dict[str, list[str]]:
+    def tree(*names: str) -> ast.AST:
+        symbol = next(filter(None, map(symbols.find, names)), None)
+        return symbol.node if symbol else ast.Pass()
+
+    main = symbols.source.text(MAIN)
+    facts = {
+        "stages": [stage for stage, text in _STAGES.items() if re.search(text, main)],
+        "cuda_ops": strings(tree("onnx2tf.utils.enums.CUDA_ONLY_OPS")),
+    }
+    if backend == FLATBUFFER_DIRECT:
+        pseudo_ops = tree(
+            f"{_RULES}.pseudo_ops._DEFAULT_TARGET_ONNX_OPS", f"{_RULES}.pseudo_ops.apply_pseudo_ops_wave1"
+        )
+        body_reader = tree(f"{_BUILDER}.op_builders.control._lower_graph_nodes")
+        dtypes = tree(f"{_BUILDER}.core.onnx_analysis._ONNX_TYPE_TO_TFLITE_DTYPE")
+        fallback = tree(f"{_BUILDER}.op_registry._resolve_generic_custom_fallback")
+        facts |= {
+            "folded_ops": strings(tree(f"{_RULES}.constant_fold._FOLDABLE_OPS")),
+            "pseudo_ops": [*compared_with(pseudo_ops, "node_op")] or strings(pseudo_ops),
+            "branch_ops": strings(tree(f"{_BUILDER}.op_builders.control._IF_GENERIC_BRANCH_SAFE_OPS")),
+            "body_folded_ops": [*compared_with(body_reader, "op_type") - {"If", "NonMaxSuppression"}],
+            "dtypes": [name.lower() for name in strings(dtypes)],
+            "no_placeholder_ops": [*compared_with(fallback, "str(node.op)")],
+        }
+    return {name: sorted(values) for name, values in facts.items()}

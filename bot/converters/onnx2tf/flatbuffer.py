@@ -1,0 +1,116 @@
+"""What the flatbuffer_direct backend does between onnxsim and its dispatch table."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bot.converters.onnx2tf import control_flow, folding
+from bot.converters.onnx2tf.channels import MOVED_RANKS
+from bot.converters.onnx2tf.folding import operand, tensor
+from bot.converters.prepared import Site
+from bot.findings import Finding
+from bot.inference.onnx import shape_rules
+from bot.models.graph import Graph
+from bot.passes.onnx_pruning import reads
+from bot.registry import Registry
+from bot.text import code
+
+# The backend works out the dynamic lengths of the other ops' results in ways of its own.
+_TRACEABLE = shape_rules.RULES.keys() - {"Reshape", "Expand", "Tile", "Resize", "Upsample", "Slice", "Pad", "Range"}
+
+
+def expand_pseudo_ops(sites: list[Site], registry: Registry) -> Iterator[Site]:
+    """The ops that the backend's rules replace before they can be refused."""
+    pseudo_ops = set(registry.facts.get("pseudo_ops", ()))
+    divided = {name for site in sites if site.node.op == "Div" for name in site.node.outputs}
+    for site in sites:
+        in_gelu = site.node.op == "Erf" and divided.issuperset(site.node.inputs)
+        expands = in_gelu or (site.node.op in pseudo_ops and _expands(site))
+        if expands is None:
+            site = site._replace(doubt=site.doubt or "it may be replaced by simpler ops first")
+        yield folding.as_identity(site) if expands else site
+
+
+def _expands(site: Site) -> bool | None:
+    """Whether a pseudo-op's rule turns it into simpler ops."""
+    match site.node.op:
+        case "LeakyRelu" | "MatMulInteger":
+            return True
+        case "Pow":
+            exponent = operand(site, 1)
+            if exponent.constant is False or any(size != 1 for size in exponent.shape or ()):
+                return False
+            if exponent.constant and exponent.values and isinstance(power := exponent.values[0], int | float):
+                return power >= 2 and float(power).is_integer()
+        case "Inverse":
+            if shape := operand(site, 0).shape:
+                return shape[-2:] in ((2, 2), (3, 3))
+    return None
+
+
+def forget_captured_constants(sites: list[Site], registry: Registry) -> None:
+    """Saving the graph again keeps only the constants that its own nodes read, and so loses those of If and Loop."""
+    if "prune" not in registry.facts.get("stages", ()):
+        return
+    read = {name: tensor(site, name) for site in sites for name in site.node.inputs}
+    twins = set(read.values())  # onnxsim merges equal constants
+    for site in sites:
+        if site.node.op in control_flow.OPS:
+            for name in set(reads(site.node)) - read.keys():
+                if (captured := tensor(site, name)).constant:
+                    folding.update(site, name, constant=None if captured in twins else False)
+
+
+def fold_body(owner: Site, body: Graph, sites: list[Site], registry: Registry) -> list[Site]:
+    if sites and body.inputs and control_flow.is_unrolled(owner.node):
+        for name in body.inputs[:2]:
+            folding.update(sites[0], name, constant=True)
+    # The backend's own patterns take the SequenceConstruct at the end of a branch.
+    sites = [site for site in sites if (owner.node.op, site.node.op) != ("If", "SequenceConstruct")]
+    return folding.fold(sites, set(registry.facts["body_folded_ops"]) - {"SequenceConstruct"})
+
+
+def as_dispatched(sites: list[Site], graph: Graph) -> list[Site]:
+    """The nodes as the guards see them: without omitted outputs, and with a scalar as a vector of one."""
+    inputs = set(graph.inputs)
+    settled = set(inputs)  # tensors whose dynamic lengths are dynamic to the backend too
+    uses = Counter([*graph.outputs, *(name for site in sites for name in site.node.inputs)])
+    main = sites[0].tensors if sites else None
+    for site in sites:
+        node = site.node
+        shapes = {name: tensor(site, name).shape for name in node.inputs if name}
+        traceable = all(shape is not None and (None not in shape or name in settled) for name, shape in shapes.items())
+        if traceable and node.op in _TRACEABLE and not node.domain:
+            settled.update(node.outputs)
+        for name in filter(None, (*node.inputs, *node.outputs)):
+            known = tensor(site, name)
+            if "uses" in dict(known.facts):
+                continue
+            facts = [*known.facts, ("uses", uses[name])]
+            if site.tensors is main:  # an input gets a new name behind its transpose, and ONNX's shape is not found
+                moved = name in inputs and not known.constant and len(known.shape or ()) in MOVED_RANKS
+                facts.append(("declared", not moved))
+            is_open = name in settled and None in (known.shape or ())
+            shape = (1,) if known.shape == () else known.shape
+            folding.update(site, name, shape=shape, settled=is_open, facts=tuple(facts))
+    return [_without_omitted_outputs(site) if "" in site.node.outputs else site for site in sites]
+
+
+def _without_omitted_outputs(site: Site) -> Site:
+    return site._replace(node=replace(site.node, outputs=tuple(filter(None, site.node.outputs))))
+
+
+def refused_dtypes(sites: list[Site], registry: Registry) -> Iterator[Finding]:
+    """The backend reads every tensor's dtype before it looks at a node, and stops at one that it lacks."""
+    if not registry.facts.get("dtypes"):
+        return
+    known = {*registry.facts["dtypes"], None, "sequence", "optional", "map"}
+    refused: dict[tuple[str, str | None], list[str]] = {}
+    for site in sites:
+        tensors = (tensor(site, name) for name in (*site.node.inputs, *site.node.outputs))
+        lacking = [found.dtype for found in tensors if found.constant is False and found.dtype not in known]
+        if lacking and not site.doubt:
+            refused.setdefault((site.node.op, lacking[0]), []).append(site.node.name)
+    for (op, dtype), nodes in refused.items():
+        message, advice = "its tensors must have types that the backend can write", "Export the model in `float32`."
+        yield Finding(op, "constraint", "violated", tuple(nodes), message, None, f"one is {code(dtype)}", advice)

@@ -1,0 +1,111 @@
+"""The guards of the flatbuffer_direct backend: an entry's ValidationSpec, its validator and its builder."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+from bot.conditions import python
+from bot.conditions.dialect import Dialect, Rule
+from bot.conditions.extract import Extractor
+from bot.conditions.symbols import Symbols
+from bot.converters.onnx2tf import control_flow
+from bot.converters.onnx2tf.layout import TABLE
+from bot.converters.syntax import assignments
+from bot.registry import Guard, Location
+
+# The command line's defaults, as the builders find them on `ctx`.
+_OPTIONS = {
+    "allow_custom_ops": False,
+    "argmax_mode": "none",
+    "disable_group_convolution": False,
+    "optimization_for_gpu_delegate": False,
+    "output_nms_with_argmax": False,
+    "replace_to_pseudo_operators": [],
+    "switch_nms_version": "v4",
+}
+_RESHAPED = {"shape(X, 1)": "unknown", "shape(X, -1)": "unknown"}
+
+# `ir(X)` is the backend's record of a tensor.
+RULES = [
+    Rule("node.op", "op()"),
+    Rule("node.inputs", "inputs()"),
+    Rule("node.outputs", "outputs()"),
+    Rule("node.attrs", "attrs()"),
+    Rule("T.name", "T"),
+    Rule("get_original_node_inputs(...)", "inputs()"),
+    Rule("_get_original_node_inputs(...)", "inputs()"),
+    Rule("_get_main_onnx_opset(...)", "opset()"),
+    Rule("builtins.hasattr(ctx, _)", "True"),
+    *(Rule(f"ctx.{option}", repr(value)) for option, value in _OPTIONS.items()),
+    Rule("ctx.get_tensor_shape(X)", "shape(X, 1)"),
+    Rule("ctx.get_tensor_dtype(X)", "upper(dtype(X))"),
+    Rule("ctx.get_constant_array(X)", "value(X) if constant(X) else None"),
+    Rule("ctx.model_ir.tensors[X]", "ir(X)"),
+    Rule("ctx.model_ir.tensors.get(X, ...)", "ir(X)"),
+    Rule("ir(T) is None", "False"),
+    Rule("ir(X).shape", "shape(X, 1)"),
+    Rule("ir(X).shape_signature", "shape(X, -1)"),
+    Rule("ir(X).dtype", "upper(dtype(X))"),
+    Rule("ir(X).shape = _", sets=_RESHAPED),
+    Rule("ir(X).shape_signature = _", sets=_RESHAPED),
+    Rule("ir(X).dtype = _", sets={"dtype(X)": "unknown"}),
+    Rule("ctx.shape_map.get(X, ...)", "shape(X, -1) if fact(X, 'declared') else None"),
+    Rule("builtins.isinstance(ctx.shape_map, _)", "True"),
+    Rule("shape(_, _) is None", "False"),
+    Rule("builtins.isinstance(shape(_, _), builtins.list)", "True"),
+    Rule("tensor_shape_with_signature(ctx, X)", "shape(X, -1)"),
+    Rule("_tensor_shape_with_signature(ctx, X)", "shape(X, -1)"),
+    *(
+        # A scalar counts too, but here it has the same shape as a vector of one.
+        Rule(f"{prefix}is_unknown_rank_placeholder_tensor(ctx, X)", "prod(shape(X, 1)) == 1 and unknown")
+        for prefix in ("", "_")
+    ),
+    Rule("ctx.tensor_consumer_count.get(X, ...)", "fact(X, 'uses')"),
+    Rule("builtins.isinstance(ctx.tensor_consumer_count, _)", "True"),
+    Rule("ctx.graph_output_names", "[]"),  # 'uses' counts them
+    Rule("builtins.isinstance(_, builtins.bytes)", "False"),
+    Rule("builtins.isinstance(_, builtins.bytearray)", "False"),
+]
+
+
+class EntryReader:
+    def __init__(self, symbols: Symbols) -> None:
+        self._symbols = symbols
+        self._module = symbols.module_of(TABLE)
+        self._extractor = Extractor(symbols, Dialect(RULES, python.RULES))
+
+    def guards(self, op: str, entry: ast.Call) -> list[Guard]:
+        fields = {field.arg: field.value for field in entry.keywords}
+        spec = list(self._spec_guards(fields.get("validation")))
+        if op in control_flow.OPS:
+            return spec + control_flow.guards(self._symbols, op)
+        calls = [
+            f"({ast.unparse(fields[key])})($node, $ctx)" for key in ("extra_validator", "builder") if key in fields
+        ]
+        return spec + self._extractor.guards(*calls, module=self._module, given={"op()": op})
+
+    def _spec_guards(self, call: ast.expr | None) -> Iterator[Guard]:
+        cls = self._symbols.resolve(self._module, call.func) if isinstance(call, ast.Call) else None
+        if not isinstance(call, ast.Call) or cls is None or not isinstance(cls.node, ast.ClassDef):
+            return
+        fields = assignments(cls.node.body) | {field.arg or "": field.value for field in call.keywords}
+        spec = {name: _literal(value) for name, value in fields.items()}
+        failures = []
+        for side in ("input", "output"):
+            if least := spec.get(f"min_{side}s"):
+                failures.append(f"len({side}s()) < {least}")
+            if (most := spec.get(f"max_{side}s")) is not None:
+                failures.append(f"len({side}s()) > {most}")
+        source = Location(TABLE, call.lineno)
+        yield from (Guard(fails, source) for fails in failures)
+        yield from (Guard(f"not has_attr({name!r})", source) for name in spec.get("required_attrs") or ())
+        for side in ("input", "output"):
+            for index, ranks in (spec.get(f"{side}_rank") or {}).items():
+                yield Guard(f"rank({side}s()[{index}]) not in {ranks}", source, f"len({side}s()) > {index}")
+
+
+def _literal(value: ast.expr) -> Any:
+    try:
+        return ast.literal_eval(value)
+    except ValueError:
+        return None

@@ -1,0 +1,57 @@
+"""Constant folding over a list of sites, in order of execution. It may end in doubt."""
+
+from collections.abc import Container, Iterable, Iterator, MutableMapping
+from typing import Any, cast
+
+from bot.converters.prepared import Site
+from bot.models.graph import UNKNOWN_TENSOR, Node, Tensor
+
+MAY_FOLD = "it may be folded into a constant first"
+
+
+def tensor(site: Site, name: str) -> Tensor:
+    return site.tensors.get(name, UNKNOWN_TENSOR)
+
+
+def operand(site: Site, index: int) -> Tensor:
+    names = site.node.inputs
+    return tensor(site, names[index]) if index < len(names) else UNKNOWN_TENSOR
+
+
+def update(site: Site, name: str, **fields: Any) -> None:
+    cast("MutableMapping[str, Tensor]", site.tensors)[name] = tensor(site, name)._replace(**fields)
+
+
+def has_constant_inputs(site: Site) -> bool | None:
+    answers = {tensor(site, name).constant for name in site.node.inputs if name}
+    return False if False in answers else None if None in answers else True
+
+
+def mark(site: Site, constant: bool | None) -> None:
+    """Record whether the node's results become constants. A later pass never undoes an earlier one."""
+    if constant is not False:
+        for name in filter(None, site.node.outputs):
+            if not tensor(site, name).constant:
+                update(site, name, constant=constant)
+
+
+def as_identity(site: Site) -> Site:
+    """The node is gone, or has become ops that are never refused, and its first input flows on."""
+    node = site.node
+    return site._replace(node=Node(node.name, "Identity", node.inputs[:1], node.outputs[:1]))
+
+
+def fold(sites: Iterable[Site], foldable: Container[str]) -> list[Site]:
+    """What is left when each foldable node that has only constant inputs becomes a constant."""
+    left: list[Site] = []
+    for site in sites:
+        if site.node.op in foldable:
+            mark(site, has_constant_inputs(site))
+        left.extend(unless_folded(site))
+    return left
+
+
+def unless_folded(site: Site) -> Iterator[Site]:
+    answers = {tensor(site, name).constant for name in site.node.outputs if name}
+    if answers != {True}:
+        yield site._replace(doubt=site.doubt or MAY_FOLD) if None in answers else site

@@ -1,0 +1,55 @@
+"""The guards of the tf_converter backend: the raises, asserts and exits in each op's `make_node`."""
+
+from bot.conditions import python
+from bot.conditions.dialect import Dialect, Rule, names
+from bot.conditions.extract import Extractor
+from bot.conditions.symbols import Symbols
+from bot.registry import Guard
+
+_DTYPES = "bool bfloat16 float16 float32 float64 int8 int16 int32 int64 uint8 complex64 complex128 string"
+
+# `held(T)` is a tensor as the handler holds it, a Keras tensor or an array, and so with its channels moved.
+RULES = [
+    Rule("graph_node.op", "op()"),
+    Rule("graph_node.inputs", "inputs()"),
+    Rule("graph_node.outputs", "outputs()"),
+    Rule("graph_node.attrs", "attrs()"),
+    Rule("T.name", "T"),
+    Rule("get_constant_or_variable(X, ...)", "held(X)"),
+    Rule("get_constant_or_variable(..., const_or_var=X)", "held(X)"),
+    Rule("tf_layers_dict[X]['tf_node']", "held(X)"),
+    Rule("held(X).name", "X"),
+    Rule("held(X).dtype", "dtype(X)"),
+    Rule("held(X).shape", "shape(X)"),
+    Rule("held(_) is None", "False"),
+    Rule("tensorflow.cast(held(X), _)", "converted(X)"),
+    Rule("converted(X).shape", "shape(X)"),
+    Rule("shape(X).rank", "rank(X)"),
+    Rule("builtins.isinstance(held(X), Variable)", "not constant(X)"),
+    Rule("builtins.isinstance(held(X), numpy.ndarray)", "constant(X) or unknown"),
+    Rule("builtins.isinstance(None, Variable)", "False"),
+    Rule("builtins.isinstance(T, Variable)", "not constant(T)"),
+    Rule("builtins.isinstance(T, Constant)", "constant(T)"),
+    *names("tensorflow", {name: name for name in _DTYPES.split()}),
+    # Without a parameter replacement file, these change nothing.
+    Rule("pre_process_transpose(..., value_before_transpose=X)", "X"),
+    Rule("post_process_transpose(..., value_before_transpose=X)", "X"),
+    Rule("replace_parameter(..., value_before_replacement=X)", "X"),
+    Rule("kwargs.get('op_rep_params', ...)", "[]"),
+    Rule("kwargs['replace_to_pseudo_operators']", "[]"),
+    # These refuse only for want of memory or disk, and their callers go on without them.
+    Rule("dummy_onnx_inference(...)"),
+    Rule("dummy_tf_inference(...)"),
+    Rule("make_tf_node_info(...)"),
+    Rule("transpose_with_flexing_deterrence(...)"),
+]
+
+
+class OpReader:
+    def __init__(self, symbols: Symbols) -> None:
+        self._symbols = symbols
+        self._extractor = Extractor(symbols, Dialect(RULES, python.RULES))
+
+    def guards(self, op: str, path: str) -> list[Guard]:
+        call = "make_node(graph_node=$graph_node, tf_layers_dict=$tf_layers_dict)"
+        return self._extractor.guards(call, module=self._symbols.module_of(path), given={"op()": op})

@@ -1,0 +1,11 @@
+"""Where onnx2tf keeps things, in a checkout and in a wheel."""
+
+TF_CONVERTER = "tf_converter"
+FLATBUFFER_DIRECT = "flatbuffer_direct"
+
+MAIN = "onnx2tf/onnx2tf.py"
+OPS = "onnx2tf/ops"
+BUILDER = "onnx2tf/tflite_builder"
+TABLE = f"{BUILDER}/op_registry.py"
+DISPATCHER = f"{BUILDER}/dispatcher.py"
+CONTROL = f"{BUILDER}/op_builders/control.py"

@@ -1,0 +1,259 @@
+"""What onnxsim, which onnx2tf runs first, does to a model, as far as that can change a verdict."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+from bot.converters.onnx2tf import folding
+from bot.converters.onnx2tf.folding import as_identity, operand, tensor
+from bot.converters.prepared import Site
+from bot.definitions import definition
+from bot.inference.onnx import Scopes
+from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Scalar
+from bot.passes.onnx_pruning import captures, in_order, reads
+from bot.text import code
+
+_OFFICIAL_DOMAINS = ("", "ai.onnx.ml")
+# ONNX's checker lets these pass although it has no schema for them.
+_EXPERIMENTAL = frozenset(
+    {"ATen", "Affine", "ConstantFill", "Crop", "DynamicSlice", "GRUUnit", "GivenTensorFill", "ImageScaler"}
+    | {"ParametricSoftplus", "Scale", "ScaledTanh"}
+)
+_NEVER_FOLDED = _EXPERIMENTAL | {
+    *("RandomUniform", "RandomNormal", "RandomUniformLike", "RandomNormalLike", "Multinomial"),
+    *("QuantizeLinear", "DequantizeLinear", "If", "Loop", "Scan", "SequenceMap"),
+    *("SequenceConstruct", "SequenceEmpty", "SplitToSequence", "Optional"),  # their results are no tensors
+}
+_MONOTONE = ("Log", "Exp", "Sqrt", "Softmax", "LogSoftmax")
+
+
+class _Limits(NamedTuple):
+    """The newest things that the onnxsim pinned by a major release of onnx2tf can deal with."""
+
+    ir_version: int
+    schemas: int  # the opset of its checker
+    kernels: int  # the opset of the onnxruntime that it folds with
+
+
+_LIMITS_BEFORE_2, _LIMITS = _Limits(10, 21, 23), _Limits(13, 26, 26)
+
+
+def refusal(model: Model, version: str | None) -> str | None:
+    """Why ONNX's checker rejects the model, in which case onnxsim changes nothing and onnx2tf goes on."""
+    graph, limits = model.graph, _LIMITS_BEFORE_2 if (version or "").startswith(("0.", "1.")) else _LIMITS
+    if model.proto.ir_version > limits.ir_version:
+        return f"it reads IR versions up to {limits.ir_version}, and this is {model.proto.ir_version}"
+    if model.opsets.get("", 0) > limits.kernels:
+        return f"it runs opsets up to {limits.kernels}, and this is {model.opsets['']}"
+    for name in (*graph.inputs, *graph.outputs):
+        declared = graph.tensors.get(name)
+        if declared and declared.shape is None and declared.dtype not in ("sequence", "optional", "map"):
+            return f"{code(name)} is declared without a shape"
+    if in_order(graph.nodes) != graph.nodes:
+        return "the nodes are not in order of execution"
+    for node in graph.walk():
+        if node.domain not in model.opsets:
+            return f"the model imports no opset for the domain {code(node.domain)}"
+        if node.domain in _OFFICIAL_DOMAINS and node.op not in _EXPERIMENTAL:
+            opset = min(model.opsets[node.domain], limits.schemas)
+            schema = definition("onnx", node.op, opset, node.domain)
+            if schema is None or schema.deprecated:
+                return f"it knows no {code(node.op)} at opset {opset}"
+            if stray := node.attrs.keys() - {attribute.name for attribute in schema.attributes}:
+                return f"it knows no attribute {code(min(stray))} of {code(node.op)}"
+    return None
+
+
+def simplify(graph: Graph, scopes: Scopes) -> list[Site]:
+    return _Simplifier(scopes, None).run(graph, None)
+
+
+def simplify_body(body: Graph, scopes: Scopes, doubt: str | None) -> list[Site]:
+    """In a body nothing is folded, and the rewrites do not see the constants of the graphs around it."""
+    return _Simplifier(scopes, captures(body)).run(body, doubt)
+
+
+class _Simplifier:
+    def __init__(self, scopes: Scopes, captured: set[str] | None) -> None:
+        self.scopes = scopes
+        self.folds = captured is None
+        self.sites: list[Site] = []
+        self._captured = captured or set()
+        self._producers: dict[str, int] = {}  # by tensor, a position in `sites`
+        self._uses: Counter[str] = Counter()
+        self._opaque: set[str] = set()  # tensors of which onnxsim may infer more than is known here
+
+    def run(self, graph: Graph, doubt: str | None) -> list[Site]:
+        self._uses.update(graph.outputs)
+        self._uses.update(name for node in graph.nodes for name in reads(node))
+        for node in graph.nodes:
+            site = Site(node, self.scopes[graph], doubt)
+            if node.op == "If" and operand(site, 0).constant is not False and self._captured.isdisjoint(node.inputs):
+                self._inline(site)
+            else:
+                self._visit(site)
+        return self.sites
+
+    def _inline(self, site: Site) -> None:
+        """Replace an If by the branch that its constant condition takes, or by both if that is not known."""
+        condition, doubt = operand(site, 0), site.doubt
+        branches = list(site.node.bodies())
+        if known := condition.constant and condition.values:
+            taken = site.node.attrs.get("then_branch" if known[0] else "else_branch")
+            branches = [branch for branch in branches if branch is taken]
+        else:
+            doubt = doubt or "it is in a branch that may never be taken"
+        for branch in branches:
+            self.run(branch, doubt)
+        for name, *sources in zip(site.node.outputs, *(branch.outputs for branch in branches), strict=False):
+            results = [self.scopes[b].get(source, UNKNOWN_TENSOR) for b, source in zip(branches, sources, strict=True)]
+            for source, result in zip(sources, results, strict=True):
+                folding.update(site, source, **result._asdict())
+            if len(results) == 1:
+                folding.update(site, name, **results[0]._asdict())
+            elif any(result.constant is not False for result in results):
+                folding.update(site, name, constant=None)
+            self._opaque.add(name)
+            link = Node(site.node.name, "Identity", tuple(sources[:1]), (name,), controls=tuple(sources[1:]))
+            self.sites.extend(folding.unless_folded(site._replace(node=link)))
+
+    def _visit(self, site: Site) -> None:
+        if not site.node.domain:
+            site = self._rewritten(site)
+        node = site.node
+        if node.op == "Shape" or (node.op in ("Gather", "Slice") and self._producer(site, "Shape")):
+            folding.mark(site, self._is_static(site))
+        if self.folds and node.domain in _OFFICIAL_DOMAINS and node.op not in _NEVER_FOLDED:
+            folding.mark(site, folding.has_constant_inputs(site))
+        self._note_opacity(site)
+        for left in folding.unless_folded(site):
+            if node.op == "Identity" and node.inputs[:1] and node.inputs[0] in self._producers:
+                position = self._producers[node.inputs[0]]
+                self._uses[node.inputs[0]] += self._uses[node.outputs[0]] - 1
+            else:
+                position = len(self.sites)
+            self._producers.update(dict.fromkeys(node.outputs, position))
+            self.sites.append(left)
+
+    def _is_static(self, site: Site) -> bool | None:
+        """Whether a Shape, or one index or slice of one, reads only dimensions that are fixed."""
+        if site.node.op != "Shape":
+            bounds = {operand(site, index).constant for index in range(1, len(site.node.inputs))}
+            if False in bounds or (site.node.op == "Gather" and len(operand(site, 1).values or "?") != 1):
+                return False
+        if tensor(site, site.node.outputs[0]).values is not None:
+            return True
+        return None if self._opaque.intersection(site.node.inputs) else False
+
+    def _note_opacity(self, site: Site) -> None:
+        inherited = not self._opaque.isdisjoint(site.node.inputs) or any(site.node.bodies())
+        for name in site.node.outputs:
+            result = tensor(site, name)
+            if result.shape is None:
+                opaque = inherited or site.node.domain in _OFFICIAL_DOMAINS
+            elif len(result.shape) > 1:
+                opaque = inherited and None in result.shape
+            else:  # a vector's elements may become a shape
+                opaque = result.values is None and (inherited or result.constant is not False)
+            if opaque:
+                self._opaque.add(name)
+
+    def _producer(self, site: Site, *ops: str, index: int = 0) -> Site | None:
+        position = self._producers.get(site.node.inputs[index]) if index < len(site.node.inputs) else None
+        return self.sites[position] if position is not None and self.sites[position].node.op in ops else None
+
+    def _rewritten(self, site: Site) -> Site:
+        node = site.node
+        if _does_nothing(site) or (node.op == "BatchNormalization" and self._joins_convolution(site)):
+            return as_identity(site)
+        if node.op == "ArgMax" and "axis" in node.attrs and (before := self._sole_producer(site, *_MONOTONE)):
+            self._remove(before)
+        elif node.op in ("Conv", "MaxPool", "AveragePool") and (pad := self._sole_producer(site, "Pad")):
+            return self._with_padding(site, pad)
+        elif node.op == "Reshape" and (concat := self._producer(site, "Concat", index=1)):
+            return _with_constant_shape(site, concat)
+        elif node.op == "Slice" and (before := self._producer(site, "Slice")):
+            return _joined_slices(before, site)
+        return site
+
+    def _sole_producer(self, site: Site, *ops: str) -> Site | None:
+        producer = self._producer(site, *ops)
+        return producer if producer and self._uses[producer.node.outputs[0]] == 1 else None
+
+    def _remove(self, site: Site) -> None:
+        self.sites[self._producers[site.node.outputs[0]]] = as_identity(site)
+
+    def _joins_convolution(self, site: Site) -> bool:
+        return bool(self._sole_producer(site, "Conv")) and all(operand(site, i).constant for i in range(1, 5))
+
+    def _with_padding(self, site: Site, pad: Site) -> Site:
+        """A convolution or pooling takes over the zeros that a Pad adds to its spatial axes."""
+        amounts, attrs = _pad_amounts(pad), pad.node.attrs
+        fill = operand(pad, 2).values if any(pad.node.inputs[2:]) else (attrs.get("value", 0),)
+        if not amounts or fill != (0,) or attrs.get("mode", "constant") != "constant" or len(pad.node.inputs) > 3:
+            return site
+        before, after = amounts[: len(amounts) // 2], amounts[len(amounts) // 2 :]
+        if any(before[:2] + after[:2]) or min(amounts) < 0:
+            return site
+        added = before[2:] + after[2:]
+        pads = [own + more for own, more in zip(site.node.attrs.get("pads") or [0] * len(added), added, strict=False)]
+        counted = {"count_include_pad": 1} if site.node.op == "AveragePool" else {}
+        self._remove(pad)
+        inputs = (pad.node.inputs[0], *site.node.inputs[1:])
+        return site._replace(node=replace(site.node, inputs=inputs, attrs={**site.node.attrs, **counted, "pads": pads}))
+
+
+def _does_nothing(site: Site) -> bool:
+    node = site.node
+    match node.op:
+        case "Pad":
+            amounts = _pad_amounts(site)
+            return bool(amounts) and not any(amounts)
+        case "Split":
+            return len(node.outputs) == 1
+        case "Dropout":
+            return bool(node.attrs.get("ratio") == 0)
+        case "Pow":
+            return bool(operand(site, 1).constant) and operand(site, 1).values == (1,)
+        case "Expand" | "Flatten":
+            shape = operand(site, 0).shape
+            fixed = node.op == "Flatten" or operand(site, 1).constant
+            return bool(fixed and shape and all(shape == tensor(site, name).shape for name in node.outputs))
+    return False
+
+
+def _pad_amounts(site: Site) -> list[int]:
+    given = operand(site, 1)
+    return [int(amount) for amount in site.node.attrs.get("pads") or (given.constant and given.values) or ()]
+
+
+def _joined_slices(first: Site, second: Site) -> Site:
+    """Two slices along different axes become one."""
+    bounds = [[operand(site, index) for index in range(1, 5)] for site in (first, second)]
+    rank = len(operand(second, 0).shape or ())
+    if not rank or not all(bound.constant and bound.values for part in bounds for bound in part):
+        return second
+    joined = [(*(one.values or ()), *(other.values or ())) for one, other in zip(*bounds, strict=True)]
+    if len({int(axis) % rank for axis in joined[2]}) < len(joined[2]):
+        return second
+    names = [_new_constant(second, f"bound{index}", values) for index, values in enumerate(joined)]
+    return second._replace(node=replace(second.node, inputs=(first.node.inputs[0], *names)))
+
+
+def _new_constant(site: Site, role: str, values: tuple[Scalar, ...]) -> str:
+    name = f"{site.node.outputs[0]}:{role}"
+    folding.update(site, name, dtype="int64", shape=(len(values),), constant=True, values=values)
+    return name
+
+
+def _with_constant_shape(site: Site, concat: Site) -> Site:
+    """A target shape with one computed length becomes a constant with -1 for it."""
+    parts = [tensor(concat, name) for name in concat.node.inputs]
+    if any(part.values is None if part.constant else part.shape != (1,) for part in parts):
+        return site
+    target = tuple(size for part in parts for size in ((part.constant and part.values) or (-1,) * (not part.constant)))
+    if target.count(-1) > 1:
+        return site
+    return site._replace(node=replace(site.node, inputs=(site.node.inputs[0], _new_constant(site, "shape", target))))

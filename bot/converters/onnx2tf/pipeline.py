@@ -1,0 +1,118 @@
+"""What onnx2tf does to a model before it looks for handlers. docs/onnx2tf.md lists the stages."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from functools import partial
+
+from bot.converters.onnx2tf import channels, control_flow, flatbuffer, folding, onnxsim
+from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT
+from bot.converters.onnx2tf.review import review
+from bot.converters.prepared import Prepared, Request, Site
+from bot.errors import UsageError
+from bot.inference.onnx import Scopes, infer, refine
+from bot.models.graph import UNKNOWN_TENSOR, Graph, Model
+from bot.passes.onnx_pruning import in_order, prune
+from bot.registry import Registry
+from bot.text import code
+
+
+def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
+    run = _Run(model, registry, request, infer(model))
+    prepared = run.prepare()
+
+    def infer_further() -> None:
+        # Better shapes can change what is folded, so every stage runs again.
+        run.scopes = infer(model)
+        refine(model, run.scopes)
+        prepared.sites[:] = run.prepare().sites
+
+    prepared.refine = infer_further
+    prepared.review = partial(review, model, registry, prepared, run.objections)
+    return prepared
+
+
+def command(registry: Registry, model_format: str | None, request: Request) -> str | None:
+    words = ["onnx2tf", "-i", "model.onnx"]
+    if registry.facts.get("default_backend", [registry.backend]) != [registry.backend]:
+        words += ["--tflite_backend", registry.backend]
+    if request.inputs:
+        words += ["--input_names_to_interrupt_model_conversion", *request.inputs]
+    if request.outputs:
+        words += ["--output_names_to_interrupt_model_conversion", *request.outputs]
+    return shlex.join(words)
+
+
+class _Run:
+    def __init__(self, model: Model, registry: Registry, request: Request, scopes: Scopes) -> None:
+        self.model = model
+        self.registry = registry
+        self.request = request
+        self.scopes = scopes
+        self.objections: dict[str, str] = {}  # by node, why an If or a Loop is refused as a whole
+        self._stages = registry.facts.get("stages", [])
+        self._direct = registry.backend == FLATBUFFER_DIRECT
+        self._refusal = onnxsim.refusal(model, registry.version) if "onnxsim" in self._stages else None
+        self._simplified = "onnxsim" in self._stages and not self._refusal
+
+    def prepare(self) -> Prepared:
+        graph = self.model.graph
+        scope = self.scopes[graph]
+        for name in (*self.request.inputs, *self.request.outputs):
+            if name not in scope:
+                raise UsageError(f"{code(self.model.name)} has no tensor named {code(name)}.")
+        own_inputs = tuple(name for name in graph.inputs if not scope.get(name, UNKNOWN_TENSOR).constant)
+        inputs, outputs = self.request.inputs or own_inputs, self.request.outputs or graph.outputs
+        sites = onnxsim.simplify(graph, self.scopes) if self._simplified else self._unchanged(graph, None)
+        if "prune" in self._stages:
+            sites = prune(sites, [*graph.outputs, *outputs])
+        if self._direct:
+            sites = folding.fold(sites, set(self.registry.facts.get("folded_ops", ())))
+        if self.request.inputs or self.request.outputs:
+            sites = self._cut(sites, inputs, outputs)
+        if self._direct:
+            flatbuffer.forget_captured_constants(sites, self.registry)
+            sites = list(flatbuffer.expand_pseudo_ops(sites, self.registry))
+        findings = list(flatbuffer.refused_dtypes(sites, self.registry))
+        sites = list(self._with_bodies(sites))
+        if self._direct:
+            sites = flatbuffer.as_dispatched(sites, graph)
+        else:
+            channels.move_channels(sites, inputs)
+        notes = [f"onnxsim will not simplify this model: {self._refusal}."] if self._refusal else []
+        return Prepared(sites, self.model.opsets.get(""), inputs, outputs, findings, notes=notes)
+
+    def _unchanged(self, graph: Graph, doubt: str | None) -> list[Site]:
+        return [Site(node, self.scopes[graph], doubt) for node in in_order(graph.nodes)]
+
+    def _cut(self, sites: list[Site], inputs: tuple[str, ...], outputs: tuple[str, ...]) -> list[Site]:
+        kept = prune(sites, outputs, inputs)
+        if not (self._direct and "late cut" in self._stages):
+            return kept
+        # The whole model is lowered first. What lies outside the cut can only be dropped if it became a placeholder.
+        inside, fatal = {site.node for site in kept}, self.registry.facts["no_placeholder_ops"]
+        return [site for site in sites if site.node in inside or site.node.op in fatal]
+
+    def _with_bodies(self, sites: list[Site]) -> Iterator[Site]:
+        """Each site, and those in its bodies unless the converter refuses it as a whole."""
+        for site in sites:
+            yield site
+            bodies = {body: self._body(body, site) for body in site.node.bodies()}
+            if self._direct and site.node.op in control_flow.OPS and self.registry.handler(site.node.op):
+                if control_flow.is_described(self.registry, site.node.op):
+                    objection = control_flow.objection(site, bodies, self.registry)
+                    folding.update(site, site.node.outputs[0], facts=(("form", not objection),))
+                    if objection:
+                        self.objections[site.node.name] = objection
+                        continue
+                bodies = {
+                    body: flatbuffer.fold_body(site, body, found, self.registry) for body, found in bodies.items()
+                }
+            for inner in bodies.values():
+                yield from self._with_bodies(inner)
+
+    def _body(self, body: Graph, owner: Site) -> list[Site]:
+        if self._simplified:
+            return onnxsim.simplify_body(body, self.scopes, owner.doubt)
+        return self._unchanged(body, owner.doubt)

@@ -1,0 +1,48 @@
+"""The order of an ONNX graph's nodes, and which of them its outputs need."""
+
+from collections.abc import Iterable, Iterator
+
+from bot.converters.prepared import Site
+from bot.models.graph import Graph, Node
+
+
+def prune(sites: list[Site], outputs: Iterable[str], inputs: Iterable[str] = ()) -> list[Site]:
+    """The sites between `inputs` and `outputs`. One that only doubtful sites need is in doubt too."""
+    needed: dict[str, str | None] = dict.fromkeys(outputs)
+    given, kept = set(inputs), []
+    for site in reversed(sites):
+        doubts = [needed.pop(name) for name in site.node.outputs if name in needed and name not in given]
+        if doubts:
+            doubt = site.doubt or (None if None in doubts else doubts[0])
+            kept.append(site if doubt == site.doubt else site._replace(doubt=doubt))
+            for name in reads(site.node):
+                needed[name] = doubt and needed.get(name, doubt)
+    return kept[::-1]
+
+
+def in_order(nodes: list[Node]) -> list[Node]:
+    """The nodes, each after those that it reads. Nodes that are in order already stay so."""
+    producers = {name: node for node in nodes for name in node.outputs}
+    ordered, seen, pending = [], set(), [(node, False) for node in reversed(nodes)]
+    while pending:
+        node, ready = pending.pop()
+        if ready:
+            ordered.append(node)
+        elif node not in seen:
+            seen.add(node)
+            pending.append((node, True))
+            pending.extend((producers[name], False) for name in reads(node) if name in producers)
+    return ordered
+
+
+def reads(node: Node) -> Iterator[str]:
+    """The node's inputs, and the tensors that its bodies take from around it."""
+    yield from filter(None, (*node.inputs, *node.controls))
+    for body in node.bodies():
+        yield from captures(body)
+
+
+def captures(body: Graph) -> set[str]:
+    own = {*body.inputs, *(name for node in body.nodes for name in node.outputs)}
+    own.update(name for name, declared in body.tensors.items() if declared.constant)
+    return {*body.outputs, *(name for node in body.nodes for name in reads(node))} - own
