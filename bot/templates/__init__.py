@@ -15,6 +15,7 @@ MAX_FENCE = 80  # GitHub takes a longer run of backticks for text
 ZERO_WIDTH_SPACE = "\u200b"
 # What GitHub links even after a backslash: mentions, references, emoji, addresses and commit hashes.
 AUTOLINK = re.compile(r"(?i)[@#]|:(?=\S)|\bgh(?=-)|www(?=\.)|\b[0-9a-f]{6}(?=[0-9a-f])")
+LIST_MARK = re.compile(r"^(?=[-+=|]|\d{1,9}[.)](?: |$))")  # a message may open a line
 
 
 def render(name: str, **values: object) -> str:
@@ -35,7 +36,7 @@ def prose(text: object) -> str:
         end = closer.get(place)
         parts.append("".join(pieces[place : end + 1]) if end else _inert(pieces[place]))
         place = (end or place) + 1
-    return re.sub(r"^(\d*)(?=[-+=.)])", rf"\1{ZERO_WIDTH_SPACE}", "".join(parts))  # it may open a line
+    return LIST_MARK.sub(ZERO_WIDTH_SPACE, "".join(parts))
 
 
 def sentence(text: str) -> str:

@@ -17,6 +17,8 @@ HOSTS = (
 )
 LOGIN_HOSTS = ("accounts.google.com",)
 NEEDS_LOGIN = "it needs a login; make it public"
+OFFLINE = "I ran offline"
+STRIP_HINT = "`optriage strip MODEL` writes a small zip to attach, with the graph and without the weights"
 
 
 class DownloadError(OptriageError):
@@ -43,7 +45,8 @@ class Access(NamedTuple):
     limits: Limits = Limits()
 
     def is_own_server(self, url: str) -> bool:
-        return urlsplit(url.lower())[:2] == urlsplit(self.server_url.lower())[:2]
+        """An Enterprise server may have a private address. github.com needs no such exemption."""
+        return urlsplit(url.lower())[:2] == urlsplit(self.server_url.lower())[:2] != urlsplit(GITHUB)[:2]
 
     def secured(self, url: str) -> str:
         """People write `http:` for hosts that all serve HTTPS."""

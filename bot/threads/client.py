@@ -11,7 +11,7 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse
 from urllib.parse import quote, urljoin, urlsplit
 
 from bot.text import code
-from bot.threads.access import NEEDS_LOGIN, Access, DownloadError
+from bot.threads.access import NEEDS_LOGIN, STRIP_HINT, Access, DownloadError
 
 CHUNK = 2**20
 SILENCE_SECONDS = 30
@@ -24,7 +24,7 @@ STATUSES = {
     416: "the file is empty",
     429: "the host is limiting downloads; comment `/triage` later to retry",
 }
-TOO_SLOW = "the download is too slow"
+TOO_SLOW = f"the download is too slow; {STRIP_HINT}"
 
 
 def is_public(address: str) -> bool:
@@ -125,7 +125,7 @@ class Client:
     def _check_size(self, coming: int) -> None:
         limit = self.access.limits.download_bytes
         if self.received + coming > limit:
-            raise DownloadError(f"it is larger than {limit / 2**20:,.0f} MiB")
+            raise DownloadError(f"it is larger than {limit / 2**20:,.0f} MiB; {STRIP_HINT}")
 
 
 @contextmanager

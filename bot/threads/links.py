@@ -24,7 +24,7 @@ FOLDER = "it is a folder or a page; link the file itself"
 
 class Link(NamedTuple):
     url: str  # as written
-    name: str  # the file's, or else the host's
+    name: str  # the file's, or else the address without its query
     address: str  # where its bytes are
     is_log: bool = False
     is_named: bool = True  # its name says that it is a model, a log or an archive
@@ -55,7 +55,7 @@ def _classify(url: str, parts: SplitResult, github_hosts: set[str]) -> Link | No
     host = parts.netloc
     name = unquote(parts.path.rpartition("/")[2])
     is_model = bool(MODEL_NAME.search(name))
-    unnamed = Link(url, host, url, is_named=False)
+    unnamed = Link(url, host + parts.path, url, is_named=False)
     if host in github_hosts:
         if ATTACHMENT.fullmatch(parts.path) and not is_model and (LOG_NAME.search(name) or "." not in name):
             return Link(url, name, parts.geturl(), is_log="." in name)

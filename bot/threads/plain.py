@@ -19,7 +19,7 @@ NARROWEST_TERMINAL = 40
 MESSAGE_WORDS = {
     *("Tensorflow", "tensorflow", "supported", "Unsupported", "Counter", "implemented", "following", "operators"),
     *("frontend", "registered", "corresponding", "matches", "converting", "operator", "convert", "Failed", "Name"),
-    *("not", "yet", "is", "are", "for", "op", "ops", "OP", "of", "type", "node", "ONNX", "onnx_op_name", "reason_code"),
+    *("not", "yet", "is", "are", "for", "op", "ops", "OP", "of", "type", "node", "ONNX", "onnx_op_name", "reason_code", "unsupported_onnx_op", "message", "ERROR"),
 }
 
 
@@ -41,6 +41,8 @@ def plain(text: str) -> str:
 def _splits_a_word(line: str, next_line: str) -> bool:
     if len(line) < NARROWEST_TERMINAL:
         return False
+    if "=" in (line[-1], next_line[0]):
+        return line[-2:] != "==" != next_line[:2]  # not a rule
     head = re.match(r"\w*", line[:-80:-1], re.ASCII)
     tail = re.match(r"\w*(?!\w|\. )", next_line[:80], re.ASCII)  # "6. Then" is a list's item
     if not (head and head[0] and tail and tail[0]):

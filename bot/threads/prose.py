@@ -10,11 +10,10 @@ from bot.threads.formats import Mention
 
 WINDOW = 70  # characters read on either side of the names
 WORD = re.compile(r"(?<![\w/.-])(?:\w{1,20}::)?[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+", re.ASCII)
-SEPARATOR = re.compile(r"(?i)['\"]?(?:\(\))? ?(?:[,&+]|/ |,? ?\b(?:and|or)\b|[和与及とや]|\n[-*]) ?['\"]?")
-OP_WORD = r"(?:ops?|operators?|operations?|nodes?|layers?)\b"
-QUALIFIERS = (
-    rf"(?:(?:the|an?|new|these|following|two|three|tf|tensorflow|onnx(?:'s)?|raw|contrib|{OP_WORD})[ :]{{1,2}}){{0,4}}"
-)
+SEPARATOR = re.compile(r"(?i)['\"]?(?:\(\))? ?(?:[,&+/]|,? ?\b(?:and|or)\b|[和与及とや]|\n[-*]) ?['\"]?")
+OP_WORD = r"(?:ops?|operators?|operations?|nodes?|layers?|lambda)\b"
+QUALIFIER = rf"the|an?|new|these|following|two|three|tf|tensorflow|onnx(?:'s)?|raw|contrib|{OP_WORD}"
+QUALIFIERS = rf"(?:(?:{QUALIFIER})[ :]{{1,2}}){{0,4}}"
 OPENING = r"(?:\n[-*] )?['\"(\[{]{0,2}$"
 
 WANTED_BEFORE = re.compile(

@@ -8,33 +8,40 @@ Topic = Literal["failure", "elsewhere", "unstated"]
 INSTALLATION = re.compile(
     r"ModuleNotFoundError|ImportError|No matching distribution|Cannot install|ResolutionImpossible|DLL load failed"
 )
+CONVERSION_FAILS = re.compile(
+    r"Traceback|\bERROR\b|[a-z]Error:|报错|失败|エラー|失敗|오류"
+    r"|(?i:\b(?:conver|export|import)\w{0,6} (?:\w{1,20} ){0,2}(?:fail|error|abort|crash|stop)"
+    r"|\b(?:fail\w{0,3}|error|cannot|can.t|not|unable|won.t|doesn.t) (?:\w{1,20} ){0,2}(?:conver|export|import))"
+)
+WENT_WELL = re.compile(r"(?i)\b(?:without|with no|no) (?:any )?(?:errors?|failures?)")
+FAILED_COMPARISON = re.compile(r"Mismatched elements|Not equal to tolerance|validate_result: Unmatched")
 RESULTS = re.compile(
-    r"(?i)accura(?:cy|te)|\bunmatched\b|\bnans?\b|\bslow|latency|speed|performance|allclose|not equal to tolerance"
-    r"|mismatched elements|精度|不一致|一致しな|遅い|很慢"
+    r"(?i)accura(?:cy|te)|\bnans?\b|allclose|same (?:outputs?|results?)|精度|不一致|一致しな"
     r"|\b(?:outputs?|results?|predictions?|values|scores|numbers|boxes|logits|detections)\b[^.\n]{0,50}"
-    r"\b(?:differ|wrong|incorrect|mismatch|(?:not|n.t) (?:match|the same|agree)|inconsistent|drift|deviat|diverg|garbage"
-    r"|zeros?\b|off\b|worse|shifted)"
+    r"\b(?:differ|wrong|incorrect|mismatch|(?:not|\w{1,5}n.t) (?:match|the same|agree)|inconsistent|drift|deviat"
+    r"|diverg|garbage|zeros?\b|off\b|worse|shifted)"
     r"|\b(?:different|wrong|incorrect|inconsistent|bad|worse|poor|garbage) (?:\w{1,20} )?"
     r"(?:outputs?|results?|predictions?|values|scores|numbers|detections)\b"
 )
+SPEED = re.compile(r"(?i)\bslow|latency|\bspeed\b|performance|遅い|很慢")
+TROUBLE = re.compile(r"(?i)error\b|exception|\bfail|\babort|\bcrash|\bstops\b|unsupported|not supported|\bblock|错误")
 QUESTION = re.compile(
     r"(?i)^\W{0,3}(?:how|what|where|which|docs?|documentation)\b|\b(?:licen[cs]e|readme|typo|install)"
-)
-WENT_WELL = re.compile(
-    r"(?i)\b(?:without|with no|no) (?:any )?(?:errors?|failures?)|error[:=] ?\d|(?:abs\w{0,5}|relative|max) error"
-)
-FAILED = re.compile(
-    r"(?i)traceback|error\b|exception|\bfail|\babort|\bcrash|\bstops\b|unsupported|not (?:yet )?supported|\bblock"
-    r"|\b(?:cannot|can.t|not|unable to|won.t|doesn.t) (?:be )?(?:convert|export|import)|报错|失败|错误|エラー|失敗|오류|ошибк"
 )
 
 
 def topic(title: str, body: str) -> Topic:
+    """The first sign that is present decides: the title outweighs the body, and a log outweighs a word."""
     title, body = WENT_WELL.sub("", title), WENT_WELL.sub("", body)
-    if INSTALLATION.search(f"{title}\n{body}") or RESULTS.search(title):
-        return "elsewhere"
-    if FAILED.search(title):
-        return "failure"
-    if FAILED.search(body) and not re.search("(?i)mismatched elements|not equal to tolerance", body):
-        return "failure"
-    return "elsewhere" if RESULTS.search(body) or QUESTION.search(title) else "unstated"
+    signs: tuple[tuple[re.Pattern[str], str, Topic], ...] = (
+        (INSTALLATION, f"{title}\n{body}", "elsewhere"),
+        (RESULTS, title, "elsewhere"),
+        (CONVERSION_FAILS, title, "failure"),
+        (SPEED, title, "elsewhere"),
+        (FAILED_COMPARISON, body, "elsewhere"),
+        (CONVERSION_FAILS, body, "failure"),
+        (RESULTS, body, "elsewhere"),
+        (QUESTION, title, "elsewhere"),
+        (TROUBLE, f"{title}\n{body}", "failure"),
+    )
+    return next((subject for pattern, text, subject in signs if pattern.search(text)), "unstated")

@@ -2,7 +2,7 @@
 
 import re
 
-VERSION = r"v?(\d{1,3}\.\d{1,3}(?:\.\d{1,3})?(?:\.?(?:dev|rc|post|a|b)\d{1,6}|\.dev)?)(?!\.?\d)"
+VERSION = r"['\"]?v?(\d{1,3}\.\d{1,3}(?:\.\d{1,3})?(?:\.?(?:dev|rc|post|a|b)\d{1,6}|\.dev)?)(?!\.?\d)"
 HINT = r"(?: ?\([^()\n]{0,60}\))?"  # a template's "(e.g. 1.11)"
 LABEL = r"(?:version|ver\.?|版本|バージョン)"
 # An opset that an error asks for, or a release that was fine, is not the one in use.
@@ -12,13 +12,16 @@ NOT_IN_USE = re.compile(
 )
 WAS_FINE = re.compile(r"(?i) (?:worked|works|was fine|converts? (?:it )?fine|converted)")
 OPSET_OPTION = r"(?i)(?:--opset[ =\n]|(?<![a-z_])(?:target_)?opset(?:_version)? ?= ?)['\"]?(\d{1,2})\b"
-OPSET_IN_PROSE = rf"(?i)(?<![a-z_])op_?set(?:[ _]{LABEL})?{HINT}(?: ?[:|] ?| is | of |[ -]?|(?<=version)\n|:\n)v?(\d{{1,2}})(?!\d|\.\d)"
+OPSET_IN_PROSE = (
+    rf"(?i)(?<![a-z_])op_?set(?:[ _]{LABEL})?{HINT}"
+    r"(?: ?[:|] ?| is | of |[ -]?|(?<=version)\n|:\n)v?(\d{1,2})(?!\d|\.\d)"
+)
 
 
 def stated_version(text: str, names: str) -> str | None:
     name = rf"(?<![a-z0-9])(?:{names})"
     patterns = (
-        rf"{name}(?:'s)?[ _.]_{{0,2}}{LABEL}_{{0,2}}(?: number)?{HINT}(?: ?[:=|] ?| is |)\)?\s?['\"]?{VERSION}",
+        rf"{name}(?:'s)?[ _.]_{{0,2}}{LABEL}_{{0,2}}(?: number)?{HINT}(?: ?[:=|] ?| is |)\)?\s?(?:version: )?{VERSION}",
         rf"{name}\nVersion: {VERSION}",
         rf"{name}(?: ?(?:==?|[:|@(]) ?| is | |-|(?<![ -]) ?(?=v)){VERSION}",
         rf"{VERSION} of {name}",

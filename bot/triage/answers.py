@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
-from bot.analyzers.wrong_fixes import wrong_fix
 from bot.analyzers.support import missing_handler
+from bot.analyzers.wrong_fixes import wrong_fix
 from bot.converters import converters
 from bot.converters.choice import Choice
 from bot.converters.history import default_opset, first_release, history

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from bot.converters import converters
 from bot.findings import Fix
-from bot.templates import render
+from bot.templates import render, tidy
+from bot.threads.access import OFFLINE, STRIP_HINT
 from bot.threads.reading import logs_of
 from bot.threads.thread import Thread
-from bot.triage.answers import Answer, is_older
+from bot.triage.answers import Answer, Status, is_older
 from bot.triage.evidence import Evidence
 from bot.triage.marker import marker
 
@@ -67,22 +68,25 @@ def decide(thread: Thread, evidence: Evidence, related: Sequence[Related] = ()) 
 
 
 def _wants_model(evidence: Evidence) -> bool:
-    """Only where a model would change the answer, and the thread has offered none."""
-    reading = evidence.reading
-    if evidence.scans or any(not link.is_log for link in reading.links):
+    """Only where a model would change the answer, and no other line of the reply says what to send."""
+    reasons = [file.reason for file in evidence.skipped]
+    if evidence.scans or any(reason == OFFLINE or STRIP_HINT in reason for reason in reasons):
         return False
-    undecided = (a for a in evidence.answers if a.mention.node or a.mention.error or a.mention.cause == "missing")
-    return reading.hides_an_op or any(
-        answer.status in ("constraint", "unknown") and answer.constraints for answer in undecided
+    if not evidence.answers:
+        return bool(evidence.reading.hides_an_op or evidence.reading.command or reasons)
+    return any(
+        answer.status == "constraint" and answer.constraints and (answer.mention.node or answer.mention.error)
+        for answer in evidence.answers
     )
 
 
 def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) -> str:
     in_models = {finding.op for model in evidence.models for finding in model.blockers}
     answers = [answer for answer in evidence.answers if answer.op not in in_models]
-    groups: dict[tuple[str, str | None], list[Answer]] = {}
-    for answer in answers:  # the five ops of one loop are one problem
-        groups.setdefault((answer.summary, answer.advice), []).append(answer)
+    groups: dict[str, list[Answer]] = {}
+    for answer in sorted(answers, key=lambda answer: get_args(Status).index(answer.status)):
+        is_shared = answer.status in ("avoidable", "unknown")  # the five ops of one loop are one problem
+        groups.setdefault(answer.summary if is_shared else answer.op, []).append(answer)
     reading = evidence.reading
     left_behind = any(a.mention.cause == "missing" and a.status in ("missing", "custom") for a in answers)
     values = {
@@ -98,7 +102,7 @@ def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) ->
         "wants_model": wants_model,
     }
     for rows in ROW_LIMITS:
-        reply = render("reply.md.j2", rows=rows, **values)
+        reply = tidy(render("reply.md.j2", rows=rows, **values))
         if len(reply) <= MAX_REPLY:
             return reply
     return reply[:MAX_REPLY].rpartition("\n")[0]  # whole lines, so that no code span is left open
@@ -116,7 +120,7 @@ def _upgrade(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
         for answer in outdated:
             floor = floor if is_older(answer.since, floor) else answer.since
     requirement = f'"{converter.distribution}>={floor}"' if floor else converter.distribution
-    text = "Upgrade with:" if evidence.reading.version else "If yours is older, upgrade:"
+    text = "Upgrade with:" if evidence.reading.version else "If your release is older, upgrade:"
     return Fix(text, f"pip install -U {requirement}")
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bot.converters.choice import Choice
+from bot.definitions import FRAMEWORKS, op_names
 from bot.findings import Finding, ModelReport
 from bot.registry import Registry
-from bot.threads.access import Access
+from bot.threads.access import OFFLINE, Access
 from bot.threads.links import Link
 from bot.threads.reading import Reading, read_thread
 from bot.threads.thread import Thread
@@ -49,7 +50,9 @@ def investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
     results = list(_follow([link for link in reading.links if link.is_log], reading, choice, access, deadline))
     if logs := {result.url: result.text for result in results if isinstance(result, Log)}:
         reading = read_thread(thread, registries, access.server_url, logs)
-    if reading.topic != "elsewhere" or reading.command:
+    if not reading.command and (reading.topic != "failure" or access.offline):
+        results = [result for result in results if not isinstance(result, Skipped)]  # it may be any log
+    if reading.command or reading.topic != "elsewhere":
         results += _follow([link for link in reading.links if not link.is_log], reading, choice, access, deadline)
     return Evidence(
         reading,
@@ -61,8 +64,10 @@ def investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
 
 
 def _status(finding: Finding) -> Status:
+    if finding.needs_handler:
+        return "missing"
     if finding.kind == "unsupported":
-        return "missing" if finding.needs_handler else "avoidable"
+        return "avoidable" if any(finding.op in op_names(framework) for framework in FRAMEWORKS) else "custom"
     return "opset" if finding.kind == "opset" else "constraint"
 
 
@@ -92,14 +97,11 @@ def _job(link: Link, reading: Reading, choice: Choice, access: Access) -> Job:
     if any(registry.backend == reading.backend for registry in registries):
         choice = choice._replace(backend=reading.backend)
     current = next((registry for registry in registries if registry.converter == reading.converter), None)
-    return Job(
-        link, access, choice, reading.request, current and older_release(reading.version, current, choice.offline)
-    )
+    theirs = older_release(reading.version, current, choice.offline) if current else None
+    return Job(link, access, choice, reading.request, theirs)
 
 
 def _obstacle(link: Link, access: Access) -> str | None:
     if link.url in access.attachments:
         return None
-    return (
-        link.obstacle or access.refusal(access.secured(link.address)) or ("I ran offline" if access.offline else None)
-    )
+    return link.obstacle or access.refusal(access.secured(link.address)) or (OFFLINE if access.offline else None)

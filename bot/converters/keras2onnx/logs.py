@@ -13,7 +13,6 @@ NO_HANDLER = (
 )
 REFUSED = rf"Error: (?P<error>(?:The (?:in|out)put type of\s)?{OP}\s(?:op\s|is not supported for opset).{{0,200}})"
 REFUSED_AT_THE_END = rf"Error: (?P<error>Currently no support for .{{1,60}}?\sfor\s{OP}\sop)"
-SPELLINGS = {"GatherND": "GatherNd", "CumSum": "Cumsum"}  # its messages use ONNX's
 
 
 def mentions(text: str, registry: Registry) -> Iterator[Mention]:
@@ -21,7 +20,7 @@ def mentions(text: str, registry: Registry) -> Iterator[Mention]:
         yield from named(pattern, text, "missing", "tensorflow")
     for pattern in (REFUSED, REFUSED_AT_THE_END):
         for mention in named(pattern, text, "refused", "tensorflow"):
-            if SPELLINGS.get(mention.op, mention.op) in op_names("tensorflow"):
+            if any(mention.op.lower() == op.lower() for op in op_names("tensorflow")):  # it writes `GatherND`
                 yield mention
     yield from tf2onnx.mentions(text, registry)
 

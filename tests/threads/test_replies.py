@@ -1,0 +1,174 @@
+import zipfile
+
+import pytest
+
+from bot.threads.access import Limits
+from bot.threads.thread import Post
+from bot.triage import Related
+from bot.triage.marker import is_reply, missing_ops
+from tests.support import SHARED, needs_shared
+from tests.threads.support import ATTACHMENTS, banner, missing, onnx_model, text_graph, triage
+
+REFUSED = "ERROR - Failed to convert node 'flip'\n'OP=ReverseV2\\nName=flip'\nValueError: 'axis' must be Const"
+
+
+@pytest.fixture
+def attach(tmp_path):
+    """Triage an issue with files attached."""
+
+    def run(files, text="", *comments, **options):
+        for name, data in files.items():
+            (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        attachments = {f"{ATTACHMENTS}/{name}": tmp_path / name for name in files}
+        return triage("\n".join([text, *attachments]), *comments, attachments=attachments, **options)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("log", "label", "phrases"),
+    [
+        (banner("1.15.1", 15) + missing("OnesLike"), "already-supported", ["**Upgrade:", '"tf2onnx>=1.16.0"']),
+        (banner("1.17.0", 15) + missing("TensorScatterAdd"), "needs-higher-opset", ["run used 15", "--opset 16"]),
+        ("tf2onnx 1.9.3\n" + missing("Cumsum"), "needs-higher-opset", ["defaults to 9", "--opset 11"]),
+        (banner("1.8.5", 9) + missing("Round"), "already-supported", ["at opset 9 in tf2onnx", "use opset 11"]),
+        (missing("Erfc"), "unsupported-op", ["has no handler", "`/scaffold Erfc`", "refuse to load"]),
+        (missing("MyKernel"), "custom-op", ["custom op", "--custom-ops MyKernel"]),
+        (REFUSED, "op-constraint", ["`flip`", "constant", "tensor.py#L", "optriage strip"]),
+    ],
+)
+def test_each_kind_of_answer(log, label, phrases):
+    decision = triage(log)
+    assert decision.labels[0] == label
+    assert [phrase for phrase in phrases if phrase not in decision.reply] == []
+    assert ("/scaffold" in decision.reply) == (label == "unsupported-op")
+    assert ("optriage strip" in decision.reply) == (label == "op-constraint")
+
+
+@needs_shared
+def test_a_bare_old_log_gets_the_release_the_opset_and_the_constraint():
+    opening = (SHARED / "seeds" / "tf2onnx-reversev2-issue.txt").read_text().partition("[lucienwang1009]")[0]
+    title, _, body = opening.partition("\n")
+    reply = triage(body, title=title).reply
+    assert all(phrase in reply for phrase in ("`ReverseV2`", "1.5.2", "opset 10", "`axis`", "constant"))
+
+
+def test_the_ops_of_one_loop_are_one_problem_and_get_no_scaffold():
+    decision = triage("\n".join(map(missing, ["Enter", "Exit", "Merge", "Switch"])))
+    assert decision.reply.count("TensorFlow 1 loop") == 1
+    assert decision.missing_ops == ()
+
+
+def test_an_op_of_the_other_backend_names_the_option():
+    log = "op=Scan node=n reason_code=unsupported_onnx_op"
+    assert "`--tflite_backend tf_converter`" in triage(log, converter="onnx2tf").reply
+
+
+def test_an_issue_is_not_called_supported_while_one_op_is_missing():
+    assert triage(f"{missing('OnesLike')}\n{missing('Erfc')}").labels == ("unsupported-op",)
+
+
+def test_the_marker_comes_first_and_keeps_the_missing_ops():
+    reply = triage(f"{missing('Erfc')}\n{missing('Xlogy')}", related=[Related("Erfc", 12, True)]).reply
+    assert is_reply(reply)
+    assert missing_ops(reply) == ("Erfc", "Xlogy")
+    assert "#12 (open pull request)" in reply
+    assert missing_ops("<!-- optriage:triage v2 new=1 missing=Erfc other=2 -->\n") == ("Erfc",)
+
+
+def test_silence_unless_asked_or_an_earlier_reply_is_now_untrue():
+    assert triage("It is fine now.").reply is None
+    assert "no failing op" in triage("It is fine now.", previous=triage(missing("Erfc")).reply).reply
+    assert "`--colour`" in triage("It is fine now.", "/triage --colour").reply
+
+
+def test_an_error_that_names_no_op_asks_for_the_model_once():
+    decision = triage("ValueError: get tensor value: 'k' must be Const", "Any news?")
+    assert decision.labels == ("needs-model",)
+    assert decision.reply.count("optriage strip") == 1
+
+
+def test_a_link_that_cannot_be_followed_gets_one_line():
+    reply = triage(f"{missing('Erfc')}\nhttps://models.example.com/net.pb", offline=False).reply
+    assert "I did not read `net.pb`: `models.example.com` is not a host that I download from." in reply
+
+
+def test_a_model_gets_a_table_a_picture_and_the_way_forward(attach):
+    decision = attach({"net.pb.txt": text_graph("Erfc"), "empty.zip": ""}, missing("Erfc"))
+    assert decision.reply.split("\n")[2].startswith("**1 blocker in `net.pb.txt`** (tf2onnx ")
+    assert '["Placeholder"] --> blocker' in decision.reply
+    assert "I could not scan `empty.zip`" in decision.reply
+    assert decision.missing_ops == ("Erfc",)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_attached_log_is_read_and_sets_the_scans_opset(attach, encoding):
+    log = (banner("1.17.0", 9) + "INFO - working\r\n" * 500 + missing("Xlogy")).encode(encoding)
+    decision = attach({"net.pb.txt": text_graph("IsInf"), "run.log": log}, limits=Limits(log_bytes=2000))
+    assert decision.read["ops"] == ["Xlogy"]
+    assert decision.labels == ("unsupported-op", "needs-higher-opset")
+
+
+def test_triage_rescans_with_its_options(attach):
+    files = {"net.pb.txt": text_graph("IsInf")}
+    assert "No known blockers" in attach(files, "--opset 9", Post("/triage --opset 13", role="maintainer")).reply
+
+
+def test_options_of_another_model_are_left_out(attach):
+    reply = attach({"net.pb.txt": text_graph("Erfc")}, "--opset 99 --outputs elsewhere:0").reply
+    assert "1 blocker" in reply
+    assert "I left out the options" in reply
+
+
+def test_a_model_that_only_the_reporters_release_fails_on_means_upgrade(attach):
+    decision = attach({"net.pb.txt": text_graph("OnesLike")}, "I use tf2onnx 1.8.5.")
+    assert "**Upgrade: your tf2onnx 1.8.5 cannot convert `OnesLike`" in decision.reply
+    assert decision.labels == ("already-supported",)
+
+
+def archive(path, members):
+    with zipfile.ZipFile(path, "w") as file:
+        for name, data in members.items():
+            file.writestr(name, data)
+    return path.read_bytes()
+
+
+def test_a_thousand_blockers_fit_in_a_comment(attach):
+    ops = [f"Mystery{number}{'x' * 150}" for number in range(1000)]
+    reply = attach({"m.onnx.txt": onnx_model(*ops)}, converter="tvm").reply
+    assert len(reply) < 60_000
+    assert "**1,000 blockers" in reply
+    assert reply.endswith("</sub>\n")
+
+
+def test_a_log_with_a_thousand_ops_fits_too():
+    reply = triage("\n".join(missing(f"Mystery{number}") for number in range(1000))).reply
+    assert len(reply) < 60_000
+    assert "**1,000 ops" in reply
+
+
+def test_models_past_the_limit_get_one_line(attach, tmp_path):
+    files = {"all.zip": archive(tmp_path / "source", {f"{number}.onnx": onnx_model("Relu") for number in range(5)})}
+    reply = attach(files, converter="tvm", limits=Limits(models=2)).reply
+    assert reply.count("No known blockers") == 2
+    assert reply.count("I stop after 2 models") == 1
+
+
+def test_a_model_that_runs_out_of_time_costs_only_its_own_line(attach, tmp_path):
+    members = {"long.onnx": onnx_model(*["Relu"] * 60_000), "short.onnx": onnx_model("Mystery")}
+    files = {"warm.onnx.txt": onnx_model("Relu"), "two.zip": archive(tmp_path / "source", members)}
+    reply = attach(files, converter="tvm", limits=Limits(model_seconds=0.4)).reply
+    assert "I did not read `two.zip/long.onnx`: scanning it took too long" in reply
+    assert "1 blocker in `two.zip/short.onnx`" in reply
+
+
+def test_a_model_that_runs_out_of_memory_costs_only_its_own_line(attach):
+    files = {"long.onnx.txt": onnx_model(*["Relu"] * 150_000), "short.onnx.txt": onnx_model("Mystery")}
+    reply = attach(files, converter="tvm", limits=Limits(memory_bytes=80 * 2**20)).reply
+    assert any("`long.onnx.txt`" in line and "memory" in line for line in reply.split("\n"))
+    assert "1 blocker in `short.onnx.txt`" in reply
+
+
+def test_a_child_that_overruns_the_issues_time_is_stopped(attach):
+    reply = attach({"m.onnx.txt": onnx_model("Relu")}, converter="tvm", limits=Limits(issue_seconds=0.001)).reply
+    assert "I did not read `m.onnx.txt`" in reply
