@@ -129,10 +129,13 @@ def onnx_op(schema: Any) -> Fields:
         attributes=[onnx_attribute(attribute) for _, attribute in sorted(schema.attributes.items())],
         domain=schema.domain,
         since=schema.since_version,
-        has_function=not schema.domain.startswith("com.")
-        and (schema.has_function or schema.has_context_dependent_function),
+        function_since=None if schema.domain.startswith("com.") else function_since(schema),
         deprecated=schema.deprecated,
     )
+
+
+def function_since(schema: Any) -> int | None:
+    return min([*schema.function_opset_versions, *schema.context_dependent_function_opset_versions], default=None)
 
 
 def onnx_attribute(attribute: Any) -> Fields:

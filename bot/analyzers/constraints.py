@@ -93,7 +93,8 @@ def _describe(site: Site, guard: Guard, unknown: Unknown | None, opset: int | No
 
     node = site.node
     op_definition = definition(framework, node.op, opset)
-    finding = Finding(node.op, guard.kind, "violated", (), wording.requirement(guard, op_definition), guard.source)
+    message = wording.requirement(guard, op_definition, reached_here=unknown is None)
+    finding = Finding(node.op, guard.kind, "violated", (), message, guard.source)
     if unknown is not None:
         lacking = _LACKING.get(unknown.missing or "", f"the {unknown.missing} of {{}}").format(code(unknown.tensor))
         return finding._replace(status="unchecked", found=f"the file does not tell {lacking}")

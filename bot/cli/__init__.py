@@ -1,6 +1,7 @@
 """Arguments in, text out. Each command is a module with `configure(parser)` and `run(args) -> status`."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -35,4 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(args.run(args))
     except OptriageError as error:
         print(f"optriage: {one_line(str(error))}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # as in `optriage registry | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 2

@@ -18,7 +18,21 @@ MAX_LENGTH = 220
 MAX_CIRCUMSTANCE_LENGTH = 90
 
 # Conversions that a reader need not hear of.
-_TRANSPARENT = {"array", "bool", "flat", "float", "int", "ints", "item", "listed", "lower", "str", "tolist", "upper"}
+_TRANSPARENT = {
+    "array",
+    "bool",
+    "flat",
+    "float",
+    "int",
+    "ints",
+    "item",
+    "listed",
+    "lower",
+    "set",
+    "str",
+    "tolist",
+    "upper",
+}
 _RELATIONS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least"}
 _CONVERSES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _ARITHMETIC = {"+": "plus", "-": "minus", "*": "times", "/": "over", "//": "over", "%": "modulo"}
@@ -39,7 +53,8 @@ class _TooInvolvedError(Exception):
     """The condition has no short wording."""
 
 
-def requirement(guard: Guard, op_definition: OpDefinition | None = None) -> str:
+def requirement(guard: Guard, op_definition: OpDefinition | None = None, *, reached_here: bool = False) -> str:
+    """`reached_here` says that the guard is known to apply, so a circumstance too involved to word can go unsaid."""
     if guard.message:
         return guard.message
     words, fails = _Words(op_definition), parse(guard.fails)
@@ -49,9 +64,10 @@ def requirement(guard: Guard, op_definition: OpDefinition | None = None) -> str:
         return f"onnxruntime must be able to run the {code(written.args[0].data or 'node')} that it becomes"
     subjects = listing(words.subjects(fails), limit=4) or "this op"
     text = words.attempt(negate(fails), MAX_LENGTH, "must") or f"the handler's check on {subjects} must pass"
-    reached = parse(guard.reached)
-    circumstance = None if reached is TRUE else words.attempt(_without_presence(reached), MAX_CIRCUMSTANCE_LENGTH)
-    return f"{text} when {circumstance}" if circumstance else text
+    reached = _without_presence(parse(guard.reached))
+    if circumstance := words.attempt(reached, MAX_CIRCUMSTANCE_LENGTH):
+        return f"{text} when {circumstance}"
+    return text if reached_here or not reached.args else f"{text} in some cases"
 
 
 def observation(guard: Guard, evaluator: Evaluator, op_definition: OpDefinition | None) -> str | None:
@@ -120,6 +136,23 @@ def _plain(value: Term) -> Term:
     return value
 
 
+def _merged_choices(junction: Term) -> list[Term]:
+    """A junction's parts, with those that compare one subject to single values made into one test of membership."""
+    single, several = ("==", "in") if junction.head == "or" else ("!=", "not in")
+    groups: dict[Term, list[Term]] = {}
+    for part in junction.args:
+        if part.head == single and part.args[1].static:
+            groups.setdefault(_plain(part.args[0]), []).append(part.args[1])
+        elif part.head == several and (options := _plain(part.args[1])).head == "list":
+            groups.setdefault(_plain(part.args[0]), []).extend(options.args)
+        else:
+            groups.setdefault(part, [])
+    return [
+        term(several, key, term("list", *options)) if options[1:] else term(single, key, *options) if options else key
+        for key, options in groups.items()
+    ]
+
+
 class _Words:
     def __init__(self, op_definition: OpDefinition | None) -> None:
         self.definition = op_definition
@@ -148,12 +181,8 @@ class _Words:
         return f"{subject} {phrases[not positive]} {predicate}"
 
     def _junction(self, condition: Term, verb: str) -> str:
-        parts = condition.args
-        lefts = {_plain(part.args[0]) for part in parts if part.args}
-        if len(lefts) == 1 and {part.head for part in parts} == {"==" if condition.head == "or" else "!="}:
-            choices = term("list", *(part.args[1] for part in parts))
-            return self.clause(term("in" if condition.head == "or" else "not in", lefts.pop(), choices), verb)
-        if condition.head == "or" and verb == "must":
+        parts = _merged_choices(condition)
+        if condition.head == "or" and verb == "must" and len(parts) > 1:
             return f"{self.clause(parts[-1], verb)} unless {self.clause(term('or', *parts[:-1]), 'is')}"
         if len(parts) > 1 and any(part.head in ("and", "or") for part in parts):
             raise _TooInvolvedError
@@ -198,7 +227,7 @@ class _Words:
         return f"{'each' if every else 'some'} item of {self.noun(sequence)}", holds, predicate
 
     def _choices(self, options: Term) -> str:
-        options = options.args[0] if options.head == "set" else options
+        options = _plain(options)
         return listing(map(self.noun, options.args), "or", 12) if options.head == "list" else f"in {self.noun(options)}"
 
     def noun(self, value: Term) -> str:

@@ -32,5 +32,9 @@ class OpDefinition(NamedTuple):
     domain: str = ""
     since: int | None = None  # ONNX: the opset of this version of the schema
     stateful: bool = False  # TensorFlow: never folded
-    has_function: bool = False  # ONNX: the schema has a body made of other ops
+    function_since: int | None = None  # ONNX: the lowest opset for which the schema has a body made of other ops
     deprecated: bool = False
+
+    @property
+    def has_function(self) -> bool:
+        return self.function_since is not None

@@ -6,10 +6,13 @@ The handler is read a second time, with rules that turn every such node into a c
 from collections.abc import Mapping, Sequence
 
 from bot.conditions import is_kernel_check
-from bot.conditions.dialect import Dialect, Rule
+from bot.conditions.dialect import Bindings, Dialect, Rule
 from bot.conditions.extract import Extractor
+from bot.conditions.simplify import build
 from bot.conditions.symbols import Symbols
+from bot.conditions.terms import UNKNOWN, Term, literal
 from bot.converters.tf2onnx.dialect import RULES
+from bot.definitions import definition
 from bot.registry import Guard
 
 _CHECKED_INPUTS = 3
@@ -23,19 +26,47 @@ def _refused(op: str, inputs: str) -> str:
     return f"not {_RETYPED} and runtime_refusal({op}, opset(), [{dtypes}])"
 
 
+def _same_type(found: Bindings) -> Term:
+    schema = definition("onnx", str(found["O"].data), domain="")
+    if (
+        schema
+        and schema.inputs
+        and schema.inputs[0].type_name
+        and schema.inputs[0].type_name == schema.outputs[0].type_name
+    ):
+        return build("index", found["L"], literal(0))
+    return UNKNOWN
+
+
 _DIALECT = Dialect(
     [
         Rule("handler_returns()", refuses=f"not {_REMOVED} and {_refused('op()', 'inputs()')}"),
         Rule("ctx.make_node(O, L, ..., domain=_)"),
-        Rule("ctx.make_node(O, L, ...)", refuses=_refused("O", "L")),
-        Rule("ctx.make_node(O, ..., inputs=L)", refuses=_refused("O", "L")),
+        Rule("ctx.make_node(O, ..., inputs=L, domain=_)"),
+        Rule("ctx.make_node(O, L, ...)", "made(O, L)", refuses=_refused("O", "L")),
+        Rule("ctx.make_node(O, ..., inputs=L)", "made(O, L)", refuses=_refused("O", "L")),
+        # A node whose result has its first input's type stands for that input, in the nodes that are made from it.
+        Rule("made(O, L).output[0]", _same_type),
         Rule("ctx.remove_node(...)", sets={_REMOVED: "True"}),
         Rule("ctx.replace_all_inputs(...)", sets={_REMOVED: "True"}),
         Rule("node.domain = _", sets={_REMOVED: "True"}),
         *(Rule(f"ctx.insert_new_node_on_input(_, {op!r}, ...)") for op in ("Transpose", "Reshape", "Unsqueeze")),
-        Rule("ctx.insert_new_node_on_input(node, ...)", sets={_RETYPED: "True"}),
-        Rule("_.maybe_cast_input(...)", sets={_RETYPED: "True"}),
+        *(
+            Rule(
+                f"ctx.insert_new_node_on_input(node, _, inputs()[{n}], ...)", sets={f"dtype(inputs()[{n}])": "unknown"}
+            )
+            for n in range(_CHECKED_INPUTS)
+        ),
+        *(
+            Rule(pattern, sets={_RETYPED: "True"})
+            for pattern in (
+                "ctx.insert_new_node_on_input(node, ...)",
+                "node.maybe_cast_input(...)",
+                "ctx.insert_node_on_output(_, T)",
+            )
+        ),
         Rule("ctx.insert_new_node_on_input(...)", refuses=_REVISED),
+        Rule("_.maybe_cast_input(...)", refuses=_REVISED),
     ],
     RULES,
 )
