@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import filterfalse
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from bot.conditions import is_kernel_check, is_readable
 from bot.conditions.wording import requirement
@@ -23,7 +23,7 @@ TEST_FILES = ("tests/**/*.py", "test/**/*.py", "make_test_op/*.py")
 
 
 class ConstraintChange(NamedTuple):
-    change: str  # "added", "removed", or "changed" when it is worded the same and applies to other cases
+    change: Literal["added", "removed", "changed", "unchecked"]  # see docs/diff.md
     text: str
     guard: Guard
     link: str | None
@@ -159,7 +159,12 @@ def _compare_op(op: str, old: Registry, new: Registry) -> OpChange:
     removed, added = _by_wording(op, old, gone), _by_wording(op, new, come)
     constraints = (
         *(ConstraintChange("changed" if t in removed else "added", t, g, new.link(g.source)) for t, g in added.items()),
-        *(ConstraintChange("removed", t, g, old.link(g.source)) for t, g in removed.items() if t not in added),
+        *(
+            # A written rule lapses whenever its code is edited, which does not show that the limit is gone.
+            ConstraintChange("unchecked" if g.origin == "written" else "removed", t, g, old.link(g.source))
+            for t, g in removed.items()
+            if t not in added
+        ),
     )
     opsets = describe_opsets(op, old), describe_opsets(op, new)
     return OpChange(op, opsets if opsets[0] != opsets[1] else None, constraints)

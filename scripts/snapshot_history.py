@@ -18,7 +18,7 @@ from packaging.version import InvalidVersion, Version
 
 from bot.converters import Converter, converters
 from bot.converters.history import History, history_file
-from bot.converters.releases import published_versions, release_source
+from bot.converters.releases import package_folders, published_versions, release_source
 from bot.converters.source import SourceTree
 from bot.errors import RegistryError
 
@@ -90,7 +90,6 @@ def build_history(published: list[str], tags: dict[str, str], support: Callable[
 
 def write_history(converter: Converter, clone: Path) -> None:
     tags = release_tags(clone)
-    packages = {marker.partition(f"{converter.name}/")[0] + converter.name for marker in converter.markers}
 
     @cache
     def support(version: str) -> Support:
@@ -98,7 +97,7 @@ def write_history(converter: Converter, clone: Path) -> None:
             return support_in(converter, release_source(converter, version), version)
         tag = f"refs/tags/{tags[version]}"
         with TemporaryDirectory() as folder:
-            for package in git(clone, "ls-tree", "--name-only", tag, *packages).decode().split():
+            for package in git(clone, "ls-tree", "--name-only", tag, *package_folders(converter)).decode().split():
                 archive = git(clone, "archive", tag, f"{package}/*.py")
                 subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
             return support_in(converter, Path(folder), version)

@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.converters import Converter, converters
+from bot.converters.permalinks import checkout_url, release_url
+from bot.converters.releases import canonical_version, package_folders, release_source
 from bot.converters.snapshots import read_snapshots
+from bot.converters.source import SourceTree
 from bot.definitions import FRAMEWORK_NAMES
 from bot.errors import ModelError, RegistryError, UsageError
 from bot.models.graph import Framework
@@ -102,16 +105,12 @@ def locate(folder: Path) -> tuple[Converter, Path]:
 
 def read_release(converter: Converter, version: str, offline: bool = False) -> tuple[Registry, ...]:
     """A release's registries, parsed from its wheel."""
-    from bot.converters.permalinks import release_url
-    from bot.converters.releases import release_source
-
-    return _parse(converter, release_source(converter, version, offline), version, release_url(converter, version))
+    root = release_source(converter, version, offline)
+    return _parse(converter, root.absolute(), version, release_url(converter, version))
 
 
 def _read_named(converter: Converter, version: str | None, offline: bool) -> Iterable[Registry]:
     if version is not None:
-        from bot.converters.releases import canonical_version
-
         version = canonical_version(converter, version)
         if version != next(read_snapshots(converter)).version:
             return read_release(converter, version, offline)
@@ -119,8 +118,6 @@ def _read_named(converter: Converter, version: str | None, offline: bool) -> Ite
 
 
 def _read_source(folder: Path) -> tuple[Registry, ...]:
-    from bot.converters.permalinks import checkout_url, release_url
-
     converter, root = locate(folder)
     installed = sorted(root.glob(f"{converter.distribution.replace('-', '_')}-*.dist-info"))
     version = installed[-1].stem.rpartition("-")[2] if installed else None
@@ -130,8 +127,8 @@ def _read_source(folder: Path) -> tuple[Registry, ...]:
 
 def _source_files(converter: Converter, root: Path) -> Iterator[str | Path]:
     yield from root.iterdir()  # the version is often kept beside the package
-    for parent in {marker.partition(f"{converter.name}/")[0] for marker in converter.markers}:
-        for folder, _, names in os.walk(root / parent / converter.name):
+    for package in package_folders(converter):
+        for folder, _, names in os.walk(root / package):
             yield from (f"{folder}/{name}" for name in names if name.endswith(".py"))
 
 
@@ -145,8 +142,6 @@ def _stamp(paths: Iterable[str | Path]) -> int:
 def _parse(
     converter: Converter, root: Path, version: str | None, url: str | None, stamp: int = 0
 ) -> tuple[Registry, ...]:
-    from bot.converters.source import SourceTree
-
     registries = converter.reader.read_registries(SourceTree(root), version)
     return tuple(replace(registry, source_url=url) for registry in registries)
 

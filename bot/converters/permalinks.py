@@ -5,16 +5,15 @@ from pathlib import Path
 
 from bot.converters import Converter
 from bot.converters.history import history
+from bot.converters.releases import package_folders
 
-_ORIGIN = re.compile(
-    r'^\[remote "origin"\]\n\turl = (?:https://(?:[^@/\n]*@)?|git@)([\w.-]+)[:/]([\w.-]+/[\w.-]+)/?$', re.MULTILINE
-)
+ORIGIN = r'(?m)^\[remote "origin"\]\n\turl = (?:https://(?:[^@/\n]*@)?|git@)([\w.-]+)[:/]([\w.-]+/[\w.-]+)/?$'
 
 
 def release_url(converter: Converter, version: str) -> str | None:
     """The folder that holds the package, at that release's tag."""
     tag = history(converter.name).tag(version)
-    folder = converter.markers[0].partition(f"{converter.name}/")[0]
+    folder = package_folders(converter)[0].removesuffix(converter.name)
     return tag and f"https://github.com/{converter.repository}/blob/{tag}/{folder}"
 
 
@@ -32,6 +31,6 @@ def checkout_url(converter: Converter, root: Path) -> str | None:
         commit = git_file(ref).strip() or next(packed, "")
     if not re.fullmatch("[0-9a-f]{40}", commit):
         return None
-    origin = _ORIGIN.search(git_file("config"))
+    origin = re.search(ORIGIN, git_file("config"))
     host, repository = origin.groups() if origin else ("github.com", converter.repository)
     return f"https://{host}/{repository.removesuffix('.git')}/blob/{commit}/"

@@ -31,6 +31,12 @@ def cache_folder() -> Path:
     return user_cache_path("optriage")
 
 
+def package_folders(converter: Converter) -> list[str]:
+    """Where the package may lie below a root: in a checkout first, then in a wheel if that differs."""
+    parents = dict.fromkeys(marker.partition(f"{converter.name}/")[0] for marker in converter.markers)
+    return [parent + converter.name for parent in parents]
+
+
 def canonical_version(converter: Converter, text: str) -> str:
     """The version as the package index spells it: `v1.17` is `1.17.0`."""
     releases = history(converter.name).releases

@@ -31,6 +31,12 @@ def new(tmp_path):
     return sources.write(tmp_path / "new", sources.files("9.1.0", ["Scan"]) | edited)
 
 
+def write_registry(path, handlers, **fields):
+    head = {"schema": 1, "converter": "mine", "backend": "b", "target_opsets": True, **fields}
+    path.write_text(json.dumps(head | {"handlers": {"Add": [{"path": "a.py", "line": 1, **h} for h in handlers]}}))
+    return path
+
+
 def test_diff_of_real_releases(run):
     (backend,) = json.loads(run("diff", "onnx2tf==1.29.16", "onnx2tf==1.29.18", "--format", "json"))["backends"]
     assert "Scan" in backend["added"]
@@ -64,15 +70,17 @@ def test_moved_lines_and_renamed_variables_are_no_change(old, tmp_path):
 
 
 def test_diff_of_opsets_and_defaults(run, tmp_path):
-    def registry(name, default, opsets):
-        handlers = {"Add": [{"since": since, "path": "a.py", "line": 1} for since in opsets]}
-        head = {"schema": 1, "converter": "mine", "backend": "b", "target_opsets": True, "default_opset": default}
-        (tmp_path / name).write_text(json.dumps(head | {"handlers": handlers}))
-        return tmp_path / name
-
-    diff = json.loads(run("diff", registry("old", 9, [7]), registry("new", 13, [7, 18]), "--format", "json"))
+    old = write_registry(tmp_path / "old", [{"since": 7}], default_opset=9)
+    new = write_registry(tmp_path / "new", [{"since": 7}, {"since": 18}], default_opset=13)
+    diff = json.loads(run("diff", old, new, "--format", "json"))
     assert diff["settings"] == [{"name": "default opset", "old": 9, "new": 13}]
     assert diff["backends"][0]["changed"] == [{"op": "Add", "opsets": {"old": "7", "new": "7, 18"}, "constraints": []}]
+
+
+def test_a_written_rule_that_lapsed_is_not_called_removed(run, tmp_path):
+    rule = {"fails": "True", "origin": "written", "message": "it must be square", "path": "a.py", "line": 2}
+    old = write_registry(tmp_path / "old", [{"guards": [rule]}])
+    assert "constraint unchecked: it must be square" in run("diff", old, write_registry(tmp_path / "new", [{}]))
 
 
 def test_diff_refuses_two_converters(run):
