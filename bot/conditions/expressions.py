@@ -15,7 +15,7 @@ from bot.conditions.language import Translator
 from bot.conditions.simplify import known_truth, negate
 from bot.conditions.state import AlwaysRaisesError, Frame, State, changed_names
 from bot.conditions.symbols import Symbol, Symbols
-from bot.conditions.terms import FACTS, FALSE, NONE, UNKNOWN, Term, literal, term
+from bot.conditions.terms import FACTS, FALSE, NONE, TENSOR_FACTS, UNKNOWN, Term, literal, term
 from bot.registry import Location
 
 MAX_UNROLLED = 24
@@ -88,7 +88,7 @@ class ExpressionReader(Translator):
                 self.refuse(self.fill(pattern(rule.refuses), found))
             changes = [(pattern(fact), self.fill(pattern(new), found)) for fact, new in (rule.sets or {}).items()]
             for fact, new in changes:
-                self.state.facts[term(fact.head, *(self.fill(arg, found) for arg in fact.args))] = new
+                self.state.set_fact(term(fact.head, *(self.fill(arg, found) for arg in fact.args)), new)
             return result
         return None
 
@@ -101,11 +101,10 @@ class ExpressionReader(Translator):
 
     def _current(self, head: str, *args: Term, data: Any = None) -> Term:
         """A term in which facts are as the handler has left them so far."""
-        facts = self.state.facts
         if head == "attr" and len(args) == 2:
             return simplify.build("if", self._current("has_attr", args[0]), self._current("attr", args[0]), args[1])
         result = simplify.build(head, *args, data=data)
-        return facts.get(result, result) if head in FACTS else result
+        return self.state.fact(result) if result.head in FACTS else result
 
     def _is_object(self, value: Term) -> bool:
         symbol = self.symbols.find(value.data) if value.head == "name" else None

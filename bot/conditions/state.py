@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal, NamedTuple
 
-from bot.conditions.simplify import all_of, any_of, build, conjuncts
+from bot.conditions.simplify import all_of, any_of, build, conjuncts, is_tensor
 from bot.conditions.symbols import Symbol
-from bot.conditions.terms import UNKNOWN, Term
+from bot.conditions.terms import TENSOR_FACTS, UNKNOWN, Term, term
 
 MUTATORS = frozenset(
     {
@@ -39,8 +39,31 @@ class State(NamedTuple):
     def assuming(self, *conditions: Term) -> State:
         return State(dict(self.variables), dict(self.facts), (*self.path, *conditions), self.knowing(*conditions))
 
+    def fact(self, fact: Term) -> Term:
+        """A fact as the handler has left it so far."""
+        if fact.head not in TENSOR_FACTS or not any(changed.head == fact.head for changed in self.facts):
+            return self.facts.get(fact, fact)
+        tensor, *options = fact.args
+        if tensor.head == "if":
+            return build("if", tensor.args[0], *(self.fact(term(fact.head, t, *options)) for t in tensor.args[1:]))
+        # A tensor that is picked at run time may be one that was changed, or may have been changed in its place.
+        return self.facts.get(fact, fact) if _is_fixed(tensor) and term(fact.head) not in self.facts else UNKNOWN
+
+    def set_fact(self, fact: Term, value: Term) -> None:
+        if fact.head not in TENSOR_FACTS or _is_fixed(fact.args[0]):
+            self.facts[fact] = value
+        elif fact.args[0].head == "if":
+            for tensor in fact.args[0].args[1:]:
+                self.set_fact(term(fact.head, tensor, *fact.args[1:]), UNKNOWN)
+        elif is_tensor(fact.args[0]):
+            self.facts[term(fact.head)] = UNKNOWN
+
     def knowing(self, *conditions: Term) -> frozenset[Term]:
         return self.known.union(part for condition in conditions for part in conjuncts(condition) if part.exact)
+
+
+def _is_fixed(tensor: Term) -> bool:
+    return tensor.head == "index" and tensor.args[0].head in ("inputs", "outputs") and tensor.args[1].head == "literal"
 
 
 class Jump(NamedTuple):

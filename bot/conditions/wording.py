@@ -153,6 +153,10 @@ def _merged_choices(junction: Term) -> list[Term]:
     ]
 
 
+def _is_absence(test: Term) -> bool:
+    return (test.head == "is" and test.args[1] is NONE) or (test.head == "not" and test.args[0].head == "has_attr")
+
+
 class _Words:
     def __init__(self, op_definition: OpDefinition | None) -> None:
         self.definition = op_definition
@@ -182,7 +186,13 @@ class _Words:
 
     def _junction(self, condition: Term, verb: str) -> str:
         parts = _merged_choices(condition)
+        if condition.head == "or" and verb == "must":  # of course it does not apply to what is absent or not known
+            parts = [part for part in parts if not _is_absence(part)] or parts
         if condition.head == "or" and verb == "must" and len(parts) > 1:
+            if parts[-1].head == "!=" and {_plain(part.args[0]) for part in parts if part.args} == {
+                _plain(parts[-1].args[0])
+            }:
+                return self.clause(parts[-1], verb)  # the end of an `elif` chain, whose other cases it excludes anyway
             return f"{self.clause(parts[-1], verb)} unless {self.clause(term('or', *parts[:-1]), 'is')}"
         if len(parts) > 1 and any(part.head in ("and", "or") for part in parts):
             raise _TooInvolvedError
@@ -193,6 +203,8 @@ class _Words:
         positive = condition.head not in ("not", "!=", "not in", "is not")
         test = condition if positive else negate(condition)
         head, args = test.head, test.args
+        if head in _RELATIONS and args[0].static and not args[1].static:
+            head, args = head.translate(str.maketrans("<>", "><")), args[::-1]
         if head in _RELATIONS:
             return (
                 self.noun(args[0]),

@@ -51,12 +51,7 @@ _DIALECT = Dialect(
         Rule("ctx.replace_all_inputs(...)", sets={_REMOVED: "True"}),
         Rule("node.domain = _", sets={_REMOVED: "True"}),
         *(Rule(f"ctx.insert_new_node_on_input(_, {op!r}, ...)") for op in ("Transpose", "Reshape", "Unsqueeze")),
-        *(
-            Rule(
-                f"ctx.insert_new_node_on_input(node, _, inputs()[{n}], ...)", sets={f"dtype(inputs()[{n}])": "unknown"}
-            )
-            for n in range(_CHECKED_INPUTS)
-        ),
+        Rule("ctx.insert_new_node_on_input(node, _, T, ...)", sets={"dtype(T)": "unknown"}),
         *(
             Rule(pattern, sets={_RETYPED: "True"})
             for pattern in (
