@@ -103,7 +103,7 @@ class Symbols:
         return None
 
     def _path(self, module: str) -> str | None:
-        if self.package and module.partition(".")[0] != self.package:
+        if self.package and not f"{module}.".startswith(f"{self.package}."):
             return None
         if module not in self._paths:
             stem = self.prefix + module.replace(".", "/")

@@ -212,7 +212,12 @@ class _Words:
                 f"{_RELATIONS[head if positive else _CONVERSES[head]]} {self.noun(args[1])}",
             )
         if head in ("is", "==") and args[1] is NONE:
-            is_shape = _plain(args[0]).head in ("shape", "rank", "dtype")
+            subject = _plain(args[0])
+            is_shape = _plain(subject.args[0] if subject.head == "index" else subject).head in (
+                "shape",
+                "rank",
+                "dtype",
+            )
             return self.noun(args[0]), not positive, "known" if is_shape else "given"
         if head == "==" and args[1] is literal(""):
             return self.noun(args[0]), not positive, "given"
