@@ -16,6 +16,8 @@ from bot.text import code, listing
 
 Result = Model | Unreadable
 
+OUT_OF_MEMORY = "The file needs more memory than there is; send only the part that fails."
+
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\._)")
 _NAMED_AS_MODEL = re.compile(r"\.(pb|onnx)$", re.IGNORECASE)
 _COMPANION = re.compile(r"/(fingerprint|keras_metadata|(in|out)put_\d+)\.pb$", re.IGNORECASE)
@@ -46,7 +48,7 @@ def _guarded(name: str, results: Iterator[Result]) -> Iterator[Result]:
     except ModelError as error:
         yield Unreadable(name, str(error), "archive")
     except MemoryError:
-        yield Unreadable(name, "The file needs more memory than there is; send only the part that fails.", "archive")
+        yield Unreadable(name, OUT_OF_MEMORY, "archive")
 
 
 def _read_file(path: Path, name: str) -> Iterator[Result]:
@@ -87,9 +89,8 @@ def _worth_reporting(name: str, results: Iterable[Result]) -> Iterator[Result]:
 
 
 def _was_meant_as_model(file: Unreadable) -> bool:
-    if file.format in (*protos.ROOTS, "archive"):
-        return True
-    return bool(_NAMED_AS_MODEL.search(file.name)) and not _COMPANION.search(file.name)
+    is_broken = file.format in (*protos.ROOTS, "archive") or bool(_NAMED_AS_MODEL.search(file.name))
+    return is_broken and not _COMPANION.search(file.name)
 
 
 class _Opener:
@@ -157,7 +158,7 @@ def _read_model(stream: io.BufferedReader, name: str, head: bytes) -> Result:
     except RecursionError:
         error = str(limits.too_deep())
     except MemoryError:
-        error = f"{subject} needs more memory than there is; send only the part that fails."
+        error = OUT_OF_MEMORY  # a constant: nothing can be allocated until this block ends
     except archives.ArchiveError:
         raise
     except ModelError as refusal:

@@ -1,5 +1,6 @@
 """ONNX's messages as a Model."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -28,7 +29,12 @@ ATTRIBUTE_FIELDS = {
     12: "sparse_tensors",
     14: "type_protos",
 }
-_NUMPY_NAMES = {"float": "float32", "double": "float64"}
+_NUMPY_NAMES = {
+    "float": "float32",
+    "double": "float64",
+    "float8_e8m0": "float8_e8m0fnu",
+    "float4_e2m1": "float4_e2m1fn",
+}
 _ELEMENT_FIELDS = {
     "float32": "float_data",
     "float64": "double_data",
@@ -81,7 +87,10 @@ def domain_name(domain: str | bytes) -> str:
 @cache
 def dtype_name(number: int) -> str | None:
     value = protos.descriptor("onnx.TensorProto").enum_types_by_name["DataType"].values_by_number.get(number)
-    return _NUMPY_NAMES.get(value.name.lower(), value.name.lower()) if number and value else None
+    if not number or value is None:
+        return None
+    name = re.sub(r"(?<=\d)e(?=\d+m)", "_e", value.name.lower(), count=1)  # float8_e5m2, as in ml_dtypes
+    return _NUMPY_NAMES.get(name, name)
 
 
 def data_field(proto: Any) -> str:

@@ -36,7 +36,7 @@ def parse(stream: io.BufferedReader, model_format: Format) -> Any:
     try:
         return text_format.MergeLines(lines, message, allow_unknown_extension=True, allow_unknown_field=True)
     except (text_format.ParseError, ValueError, TypeError) as error:
-        if lines.ended:
+        if lines.ended or not lines.current.endswith(("\n", "}")):
             raise EOFError from error
         raise ModelError(
             f"This {protos.TITLES[model_format]} in text form has a syntax error near line {lines.number:,} "

@@ -20,6 +20,7 @@ SMALL_BYTES = 16 * limits.MAX_VALUES  # holds a small constant in its least comp
 MAX_ATTRIBUTE_BYTES = 1 << 16
 MAX_MESSAGE_DEPTH = 3 * limits.MAX_GRAPH_DEPTH + 8  # graph, node and attribute for each level; then a value's type
 SNIFFED_BYTES = 512
+HOPELESS_FIT = -10
 
 
 class Payload(NamedTuple):
@@ -55,16 +56,23 @@ def parse(stream: io.BufferedReader, model_format: Format) -> Any:
 
 def recognise(head: bytes) -> Format | None:
     """The format whose schema fits the first bytes of a file. Protobuf has no magic number."""
-    scores = {name: _fit(protos.descriptor(root), head[:SNIFFED_BYTES], 0) for name, root in protos.ROOTS.items()}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] >= 3 else None  # the least that a graph has: a node, its name and its op
+    if re.search(rb"[\x08\x12\x1a]", head) is None:  # text, which can fit by chance, lacks the commonest tags
+        return None
+    # A graph has at least a node, its name and its op. A long doc string can hide all that follows ONNX's IR version.
+    least = 2 if re.match(rb"\x08[\x03-\x1f]", head) else 3
+    for data in (head[:SNIFFED_BYTES], head):
+        scores = {name: _fit(protos.descriptor(root), data, 0) for name, root in protos.ROOTS.items()}
+        best = max(scores, key=scores.__getitem__)
+        if scores[best] >= least:
+            return best
+    return None
 
 
 def _fit(message: Any, data: bytes, depth: int) -> int:
     """A point for each field that the schema expects, less a penalty for each other. `data` may end anywhere."""
     score, read = 0, io.BytesIO(data).read
     try:
-        while first := read(1):
+        while score > HOPELESS_FIT and (first := read(1)):
             tag, size, _ = _header(first, read)
             body = read(min(size, len(data)))
             field = message.fields_by_number.get(tag >> 3)

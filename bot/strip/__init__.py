@@ -3,7 +3,6 @@
 import os
 import re
 import zipfile
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -27,19 +26,21 @@ class Stripped(NamedTuple):
 
     member: str
     constants: Mapping[Tensor, list[str]]
-    attributes: Mapping[str, Counter[str]]
+    attributes: Mapping[str, set[str]]
     removed: int
 
     def describe(self) -> Iterator[str]:
-        yield f"{self.member}: removed the values of {self.removed:,} tensors and attributes."
-        yield f"  Kept the values of {counted(sum(map(len, self.constants.values())), 'constant')}:"
+        yield f"{self.member}: removed {counted(self.removed, 'weight')}."
+        if self.constants:
+            yield f"  Kept the values of {counted(sum(map(len, self.constants.values())), 'constant')}:"
         for tensor, names in self.constants.items():
             values = f"{tensor.dtype}{list(tensor.shape or ())} {list(tensor.values or ())}"
             more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
             yield one_line(f"    {values}  {names[0]}{more}")
-        yield f"  Kept the values of {counted(sum(uses.total() for uses in self.attributes.values()), 'attribute')}:"
-        for name, uses in sorted(self.attributes.items()):
-            yield one_line(f"    {name}: {', '.join(uses)}")
+        if self.attributes:
+            yield "  Kept these values of attributes:"
+        for name, literals in sorted(self.attributes.items()):
+            yield one_line(f"    {name}: {', '.join(sorted(literals))}")
 
 
 def default_output(path: Path) -> Path:

@@ -11,9 +11,9 @@ from typing import Any
 
 from bot.definitions import definition
 from bot.definitions.types import Argument, OpDefinition
-from bot.models.graph import FunctionRef, Graph, Model, Node, Tensor
+from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node, Tensor
 from bot.models.limits import MAX_VALUES
-from bot.models.tensorflow import PLACEHOLDER_OPS, argument_length
+from bot.models.tensorflow import argument_length
 
 INDEX_DTYPES = frozenset({"int32", "int64", "bool"})
 MAX_OTHER_VALUES = 8  # the scales or the region of an image
@@ -107,11 +107,13 @@ class _Flow:
         self.sources: dict[Hashable, list[Hashable]] = defaultdict(list)
         self.consumers: dict[Hashable, list[Hashable]] = defaultdict(list)
         self.settings: list[Hashable] = []
-        main = model.graph
-        self.data: list[Hashable] = [(main, name) for name in main.inputs if not main.tensors[name].constant]
+        self.data: list[Hashable] = []
         self.graphs: list[Graph] = []
-        for graph in (main, *model.functions.values()):
+        for graph in (model.graph, *model.functions.values()):
             self._add_graph(graph, ())
+        for graph in self.graphs:
+            unbound = (name for name in graph.inputs if (graph, name) not in self.sources)
+            self.data += ((graph, name) for name in unbound if not graph.tensors.get(name, UNKNOWN_TENSOR).constant)
 
     def _add_graph(self, graph: Graph, outer: tuple[tuple[Graph, set[str]], ...]) -> None:
         self.graphs.append(graph)
@@ -129,8 +131,8 @@ class _Flow:
         inputs: list[Hashable] = [(graph, name) for name in node.inputs]
         outputs: list[Hashable] = [(graph, name) for name in node.outputs]
         self.settings += (inputs[index] for index in self._setting_positions(node))
-        if node.op in PLACEHOLDER_OPS:
-            self.data += outputs
+        if not inputs and not all(graph.tensors.get(name, UNKNOWN_TENSOR).constant for name in node.outputs):
+            self.data += outputs  # a placeholder, a variable, an input pipeline
         functions = self._model.functions
         if called := functions.get(f"{node.domain}:{node.op}") or functions.get(node.op):
             self._bind(called, inputs, outputs, step=1)

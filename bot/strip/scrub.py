@@ -1,6 +1,6 @@
 """Takes out of a model's message all that the rule does not keep. A field stays only if it is listed here."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any
 
 from google.protobuf.message import Message
@@ -66,7 +66,7 @@ class Scrubber:
         self._model = model
         self._kept = rule.kept_constants(model)
         self.constants: dict[Tensor, list[str]] = defaultdict(list)  # with their names
-        self.attributes: dict[str, Counter[str]] = defaultdict(Counter)  # by name, how often each value occurs
+        self.attributes: dict[str, set[str]] = defaultdict(set)  # by name, each value's repr
         self.removed = 0
 
     def run(self) -> bytes:
@@ -127,7 +127,7 @@ class Scrubber:
     def _keeps_attribute(self, op: Any, name: str, value: Any) -> bool:
         keep = rule.keeps_attribute(op, name, value)
         if keep:
-            self.attributes[name][repr(value)] += 1
+            self.attributes[name].add(repr(value))
         self.removed += not keep
         return keep
 
