@@ -3,11 +3,15 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
+from bot.conditions.extract import Extractor
+from bot.conditions.symbols import Symbols
 from bot.converters import syntax
+from bot.converters.keras2onnx.dialect import DIALECT
 from bot.converters.source import SourceTree
 from bot.errors import RegistryError
-from bot.registry import Handler, Location, Registry
+from bot.registry import Guard, Handler, Location, Registry
 
 BUILTIN = "keras2onnx/_builtin.py"
 HANDLER_FILES = (BUILTIN, "keras2onnx/_tf_ops.py")  # in the order of import: the last to register an op wins
@@ -21,10 +25,10 @@ BUILTINS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
 
 def read_registries(source: SourceTree, version: str | None = None) -> tuple[Registry, ...]:
     handlers = _vendored_handlers(source) if source.exists(WRAPPER) else {}
-    types = _types(source)
+    symbols, types = Symbols(source, package="keras2onnx"), _types(source)
     for path in filter(source.exists, HANDLER_FILES):
         # An op's name starts with a capital; the converter's pseudo-ops do not.
-        handlers |= {found.op: (found,) for found in _own_handlers(source, path, types) if found.op[:1].isupper()}
+        handlers |= {found.op: (found,) for found in _own_handlers(symbols, path, types) if found.op[:1].isupper()}
     if not handlers:
         raise RegistryError("Found no handlers of TensorFlow ops in this keras2onnx source.")
     package = syntax.assignments(source.parse("keras2onnx/__init__.py").body)
@@ -54,18 +58,26 @@ def _types(source: SourceTree) -> dict[str, str]:
     }
 
 
-def _own_handlers(source: SourceTree, path: str, types: dict[str, str]) -> Iterator[Handler]:
+def _own_handlers(symbols: Symbols, path: str, types: dict[str, str]) -> Iterator[Handler]:
     def ops(arguments: list[ast.expr]) -> list[str]:
         return [op for name in arguments for op in syntax.strings(name) or [types.get(ast.unparse(name), "")]]
 
-    body = source.parse(path).body
+    def guards(function: str, op: str, since: int) -> list[Guard]:
+        call = f"{function}($scope, $operator, $container)"
+        found = Extractor(symbols, DIALECT).guards(call, module=symbols.module_of(path), given={"op()": op})
+        return [guard for guard in found if (guard.reached, guard.fails) != ("True", f"opset() < {since}")]
+
+    body = symbols.source.parse(path).body
     for statement in body:
         match statement:
             case ast.FunctionDef(decorator_list=decorators):
                 for call in decorators:
                     if isinstance(call, ast.Call) and ast.unparse(call.func) == "converter_func":
                         where, stub = Location(path, statement.lineno), syntax.always_raises(statement)
-                        yield from (Handler(op, where, _lowest_opset(statement), stub=stub) for op in ops(call.args))
+                        since = _lowest_opset(statement)
+                        for op in ops(call.args):
+                            read = partial(guards, statement.name, op, since)
+                            yield Handler(op, where, since, stub=stub, read_guards=read)
             case ast.Expr(ast.Call(ast.Name("set_converter"), [name, _])):
                 yield from (Handler(op, Location(path, statement.lineno)) for op in ops([name]))
     for op, line, value in syntax.entries(syntax.assignments(body).get("direct_ops")):

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from bot.conditions import python
 from bot.conditions.dialect import Bindings, Dialect, Rule, names
-from bot.conditions.simplify import build, is_tensor, negate
-from bot.conditions.terms import FALSE, NONE, TRUE, UNKNOWN, Term, literal, term
+from bot.conditions.simplify import build, is_tensor
+from bot.conditions.terms import FALSE, NONE, UNKNOWN, Term, literal, term
 from bot.converters.tvm.relax import CONSTANT, EMPTY, FORMS, ITEMS, SCALAR, SEQUENCE, SHAPE, VARIABLE
 from bot.models.onnx import dtype_name
 
@@ -199,6 +199,7 @@ _FORMS = [
 ]
 _IMPORTER = [
     Rule("get_constant(X, _)", "X"),  # weights are constants already, unless `keep_params_in_input` is set
+    Rule("len(inputs()) > K", "inputs()[K] != ''"),
     Rule("_ in {}", "False"),
     Rule("(inputs() + [X])[0]", "inputs()[0]"),  # an old opset's attribute, passed on as a second input
     Rule("(inputs() + [X])[1]", "X"),

@@ -3,10 +3,10 @@
 import ast
 
 from bot.conditions.extract import Extractor
-from bot.conditions.language import unparse
-from bot.conditions.simplify import closed
-from bot.conditions.symbols import Symbol, Symbols
-from bot.conditions.terms import literal
+from bot.conditions.language import parse, unparse
+from bot.conditions.simplify import all_of, closed, conjuncts, negate
+from bot.conditions.symbols import Symbols
+from bot.conditions.terms import literal, term
 from bot.conditions.written import written_guards
 from bot.converters.tvm.relax import MODULE, VARIABLE
 from bot.converters.tvm.relax.dialect import DIALECT, MAKERS, form_of
@@ -16,20 +16,14 @@ from bot.registry import Guard
 _ARGUMENTS = "($bb, $inputs(), $attrs(), [{}, {}])"
 
 
-class FrontendSymbols(Symbols):
-    """The frontend's own names. The rest of TVM is a library to it, whose checks are not the frontend's guards."""
-
-    def find(self, qualified: str) -> Symbol | None:
-        return super().find(qualified) if qualified.startswith(f"{MODULE}.") else None
-
-
 class Methods:
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
         self.extractor = Extractor(symbols, DIALECT)
 
     def guards(self, op: str, method: str) -> list[Guard]:
-        return self.extractor.guards(method + _ARGUMENTS, module=MODULE) + written_guards(RULES, self.symbols, op)
+        extracted = self.extractor.guards(method + _ARGUMENTS, module=MODULE)
+        return [*written_guards(RULES, self.symbols, op), *map(_as_want_of_a_constant, extracted)]
 
     def result(self, method: str, function: ast.FunctionDef) -> str | None:
         """The form of the result, as a condition. None if it is always a variable."""
@@ -43,3 +37,17 @@ def _calls_an_operator(value: ast.expr | None) -> bool:
     """Most methods plainly return a variable, which spares reading them through."""
     name = ast.unparse(value.func) if isinstance(value, ast.Call) else ""
     return name.startswith("relax.op.") and name.rpartition(".")[2] not in MAKERS
+
+
+def _as_want_of_a_constant(guard: Guard) -> Guard:
+    """The last `else` of a chain of tests on an input's form, turned round to say what would pass the first."""
+    fails, reached = conjuncts(parse(guard.fails)), conjuncts(parse(guard.reached))
+    tests = [negate(test) if test.head == "not" else test for test in fails]
+    if len(tests) != 1 or tests[0].head != "fact":
+        return guard
+    wanted = negate(term("constant", tests[0].args[0]))
+    if wanted not in reached:
+        return guard
+    return guard._replace(
+        fails=unparse(wanted), reached=unparse(all_of([*(t for t in reached if t is not wanted), *fails]))
+    )

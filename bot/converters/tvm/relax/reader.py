@@ -10,14 +10,14 @@ from bot.converters import syntax
 from bot.converters.source import SourceTree
 from bot.converters.tvm import RELAX, RELAX_FRONTEND
 from bot.converters.tvm.relax import MODULE, result_key
-from bot.converters.tvm.relax.methods import FrontendSymbols, Methods
+from bot.converters.tvm.relax.methods import Methods
 from bot.errors import RegistryError
 from bot.registry import Handler, Location, Registry
 from bot.text import code
 
 
 def read_relax(source: SourceTree, path: str, version: str | None) -> Registry:
-    symbols = FrontendSymbols(source, path.removesuffix(RELAX_FRONTEND))
+    symbols = Symbols(source, path.removesuffix(RELAX_FRONTEND), package=MODULE)
     methods = Methods(symbols)
     chooser = symbols.find(f"{MODULE}.OnnxOpConverter.get_converter")
     # Before 0.24, the index of the version to use wrapped round to -1 for an opset below them all.

@@ -1,9 +1,10 @@
-"""Limits of Relax handlers that no guard of theirs states: the handler crashes, or what it calls refuses."""
+"""Limits of Relax handlers that their guards leave to a crash, to the library, or to a test that explains nothing."""
 
 from bot.conditions.written import WrittenRule
 from bot.converters.tvm.relax import ITEMS, MODULE, SCALAR, SHAPE, VARIABLE
 
 FIX_SHAPES = "Give the model's inputs fixed shapes, in the file or with `shape_dict`."
+LATER_OPSET = "Export with opset 13 or later."
 
 
 def _rule(cls: str, fingerprints: str, fails: str, message: str, advice: str, ops: str = "") -> WrittenRule:
@@ -28,6 +29,27 @@ RULES = (
         f"fact(inputs()[1], {VARIABLE!r})",
         "input `shape` must be a constant, or put together from constants and dimensions",
         "Fold the model's constants, for instance with onnxsim, after giving its inputs fixed shapes.",
+    ),
+    _rule(
+        "Slice",
+        "bbca1aaa74fd dccc6418ea9d ef46dc9f20fe",
+        "inputs()[1] == ''",
+        "the starts and ends must be inputs, as they are from opset 10",
+        LATER_OPSET,
+    ),
+    _rule(
+        "Attention",
+        "ecf6745a1627 3bba44d30f3e",
+        "domain() == '' and opset() >= 23",
+        "the op must be onnxruntime's `com.microsoft.Attention`, not ONNX's own",
+        "Export with opset 22 or lower, which spells attention out in simpler ops.",
+    ),
+    _rule(
+        "Resize",
+        "d3e74121c337 559d7bd031a6 23a02a67f30a",
+        "inputs()[2] != '' and inputs()[3] != ''",
+        "input `scales` must be left out, not empty, when input `sizes` is given",
+        LATER_OPSET,
     ),
     _rule(
         "Pow",
@@ -87,7 +109,7 @@ RULES = (
         "87da343d6ade 9cbc0f39d47b",
         "not has_attr('scales')",
         "the scales must be an attribute, as they were until opset 8",
-        "Export with opset 11 or later, which writes `Resize`.",
+        LATER_OPSET,
     ),
     _rule(
         "MaxUnpool",

@@ -2,10 +2,14 @@
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 
+from bot.conditions.extract import Extractor
+from bot.conditions.symbols import Symbols
 from bot.converters import syntax
 from bot.converters.source import SourceTree
-from bot.converters.tvm import RELAY
+from bot.converters.tvm import RELAY, RELAY_FRONTEND
+from bot.converters.tvm.relay.dialect import DIALECT
 from bot.errors import RegistryError
 from bot.registry import Handler, Location, Registry
 from bot.text import code
@@ -18,7 +22,8 @@ MAPS = ("_convert_map_rnn", "_convert_map")
 def read_relay(source: SourceTree, path: str, version: str | None) -> Registry:
     stem = path.removesuffix(".py")
     files = [file for suffix in SUFFIXES if source.exists(file := f"{stem}{suffix}.py")]
-    handlers: dict[str, tuple[Handler, ...]] = {h.op: (h,) for file in files for h in _handlers(source, file)}
+    prefix = path.removesuffix(RELAY_FRONTEND)
+    handlers: dict[str, tuple[Handler, ...]] = {h.op: (h,) for file in files for h in _handlers(source, prefix, file)}
     if all(handler.source.path == f"{stem}2_ops.py" for (handler,) in handlers.values()):
         raise RegistryError(f"Found no {code('_convert_map')} in {code(path)} or beside it.")
     importer = source.parse(path)
@@ -27,18 +32,21 @@ def read_relay(source: SourceTree, path: str, version: str | None) -> Registry:
     builtins.update(syntax.strings(lists.get("_identity_list")), syntax.strings(lists.get("_control_flow_nodes")))
     if source.exists(f"{stem}2.py"):
         builtins |= syntax.compared_with(source.parse(f"{stem}2.py"), "node.op", "op_name")
-    facts = {"unfrozen": syntax.strings(lists.get("_freezed_graph_pruned_op_list"))}
-    return Registry("tvm", version, RELAY, "tensorflow", handlers, frozenset(builtins - handlers.keys()), facts=facts)
+    return Registry("tvm", version, RELAY, "tensorflow", handlers, frozenset(builtins - handlers.keys()))
 
 
-def _handlers(source: SourceTree, path: str) -> Iterator[Handler]:
+def _handlers(source: SourceTree, prefix: str, path: str) -> Iterator[Handler]:
+    module = Symbols(source, prefix).module_of(path)
+    extractor = Extractor(Symbols(source, prefix, package=module), DIALECT)
     body = source.parse(path).body
     factories, tables = syntax.functions(body), syntax.assignments(body)
     for op, line, value in (entry for name in MAPS for entry in syntax.entries(tables.get(name))):
         factory = factories.get(ast.unparse(value.func)) if isinstance(value, ast.Call) else None
         function = factory and _returned_function(factory)
         if function:
-            yield Handler(op, Location(path, function.lineno), stub=syntax.always_raises(function))
+            call = f"{ast.unparse(value)}($inputs(), $attrs(), $params, $mod)"
+            guards = partial(extractor.guards, call, module=module)
+            yield Handler(op, Location(path, function.lineno), stub=syntax.always_raises(function), read_guards=guards)
         else:
             yield Handler(op, Location(path, line))
 

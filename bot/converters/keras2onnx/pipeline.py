@@ -1,0 +1,53 @@
+"""keras2onnx converts the layers that it knows whole. Only the ops of other layers need handlers."""
+
+import re
+
+from bot.converters.prepared import Prepared, Request
+from bot.models.graph import Model
+from bot.passes.frozen_graph import frozen
+from bot.registry import Registry
+
+IN_A_LAYER = "it may be part of a Keras layer that keras2onnx converts whole"
+# What those layers are made of: traced with tf_keras 2.19, plus the forms of loops and branches in TensorFlow 1.
+_LAYER_OP_PATTERNS = """
+    Add AddV2 Any AvgPool AvgPool3D BatchMatMul.* BatchToSpaceND BiasAdd Cast ConcatV2 Conv.* DepthwiseConv2dNative
+    Elu ExpandDims Fill FusedBatchNorm.* Gather.* Greater.* Identity.* LeakyRelu MatMul Max MaxPool MaxPool3D Maximum
+    Mean Minimum Mul Neg NotEqual OnesLike Pack Pad Prod RealDiv Relu Relu6 Reshape Resize.* ReverseV2 Rsqrt Select.*
+    Selu Shape Sigmoid Softmax Softplus Softsign SpaceToBatchND Split Square Squeeze StridedSlice Sub Sum Tanh
+    TensorList.* Tile Transpose Unpack ZerosLike .*While .*If Enter Exit Less LogicalAnd LoopCond Merge NextIteration
+    RandomUniform Range Switch TensorArray.*
+"""
+_LAYER_OPS = re.compile("|".join(_LAYER_OP_PATTERNS.split()))
+_CALL = re.compile(r"(Stateful)?PartitionedCall(_\d+)?")
+_WRAPS_OPS = ("lambda", "tf_op_layer", "tf.")
+
+
+def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
+    prepared, _ = frozen(model, request)
+    layers = {name.lower() for name in registry.facts.get("layers", ())}
+    sites = []
+    for site in prepared.sites:
+        # A layer's ops are named under it, and by default it is named after its class: `model/max_pooling2d_1/MaxPool`.
+        scopes = [scope for scope in site.node.name.split("/")[:-1] if not _CALL.fullmatch(scope)]
+        if (
+            not scopes
+            or any(scope.startswith(_WRAPS_OPS) for scope in scopes)
+            or not _LAYER_OPS.fullmatch(site.node.op)
+        ):
+            sites.append(site)
+        elif not any(_class_of(scope) in layers for scope in scopes):
+            sites.append(site._replace(doubt=IN_A_LAYER))
+    prepared.sites = sites
+    if request.opset is None:
+        prepared.notes.append("keras2onnx takes its opset from the installed packages; `--opset` checks against one.")
+    return prepared
+
+
+def command(registry: Registry, model_format: str | None, request: Request) -> str | None:
+    """keras2onnx is called from Python, on the Keras model itself."""
+    return None
+
+
+def _class_of(scope: str) -> str:
+    name, _, number = scope.rpartition("_")
+    return (name if number.isdecimal() else scope).replace("_", "")

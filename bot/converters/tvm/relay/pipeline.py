@@ -1,0 +1,36 @@
+"""The Relay importer takes a frozen graph, and looks for a handler for every node in it."""
+
+from bot.converters.prepared import Prepared, Request, Site
+from bot.models.graph import Model
+from bot.passes.frozen_graph import frozen, with_constants
+from bot.passes.tensorflow_freezing import freeze, inline_calls, working_copy
+from bot.passes.tensorflow_pruning import prune
+from bot.registry import Registry
+
+UNUSED = "the outputs do not need it: remove it from the graph, since TVM checks every node"
+
+
+def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
+    prepared, graph = frozen(model, request)
+    prepared.opset = None
+    sites, needed = prepared.sites, {site.node for site in prepared.sites}
+    opened = set()
+    for site in sites:  # it grows by the bodies of branches and loops
+        for reference in site.node.functions() if site.node.op in registry.builtins else ():
+            if reference.name in model.functions and reference.name not in opened:
+                opened.add(reference.name)
+                sites += _body(model, reference.name)
+    if model.format == "graphdef":  # freezing any other format prunes it
+        unused = (node for node in graph.nodes if node not in needed and not registry.supports(node.op))
+        sites += [Site(node, graph.tensors, UNUSED) for node in unused]
+    return prepared
+
+
+def _body(model: Model, name: str) -> list[Site]:
+    body = working_copy(model.functions[name])
+    inline_calls(body, model.functions)
+    if model.format != "graphdef":
+        freeze(body)
+    nodes = prune(body.nodes, body.outputs)
+    tensors = with_constants(nodes, body)
+    return [Site(node, tensors) for node in nodes]
