@@ -13,7 +13,7 @@ Cause = Literal["missing", "refused", "unregistered", "requested"]
 
 OP = r"(?P<op>[A-Za-z_]\w{0,99}+)"
 NODE = r"(?P<node>\S{1,600}+(?:\n\S{1,600}+)??)"
-EXCEPTION = re.compile(r"(?m)^[\w.]{0,80}(?:Error|Exception|Implemented|Invalid): (.{1,300})")
+EXCEPTION = re.compile(r"\n[\w.]{1,80}+(?:(?<=Error)|(?<=Exception)|(?<=Implemented)|(?<=Invalid)): (.{1,300})")
 TRACEBACK_LENGTH = 8000
 
 
@@ -55,7 +55,7 @@ def named(pattern: str, text: str, cause: Cause, framework: Framework, backend: 
     for match in matches(pattern, text):
         fields = match.groupdict()
         node = fields.get("node") and fields["node"].replace("\n", "").strip()
-        error = fields.get("error") or (exception_after(match) if cause == "refused" else None)
+        error = fields.get("error") or (exception_after(text, match.end()) if cause == "refused" else None)
         for op in re.findall(r"[A-Za-z_][\w.:]*+", (fields.get("op") or fields.get("ops") or "").replace("\n", "")):
             yield Mention(op.rstrip(".:"), cause, framework, backend, node, error)
 
@@ -70,8 +70,8 @@ def quoted(
             yield Mention(op, cause, framework, backend)
 
 
-def exception_after(match: re.Match[str]) -> str | None:
-    found = EXCEPTION.search(match.string, match.end(), match.end() + TRACEBACK_LENGTH)
+def exception_after(text: str, position: int) -> str | None:
+    found = EXCEPTION.search(text, position, position + TRACEBACK_LENGTH)
     return found and found[1]
 
 

@@ -9,7 +9,7 @@ from bot.models.graph import Framework
 from bot.threads.formats import Mention
 
 WINDOW = 70  # characters read on either side of the names
-WORD = re.compile(r"(?<![\w/.-])(?:\w{1,20}::)?[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+", re.ASCII)
+WORD = re.compile(r"(?<![\w.-])(?:\w{1,20}::)?[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+", re.ASCII)
 SEPARATOR = re.compile(r"(?i)['\"]?(?:\(\))? ?(?:[,&+/]|,? ?\b(?:and|or)\b|[和与及とや]|\n[-*]) ?['\"]?")
 OP_WORD = r"(?:ops?|operators?|operations?|nodes?|layers?|lambda)\b"
 QUALIFIER = rf"the|an?|new|these|following|two|three|tf|tensorflow|onnx(?:'s)?|raw|contrib|{OP_WORD}"
@@ -26,13 +26,15 @@ WANTED_BEFORE = re.compile(
 )
 ADDED_BEFORE = re.compile(rf"(?i)(?:\b(?:add(?:ing)?|need) {QUALIFIERS}|\b{OP_WORD}: ?){OPENING}")  # in a title
 ENDS_THE_NAME = re.compile(
-    rf"(?i)['\"]?(?:$| ?[^\sa-z0-9-]|\n| - | (?:{OP_WORD}|(?:in|into|to|for|from|on|at|so|as|is|are|was|would|please|yet"
-    r"|because|which|that|since|but|and|too|with|when|where|conversion|support|en|im|dans)\b))"
+    rf"(?i)['\"]?(?:$| ?[^\sa-z0-9-]|\n| - | (?:{OP_WORD}|(?:in|into|to|for|from|on|at|so|as|is|are|was|would"
+    r"|please|yet|because|which|that|since|but|and|too|with|when|where|conversion|support|en|im|dans)\b))"
 )
 WANTED_AFTER = re.compile(
     rf"(?i)['\")\]]{{0,2}} ?(?:{OP_WORD} ?|算子|演算子|オペレーター?|연산자? ?)?"
     r"(?:(?:(?:is|are|seems?|appears?|to|be|still|also|currently|both|apparently) ){0,4}"
-    r"(?:(?:not|isn't|aren't) (?:yet |currently |being )?(?:supported|implemented)|unsupported|unimplemented|missing)\b"
+    r"(?:(?:not|isn't|aren't) (?:yet |currently |being )?(?:supported|implemented)|unsupported|unimplemented"
+    r"|missing(?! (?:from|in|after) (?:the )?(?:conversion|converted|output|result|export|doc|readme|support_)))\b"
+    r"|(?:was|were|could be|can be|to be) (?:supported|implemented)"
     r"|ha(?:s|ve) no (?:handler|converter|mapping)|(?:cannot|can't|can not) be converted|(?:be )?supported ?\?"
     r"|暂?不被?支持|[はがにをの]{1,2}(?:未対応|未実装|未サポート|サポート(?:され|して|を|の|$)|対応(?:して[いほ]|を|の))|.?지원"
     r"|wird nicht unterstützt|no (?:está|es) (?:soportad|compatible)|n'est pas (?:pris|support)|не поддерж)"
@@ -40,13 +42,14 @@ WANTED_AFTER = re.compile(
 WANTED_AFTER_IN_TITLE = re.compile(rf"(?i)['\"]? (?:{OP_WORD} )?(?:support|request|implementation)\b(?! for| of)")
 NEXT_TO_OP_WORD = re.compile(rf"(?i)\b{OP_WORD}[ :'\"]{{0,3}}\0|\0['\"]? ?{OP_WORD}")
 ONE_USE = re.compile(rf"(?i)['\"]? (?:{OP_WORD} )?(?:with|when|where)\b")
-BARE_TITLE = re.compile(rf"(?i)(?:\[[^\[\]]{{0,40}}\]|feature|request|new|tf|tensorflow|onnx|{OP_WORD}|\W)*+")
+BARE_TITLE = re.compile(rf"(?i)(?:\[(?!bug)[^\[\]]{{0,40}}\]|feature|request|new|tf|tensorflow|onnx|{OP_WORD}|\W)*+")
 # The sentence is about another tool's support, or about support that has arrived.
 NOT_A_REQUEST = re.compile(
     r"(?i)\b(?:tensorrt|trt|openvino|core ?ml|edge ?tpu|delegate|npu|nnapi|barracuda|unity|opencv|ncnn|snpe|rknn|micro"
     r"|(?:my|our) (?:runtime|device|hardware|accelerator|board|chip)|thanks? (?:you )?for (?:add|implement|support|the)"
     r"|added support|used to|no longer|(?:docs?|documentation|readme|table) (?:still )?(?:says?|lists?) )"
 )
+MODULES = {"tensorflow": ("tf", "tensorflow"), "onnx": ("onnx", "ai", "com")}
 EVERYDAY_WORDS = {
     *("Add", "All", "And", "Any", "Assert", "Attention", "Batch", "Case", "Complex", "Const", "Constant", "Copy"),
     *("Empty", "Enter", "Exit", "Fact", "For", "Identity", "If", "Iterator", "Log", "Max", "Mean", "Merge", "Min"),
@@ -85,11 +88,13 @@ def _lists(text: str, framework: Framework, loosely: bool) -> Iterator[tuple[int
     """Each run of names that holds an op. A name in it that the framework does not define is passed over."""
     start = end = 0
     ops: list[str] = []
-    for word in WORD.finditer(re.sub(r"(?<=[a-z\d])/(?=[A-Z]\w{1,60}\s(?:ops|operators|are)\b)", ",", text)):
+    for word in WORD.finditer(text):
         op = _op(word[0], framework, loosely)
         if not op and not (word[0][0].isupper() and _is_compound(word[0]) and not word[0].isupper()):
             continue
         if not (end and SEPARATOR.fullmatch(text, end, word.start())):
+            if text.endswith("/", 0, word.start()):  # the end of a node's name
+                continue
             if ops:
                 yield start, end, ops
             start, ops = word.start(), []
@@ -101,7 +106,7 @@ def _lists(text: str, framework: Framework, loosely: bool) -> Iterator[tuple[int
 
 def _op(word: str, framework: Framework, loosely: bool) -> str | None:
     *modules, name = word.replace("::", ".").split(".")
-    if modules and (modules[0] not in ("tf", "tensorflow", "onnx", "ai", "com") or "keras" in modules):
+    if modules and (modules[0] not in MODULES[framework] or "keras" in modules):
         return None
     if name in op_names(framework):
         return name

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
+from bot.analyzers.advice import upgrade_command
 from bot.converters import converters
 from bot.findings import Fix
 from bot.templates import render, tidy
@@ -119,9 +120,8 @@ def _upgrade(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
     if not outgrown and all(a.since and not is_older(a.since, a.mention.version) for a in outdated):
         for answer in outdated:
             floor = floor if is_older(answer.since, floor) else answer.since
-    requirement = f'"{converter.distribution}>={floor}"' if floor else converter.distribution
     text = "Upgrade with:" if evidence.reading.version else "If your release is older, upgrade:"
-    return Fix(text, f"pip install -U {requirement}")
+    return Fix(text, upgrade_command(converter.name, floor) if floor else f"pip install -U {converter.distribution}")
 
 
 def _retry(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:

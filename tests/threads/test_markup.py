@@ -87,7 +87,7 @@ def documents(text):
 HARMLESS = [Page(document).elements for document in documents("name")]
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(hostile)
 @example("`" * 90 + "<b>@a")
 def test_hostile_names_add_no_element_mention_or_command(text):

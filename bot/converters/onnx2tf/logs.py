@@ -50,7 +50,7 @@ def _failed_handlers(text: str) -> Iterator[Mention]:
     for frame, inner in zip(frames, [*frames[1:], None], strict=False):
         # The frame of an `If` or a `Loop` is followed by that of the op in its body.
         if not (inner and frame["op"] in ("If", "Loop", "Scan") and inner.start() - frame.end() < TRACEBACK_LENGTH):
-            yield Mention(frame["op"], "refused", "onnx", TF, error=exception_after(frame))
+            yield Mention(frame["op"], "refused", "onnx", TF, error=exception_after(text, frame.end()))
     if frames:
         return
     progress = list(matches(PROGRESS, text))
@@ -64,7 +64,7 @@ def _failed_handlers(text: str) -> Iterator[Mention]:
         rest = text[last.end() :]
         failure = next(matches(FAILURE, rest), None)
         if failure and "tf_op_type" not in rest[: failure.start()] and "OP is not yet" not in rest:
-            error = failure["error"] or exception_after(failure)
+            error = failure["error"] or exception_after(rest, failure.end())
             yield Mention(last["op"], "refused", "onnx", TF, last["node"], error)
 
 

@@ -27,7 +27,7 @@ HANDLER_FAILED = (
     r"(?:\(fct=<bound method (?P<handler>\w{1,80}+)?[^()]{0,300}\))?"
     rf"""(?: ['"]?OP={OP})?"""
 )
-SUMMARY = rf"""(?m)^['"]?OP={OP}(?:\\n|\s)Name=(?P<node>[^\s\\]{{1,600}}+)(?=(?s:.{{0,3000}}?)Traceback)"""
+SUMMARY = rf"""(?m)^['"]?OP={OP}(?:\\n|\s)Name=(?P<node>[^\s\\]{{1,600}}+)"""
 # Handlers that rename their node themselves before they refuse it. The registry has those that a decorator renames.
 RENAMED_BY_HANDLER = {
     "Add": ("BiasAdd",),
@@ -53,25 +53,35 @@ def mentions(text: str, registry: Registry) -> Iterator[Mention]:
     for pattern in NO_HANDLER:
         yield from named(pattern, text, "missing", "tensorflow")
     yield from quoted("(?:Unsupported ops|onnx unmapped) :", text, "missing", "tensorflow")
-    seen = set()
-    for match in (*matches(HANDLER_FAILED, text), *matches(SUMMARY, text)):
-        node = match["node"]
-        op = node not in seen and _original_op(match["op"], match.groupdict().get("handler"), node, registry)
-        if op:
-            seen.add(node)
-            yield Mention(op, "refused", "tensorflow", node=node, error=exception_after(match))
+    yield from _failed_handlers(text, registry)
     yield from named(rf"Error: {OP}: (?P<error>(?:attribute|only)\s.{{1,200}})", text, "refused", "tensorflow")
     yield from tensorflow_errors(text)
     yield from leftover_tensorflow_ops(text)
 
 
-def _original_op(shown: str | None, handler: str | None, node: str, registry: Registry) -> str | None:
+def _failed_handlers(text: str, registry: Registry) -> Iterator[Mention]:
+    renamed = {name: list(ops) for name, ops in RENAMED_BY_HANDLER.items()}
+    for name, handlers in registry.handlers.items():
+        for target in filter(None, {handler.target_op for handler in handlers}):
+            renamed.setdefault(target, []).append(name)
+    nodes, ops = set(), set()
+    # A summary alone may be anyone's debugging output: it counts if a traceback follows.
+    for match in (*matches(HANDLER_FAILED, text), *matches(SUMMARY, text.rpartition("Traceback")[0])):
+        node = match["node"]
+        op = node not in nodes and _original_op(match["op"], match.groupdict().get("handler"), node, renamed)
+        if op:
+            nodes.add(node)
+        if op and op not in ops:
+            ops.add(op)
+            yield Mention(op, "refused", "tensorflow", node=node, error=exception_after(text, match.end()))
+
+
+def _original_op(shown: str | None, handler: str | None, node: str, renamed: dict[str, list[str]]) -> str | None:
     """The TensorFlow op of a node that may have its ONNX name by the time that it is logged."""
     defined = op_names("tensorflow")
     if shown is None:
         return handler if handler in defined else None
-    renamed = [op for op, handlers in registry.handlers.items() if any(h.target_op == shown for h in handlers)]
-    candidates = [op for op in (shown, *RENAMED_BY_HANDLER.get(shown, ()), *renamed) if op in defined]
+    candidates = [op for op in (shown, *renamed.get(shown, ())) if op in defined]
     scope = re.sub(r"_\d{1,9}$", "", node.rpartition("/")[2]).replace("_", "").lower()
     by_node = [op for op in candidates if op.lower() == scope or op == NODE_NAMES.get(scope)]
     if handler in candidates and not any(op.startswith(handler) for op in (shown, *by_node)):
