@@ -13,6 +13,7 @@ from bot.converters.history import first_release
 from bot.definitions import FRAMEWORKS, definition, op_names
 from bot.definitions.types import OpDefinition
 from bot.errors import UsageError
+from bot.findings import converter_fields
 from bot.models.graph import Framework
 from bot.registry import Guard, Handler, Registry
 from bot.text import code, listing
@@ -63,7 +64,7 @@ class Explanation(NamedTuple):
         registry = self.registry
         return {
             "op": self.op,
-            "converter": {"name": registry.converter, "version": registry.version, "backend": registry.backend},
+            "converter": converter_fields(registry),
             "supported": self.supported,
             "min_opset": self.min_opset,
             "first_release": self.first_release,

@@ -86,7 +86,7 @@ class ModelReport(NamedTuple):
             "format": self.format,
             "verdict": self.verdict,
             **({"error": self.error} if self.error else {}),
-            "converter": _describe(self.registry),
+            "converter": converter_fields(self.registry),
             "opset": self.opset,
             "findings": [finding.to_dict() for finding in self.findings],
             "fixes": [fix._asdict() for fix in self.fixes],
@@ -99,10 +99,10 @@ class Report(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         registry = next((model.registry for model in self.models if model.registry), None)
-        return {"schema": SCHEMA, "converter": _describe(registry), "models": [m.to_dict() for m in self.models]}
+        return {"schema": SCHEMA, "converter": converter_fields(registry), "models": [m.to_dict() for m in self.models]}
 
 
-def _describe(registry: Registry | None) -> dict[str, str | None]:
+def converter_fields(registry: Registry | None) -> dict[str, str | None]:
     if registry is None:
         return {"name": None, "version": None, "backend": None}
     return {"name": registry.converter, "version": registry.version, "backend": registry.backend}

@@ -1,5 +1,6 @@
 """Where the tests find what `scripts/test` installed, and the shared corpus."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -29,3 +30,16 @@ def optriage(*arguments, **options):
     """Run the command line as a user would."""
     command = [Path(sys.executable).with_name("optriage"), *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def triage_model(model, converter):
+    """The reply to a new issue that has this model attached, or "" for silence."""
+    url = "https://github.com/user-attachments/files/1/model.txt"
+    user = {"login": "reporter", "type": "User"}
+    issue = {"number": 1, "title": "Conversion fails", "body": f"[model.txt]({url})", "state": "open", "user": user}
+    event = model.with_name("event.json")
+    event.write_text(
+        json.dumps({"action": "opened", "issue": issue, "repository": {"full_name": "a/b"}, "sender": user})
+    )
+    options = ["--converter", converter, "--attachment", f"{url}={model}", "--dry-run", "--offline", "--format", "json"]
+    return json.loads(optriage("triage", "--event", event, *options).stdout)["reply"] or ""

@@ -1,0 +1,58 @@
+import shlex
+import subprocess
+
+import onnxruntime
+import tensorflow as tf
+
+from bot import scan
+from tests.analyzers.builders import write_graphdef
+from tests.support import converter_python
+
+MATRIX = (tf.float32, [2, 4])
+
+
+def dense(x):
+    return tf.matmul(x, tf.ones([4, 4]))
+
+
+def test_the_command_for_the_lowest_opset_and_a_cut_really_converts(tmp_path):
+    def build(x):
+        return tf.math.digamma(tf.cumsum(dense(tf.math.lgamma(x)), 1) * 2)
+
+    path = write_graphdef(tmp_path / "MODEL.pb", build, x=MATRIX)
+    opset, cut = scan(path, opset=9).models[0].fixes
+    assert opset.text.startswith("Opset 11 is the lowest that takes `Cumsum`")
+    assert cut.text.endswith("convert from `Lgamma:0` to `mul:0`.")
+    subprocess.run([converter_python("tf2onnx"), *shlex.split(cut.command)[1:]], cwd=tmp_path, check=True)
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    assert session.run(None, {"Lgamma:0": [[1.0] * 4] * 2})[0][0].tolist() == [8, 16, 24, 32]
+
+
+def test_a_blocker_in_the_middle_is_not_cut_off(tmp_path):
+    (model,) = scan(write_graphdef(tmp_path / "m.pb", lambda x: dense(tf.math.lgamma(dense(x))), x=MATRIX)).models
+    assert model.fixes == ()
+    (finding,) = model.findings
+    assert finding.needs_handler
+    assert finding.neighbours == (("MatMul",), ("MatMul",))
+
+
+def test_a_constraint_that_a_later_opset_lifts_gets_that_opset(tmp_path):
+    path = write_graphdef(tmp_path / "m.pb", lambda x, axis: tf.reduce_sum(x, axis), x=MATRIX, axis=(tf.int32, [1]))
+    (finding,) = scan(path, opset=11).models[0].findings
+    assert (finding.kind, finding.advice) == ("constraint", "Convert with opset 13.")
+
+
+def test_an_op_of_a_later_release_gets_an_upgrade(tmp_path):
+    path = write_graphdef(tmp_path / "m.pb", lambda x: tf.reverse(x, [1]), x=MATRIX)
+    (model,) = scan(path, converter="tf2onnx==1.5.1", opset=10).models
+    assert [(finding.advice, finding.needs_handler) for finding in model.findings] == [
+        ("Added in 1.5.2: upgrade.", False)
+    ]
+    assert model.fixes[0].command == 'pip install -U "tf2onnx>=1.5.2"'
+
+
+def test_python_code_in_a_graph_wants_no_handler(tmp_path):
+    path = write_graphdef(tmp_path / "m.pb", lambda x: tf.compat.v1.py_func(abs, [x], tf.float32), x=MATRIX)
+    (finding,) = scan(path).models[0].findings
+    assert "calls Python code" in finding.message
+    assert not finding.needs_handler
