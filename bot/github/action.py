@@ -44,7 +44,7 @@ def choose() -> None:
     scaffolding = _scaffolding()
     order = _order(scaffolding)
     repository = scaffolding.repository
-    refusal = order.command and past_limit(repository, order.command)
+    refusal = order.command and past_limit(repository, order.issue, order.command)
     if order.command and (refusal or repository.may_write(order.command.author)):
         repository.react(order.issue, order.command, "confused" if refusal else "eyes")
     if refusal:

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,16 +26,19 @@ class Checkout(NamedTuple):
     source: Path
     backend: str | None = None
 
-    def plans(self, ops: Iterable[str], trials: Mapping[str, Trial] = {}, python: str | None = None) -> Iterator[Plan]:
-        """Each on top of those before it, in a copy that lasts as long as the iteration."""
+    def plans(self, ops: Sequence[str], trials: Mapping[str, Trial] = {}, python: str | None = None) -> Iterator[Plan]:
+        """Each on top of those before it. That takes a copy, which lasts as long as the iteration."""
         with tempfile.TemporaryDirectory(prefix="optriage-") as folder:
-            copy = shutil.copytree(self.source, Path(folder, "source"), True, shutil.ignore_patterns(".git"))
+            root = self.source
+            if len(ops) > 1:
+                root = shutil.copytree(root, Path(folder, "copy"), symlinks=True, ignore=shutil.ignore_patterns(".git"))
             for op in ops:
-                scaffold = plan(op, copy, self.backend, python, trials.get(op, Trial()).match)
-                apply(scaffold)
+                scaffold = plan(op, root, self.backend, python, trials.get(op, Trial()).match)
                 yield scaffold
+                if op != ops[-1]:
+                    apply(scaffold)
 
-    def tried(self, ops: Iterable[str], python: str | None) -> Iterator[tuple[Plan, Outcome]]:
+    def tried(self, ops: Sequence[str], python: str | None) -> Iterator[tuple[Plan, Outcome]]:
         config = self.source / ".git" / "config"
         if config.is_file() and re.search(rb"(?i)extraheader|git-credentials", config.read_bytes()):
             raise UsageError("The checkout holds a token, so no test was run. Set `persist-credentials: false` on it.")

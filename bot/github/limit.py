@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
-from bot.github.events import Comment
+from bot.github.events import Comment, Issue
 
 if TYPE_CHECKING:
     from bot.github.repository import Repository
@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 COMMANDS_PER_HOUR = 10
 
 
-def past_limit(repository: Repository, command: Comment) -> str | None:
+def past_limit(repository: Repository, issue: Issue, command: Comment) -> str | None:
     """The refusal, if that comment is one command too many."""
     if repository.may_write(command.author):
         return None
-    recent = repository.comments_since(datetime.now(UTC) - timedelta(hours=1))
+    recent = repository.comments_since(datetime.now(UTC) - timedelta(hours=1), issue)
     earlier = [c for c in recent if c.author == command.author and c.id < command.id and c.is_command]
     if len(earlier) < COMMANDS_PER_HOUR:
         return None

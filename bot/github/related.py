@@ -25,9 +25,10 @@ def related_to(repository: Repository, issue: Issue, ops: Sequence[str], choice:
     related = []
     for op in filter(str.isidentifier, ops[:SEARCHED_OPS]):
         earlier = islice(issues_about(repository, op, choice, before=issue.number), LINKS)
-        pulls = (pull for pull in repository.search("is:pr in:title", op) if re.search(rf"\b{op}\b", pull.title))
-        hits = sorted((*earlier, *islice((pull for pull in pulls if pull.is_open), LINKS)))
-        related += [Related(op, hit.number, hit.is_pull_request, hit.is_open) for hit in hits]
+        named = (
+            pull for pull in repository.search("is:pr is:open in:title", op) if re.search(rf"\b{op}\b", pull.title)
+        )
+        related += [Related(op, hit.number, hit.is_pull_request) for hit in (*earlier, *islice(named, LINKS))]
     return related
 
 

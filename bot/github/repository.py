@@ -55,8 +55,11 @@ class Repository:
             list(map(_comment, self._pages(self._issues[issue.number].get_comments()))) if issue.comment_count else []
         )
 
-    def comments_since(self, moment: datetime) -> list[Comment]:
-        return list(map(_comment, self._pages(self.api.get_issues_comments(since=moment))))
+    def comments_since(self, moment: datetime, issue: Issue) -> list[Comment]:
+        """Those of the whole repository or, if that listing fails, of the issue."""
+        with best_effort():
+            return list(map(_comment, self.api.get_issues_comments(since=moment)))
+        return list(map(_comment, self._pages(self._issues[issue.number].get_comments(since=moment))))
 
     def may_write(self, login: str) -> bool:
         if login not in self._writers:
@@ -69,6 +72,7 @@ class Repository:
 
     def put_comment(self, issue: Issue, body: str, is_same: Callable[[str], bool]) -> str:
         """Leave one comment of the bot's for which `is_same` holds, with this text, and return its address."""
+        assert is_same(body), "the next run would not find this comment, and would add another"
         target = self._issues[issue.number]
 
         def put() -> IssueComment:

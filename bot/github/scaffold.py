@@ -56,8 +56,6 @@ class Scaffolding:
     def asked_for(self, number: int, command: Comment) -> Order:
         issue = self.repository.issue(number)
         ops, notes = self._checked(self._named_in(issue, command))
-        if not self.repository.may_write(command.author):
-            return Order(issue, command, patch_for=ops, notes=notes)
         batches, earlier = [], []
         branches = self._branches()
         for batch in (batch for batch in branches if set(batch) & set(ops)):
@@ -67,6 +65,9 @@ class Scaffolding:
                 batches.append(batch)
             else:
                 earlier.append(Result(batch, compare_url=self.pulls.compare_url(_branch(batch))))
+        if not self.repository.may_write(command.author):
+            wanted = tuple(op for op in ops if not any(op in result.ops for result in earlier))
+            return Order(issue, command, earlier=earlier, patch_for=wanted, notes=notes)
         new = tuple(op for op in ops if not any(op in batch for batch in branches))
         return Order(issue, command, [*batches, new] if new else batches, earlier, notes=notes)
 
@@ -90,7 +91,7 @@ class Scaffolding:
 
     def reply(self, order: Order, results: Sequence[Result]) -> str:
         """Answer the command, in one comment however often it is delivered."""
-        plans = list(self.checkout.plans(order.patch_for)) if order.patch_for else []
+        plans = list(self.checkout.plans(order.patch_for))
         patch = "".join(change.patch() for change in merged_changes(plans))
         text = render(
             "github/scaffold_reply.md.j2",

@@ -14,13 +14,12 @@ from bot.github.runner import write_outputs, write_summary
 from bot.threads.commands import triage_command
 from bot.threads.thread import Thread
 from bot.triage import LABELS, Access, Decision, Evidence, decide, investigate
-from bot.triage.marker import is_reply, marker
+from bot.triage.marker import is_reply
 
 if TYPE_CHECKING:
     from bot.github.repository import Repository
 
 SILENCE = Decision(None, (), {"ops": [], "version": None, "opset": None, "links": []}, ())
-WITHDRAWN = f"{marker(())}\n\nThe issue has changed, and what I wrote here no longer applies.\n"
 
 
 class Settings(NamedTuple):
@@ -84,7 +83,7 @@ def _reason_to_wait(repository: Repository, issue: Issue, comment: Comment | Non
         return "Only the reporter and the maintainers change the reply."
     if not (comment and triage_command(comment.body)):
         return None if issue.is_open else "The issue is closed."
-    refusal = past_limit(repository, comment)
+    refusal = past_limit(repository, issue, comment)
     if not settings.dry_run:
         repository.react(issue, comment, "confused" if refusal else "eyes")
     return refusal
@@ -96,9 +95,9 @@ def _answer(repository: Repository, issue: Issue, settings: Settings) -> Outcome
     decision = _renamed(
         decide(thread, evidence, related_to(repository, issue, evidence.missing_ops, settings.choice)), settings
     )
-    if settings.dry_run or not (decision.reply or thread.previous_reply):
+    if settings.dry_run or not decision.reply:
         return Outcome(decision)
-    url = repository.put_comment(issue, decision.reply or WITHDRAWN, is_reply)
+    url = repository.put_comment(issue, decision.reply, is_reply)
     _relabel(repository, issue, decision.labels, settings.labels)
     return Outcome(decision, comment_url=url)
 

@@ -1,6 +1,6 @@
 name: Scaffold
 on:
-  issue_comment: { types: [created] }
+  issue_comment: { types: [created] } # zizmor: ignore[dangerous-triggers] comments are parsed, never run
 permissions: {}
 jobs:
   scaffold:

@@ -1,7 +1,7 @@
 name: Triage
 on:
   issues: { types: [opened, edited] }
-  issue_comment: { types: [created] }
+  issue_comment: { types: [created] } # zizmor: ignore[dangerous-triggers] comments are parsed, never run
 permissions: {}
 jobs:
   triage:

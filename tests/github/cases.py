@@ -24,6 +24,14 @@ def copy_of_tf2onnx(folder):
     return folder
 
 
+def small_tf2onnx(folder):
+    """With the handlers of math.py alone, which is several times quicker to read."""
+    for name in ("__init__", "constants", "graph_builder", "handler", "tfonnx", "onnx_opset/common", "onnx_opset/math"):
+        (folder / "tf2onnx" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(site_packages("tf2onnx") / f"tf2onnx/{name}.py", folder / f"tf2onnx/{name}.py")
+    return folder
+
+
 def texts_in(folder):
     files = (path for path in folder.rglob("*") if path.suffix in (".py", ".md"))
     return {path.relative_to(folder).as_posix(): path.read_bytes().decode() for path in files}

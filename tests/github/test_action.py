@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bot.github import action, runner
 from bot.inference import NO_TENSORFLOW
-from tests.github.cases import MODEL, copy_of_tf2onnx, log_of
+from tests.github.cases import MODEL, copy_of_tf2onnx, log_of, small_tf2onnx
 from tests.rig.front import refusal
 from tests.rig.runner import ACTION, run_action
 from tests.support import ROOT
@@ -26,16 +26,15 @@ def commit_all(folder):
     return git(folder, "rev-parse", "HEAD")
 
 
-@pytest.fixture
-def checkout(tmp_path):
-    folder = copy_of_tf2onnx(tmp_path / "checkout")
+def cloned(folder):
     git(folder, "init", "--quiet")
     git(folder, "remote", "add", "origin", "https://github.com/acme/converter")
     commit_all(folder)
     return folder
 
 
-def test_a_zipped_model_gets_one_comment_through_a_502_and_a_second_delivery(repo, checkout):
+def test_a_zipped_model_gets_one_comment_through_a_502_and_a_second_delivery(repo, tmp_path):
+    checkout = cloned(copy_of_tf2onnx(tmp_path / "checkout"))
     (checkout / "json.py").write_text("raise SystemExit('imported from the checkout')")
     number, event = repo.open_issue("It fails", f"[model.zip]({repo.attach('model.zip', MODEL)})")
 
@@ -107,7 +106,8 @@ def test_tensorflow_is_installed_only_when_a_scan_lacks_it(repo, tmp_path, monke
     assert len(repo.comments(number)) == 1
 
 
-def test_a_pull_request_gets_its_diff_a_warning_and_the_issues_that_wait(repo, checkout):
+def test_a_pull_request_gets_its_diff_a_warning_and_the_issues_that_wait(repo, tmp_path):
+    checkout = cloned(small_tf2onnx(tmp_path / "checkout"))
     with (checkout / "tf2onnx/onnx_opset/math.py").open("a") as file:
         for op in ("Erfc", "Xlogy"):
             file.write(
@@ -130,7 +130,8 @@ def test_a_pull_request_gets_its_diff_a_warning_and_the_issues_that_wait(repo, c
     assert not repo.front.writes
 
 
-def test_a_shallow_checkout_is_explained(repo, checkout):
+def test_a_shallow_checkout_is_explained(repo, tmp_path):
+    checkout = cloned(small_tf2onnx(tmp_path / "checkout"))
     job = run_action(repo, repo.event("pull_request", "opened", {}), checkout, {"mode": "diff"}, in_process=True)
     assert not job.succeeded and "fetch-depth: 2" in job.summary
 

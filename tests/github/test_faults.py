@@ -6,7 +6,7 @@ from functools import cache, partial
 import pytest
 
 from bot.github import client, drafts, scaffold
-from tests.github.cases import copy_of_tf2onnx, log_of, texts_in, triage
+from tests.github.cases import small_tf2onnx, log_of, texts_in, triage
 from tests.rig.front import refusal
 from tests.rig.hub import Repo
 from tests.rig.runner import run_action
@@ -73,14 +73,16 @@ def test_triage_ends_with_one_comment(repo, fault):
 
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory):
-    return copy_of_tf2onnx(tmp_path_factory.mktemp("checkout"))
+    return small_tf2onnx(tmp_path_factory.mktemp("checkout"))
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_scaffold_ends_with_one_comment_branch_and_pull_request(repo, checkout, fault, monkeypatch):
     # Each round would plan the same change, and the test step makes no request.
     plans = list(drafts.Checkout(checkout).plans(["Erfc"]))
-    monkeypatch.setattr(drafts.Checkout, "plans", lambda *_, **__: iter(plans))
+    monkeypatch.setattr(
+        drafts.Checkout, "plans", lambda _, ops, trials=None: (plan for plan in plans if plan.op in ops)
+    )
     monkeypatch.setattr(drafts.Checkout, "tried", lambda *_: ())
     monkeypatch.setattr(scaffold, "plan", cache(scaffold.plan))
     files = {path: text for path, text in texts_in(checkout).items() if path in plans[0].files}

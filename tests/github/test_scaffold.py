@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from bot.github import drafts
 from bot.github.limit import COMMANDS_PER_HOUR
 from bot.scaffold import Outcome
-from tests.github.cases import copy_of_tf2onnx, log_of, texts_in, triage
+from tests.github.cases import copy_of_tf2onnx, log_of, small_tf2onnx, texts_in, triage
 from tests.rig.runner import run_action
 from tests.support import converter_python, site_packages
 
@@ -24,7 +24,7 @@ BRANCH = "optriage-op-Erfc"
 
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory):
-    return copy_of_tf2onnx(tmp_path_factory.mktemp("checkout"))
+    return small_tf2onnx(tmp_path_factory.mktemp("checkout"))
 
 
 @pytest.fixture
@@ -82,8 +82,10 @@ def test_reverse_v2_becomes_a_draft_whose_branch_passes_its_test(repo, tmp_path)
     assert run.returncode == 0 and "1 passed" in run.stdout, run.stdout
 
 
-def test_supported_misspelt_and_hostile_names_get_a_sentence_each(repo, ask):
-    ask("/scaffold ReverseV2 Erfcc ../.github/workflows/x @acme")
+def test_supported_misspelt_and_hostile_names_get_a_sentence_each(repo):
+    repo.open_issue("Help", "Text")
+    event = repo.comment(1, "/scaffold ReverseV2 Erfcc ../.github/workflows/x @acme", by="boss")
+    run_action(repo, event, site_packages("tf2onnx"), {"mode": "scaffold"}, in_process=True)
     [reply] = repo.comments(1)
     assert re.search(r"`ReverseV2` is already handled at `tf2onnx/onnx_opset/tensor.py:\d+`", reply)
     assert "Did you mean `Erfc`" in reply and "`@acme`" in reply
@@ -101,7 +103,8 @@ def test_several_ops_share_a_pull_request_and_asking_again_links_it(repo, ask, o
 
     persons = repo.commit({"notes.md": "Mine."}, branch=pull["head"]["ref"])
     ask("/scaffold Lgamma")
-    assert f"#{pull['number']} already proposes" in repo.comments(1)[1]
+    ask("/scaffold Erfc", by="guest")
+    assert [f"#{pull['number']} already proposes" in reply for reply in repo.comments(1)] == [False, True, True]
     assert len(repo.pulls()) == 1 and repo.branches()[pull["head"]["ref"]] == persons
 
 

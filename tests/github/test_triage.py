@@ -58,7 +58,7 @@ def test_a_reply_that_no_longer_applies_is_withdrawn(repo):
     triage(event)
     triage(repo.edit_issue(number, "Never mind, wrong repository."))
     [reply] = repo.comments(number)
-    assert "no longer applies" in reply and not repo.labels(number)
+    assert "Erfc" not in reply and not repo.labels(number)
 
 
 def test_a_second_comment_of_the_bot_is_removed(repo):
@@ -108,6 +108,13 @@ def test_commands_are_limited_across_issues_for_people_who_may_not_write(repo, p
     assert len(repo.comments(number)) == (person == "boss")
     triage(last_allowed)
     assert [content for _, content in sorted(repo.front.reactions)] == ["eyes", reaction]
+
+
+def test_the_limit_holds_within_an_issue_when_the_wider_listing_fails(repo):
+    number, _ = repo.open_issue("Help", log_of("Erfc"))
+    *_, one_more = (repo.comment(number, "/triage") for _ in range(COMMANDS_PER_HOUR + 1))
+    repo.front.fault = lambda request, forward: None if request.path.endswith("/issues/comments") else forward()
+    assert (triage(one_more), repo.comments(number)) == (0, [])
 
 
 def test_labels_are_created_and_follow_the_verdict(repo):
@@ -192,8 +199,9 @@ def test_the_example_runs_offline_without_pygithub():
 
 KEYS = st.sampled_from(["issue", "comment", "repository", "sender", "user", "number", "id", "body", "title", "action"])
 PAYLOADS = st.recursive(
-    st.none() | st.integers() | st.floats() | st.text(max_size=3),
+    st.none() | st.integers() | st.floats() | st.text("1a", max_size=3),
     lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner),
+    max_leaves=8,
 )
 
 

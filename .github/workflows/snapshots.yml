@@ -1,0 +1,39 @@
+# Regenerates the snapshots from the newest releases, and checks the verdicts against those releases.
+name: New releases
+on:
+  schedule: [{ cron: "17 4 * * 1" }]
+  workflow_dispatch:
+permissions: { contents: read }
+jobs:
+  snapshots:
+    runs-on: ubuntu-latest
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with: { persist-credentials: false }
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with: { python-version: "3.11" }
+      - name: Install, with the newest release of each converter
+        run: |
+          scripts/install
+          .envs/uv/bin/uv pip install --python .envs/tf2onnx --upgrade-package tf2onnx tf2onnx
+          .envs/uv/bin/uv pip install --python .envs/onnx2tf-2 --upgrade-package onnx2tf onnx2tf
+          .envs/uv/bin/uv pip install --python .envs/tvm --upgrade-package apache-tvm apache-tvm
+      - name: Regenerate the snapshots
+        run: |
+          .envs/uv/bin/uv run --no-project --with tensorflow-cpu scripts/snapshot_definitions.py tensorflow
+          .envs/uv/bin/uv run --no-project --with onnx --with onnxruntime scripts/snapshot_definitions.py onnx
+          .venv/bin/python scripts/snapshot_protos.py
+          .venv/bin/python scripts/snapshot_registries.py
+          for converter in tf2onnx onnx2tf tvm; do .venv/bin/python scripts/snapshot_history.py "$converter"; done
+          git add --all
+          git diff --cached --binary >"$RUNNER_TEMP/snapshots.patch"
+          git diff --cached --stat | sed 's/^/    /' >>"$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: snapshots
+          path: ${{ runner.temp }}/snapshots.patch
+      - name: Run the conformance suite
+        run: .venv/bin/python -m conformance
+      - name: Fail if the committed snapshots are out of date
+        run: git diff --cached --quiet
