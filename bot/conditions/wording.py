@@ -89,7 +89,10 @@ def observation(guard: Guard, evaluator: Evaluator, op_definition: OpDefinition 
             seen.setdefault(subject, f"{subject} is {'set' if value else 'not set'}")
         elif first_unknown([value]) is None:
             seen[subject] = f"{subject} is {'not known' if value is None else _shown(value)}"
-    return listing(seen.values(), limit=4) or None
+    text = listing(seen.values(), limit=4)
+    if len(seen) == 1 and requirement(guard, op_definition).startswith(f"{(subject := next(iter(seen)))} must"):
+        return f"yours{text.removeprefix(subject)}"
+    return text or None
 
 
 def advice(guard: Guard) -> str:

@@ -192,17 +192,17 @@ def test_a_guard_that_is_not_understood_is_kept_as_unread(tmp_path):
         (
             "assert node.is_constant(node.inputs[0])",
             "input `data` must be a constant",
-            "input `data` is `x`, which is computed at run time",
+            "yours is `x`, which is computed at run time",
         ),
         (
             "if node.attrs['a'] == 1: pass\n    elif node.attrs['a'] == 2: pass\n    else: raise ValueError",
             "attribute `a` must be 1 or 2",
-            "attribute `a` is 0",
+            "yours is 0",
         ),
         (
             "if node.attrs['b']:\n        assert 2 <= len(node.shape_of(node.inputs[0]))",
             "the rank of input `data` must be at least 2 when attribute `b` is set",
-            "the rank of input `data` is 1",
+            "yours is 1",
         ),
     ],
 )

@@ -6,6 +6,7 @@ import itertools
 import json
 import socket
 import subprocess
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -133,18 +134,24 @@ class Repo:
         }
 
 
-@pytest.fixture(scope="session")
-def front():
+@contextmanager
+def emulator():
     assert (RIG / "node_modules").is_dir(), "the emulator is missing: run scripts/test, which installs it"
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
         server = Front(port)
     command = ["node", "hub.mjs", str(port), server.url, json.dumps(EMULATOR_TOKENS)]
-    with subprocess.Popen(command, cwd=RIG, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as emulator:
-        assert "ready\n" in emulator.stdout, "the emulator did not start"
+    with subprocess.Popen(command, cwd=RIG, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        assert "ready\n" in process.stdout, "the emulator did not start"
         yield server
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture(scope="session")
+def front():
+    with emulator() as server:
+        yield server
 
 
 @pytest.fixture

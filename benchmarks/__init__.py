@@ -1,0 +1,1 @@
+"""Times optriage beside its peers. Run `python -m benchmarks`; docs/benchmarks.md has the method."""
