@@ -16,7 +16,7 @@ from bot.text import code, listing
 
 Result = Model | Unreadable
 
-OUT_OF_MEMORY = "The file needs more memory than there is; send only the part that fails."
+OUT_OF_MEMORY = f"The file needs more memory than there is; {limits.SEND_LESS}."
 
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\._)")
 _NAMED_AS_MODEL = re.compile(r"\.(pb|onnx)$", re.IGNORECASE)
@@ -100,10 +100,11 @@ class _Opener:
         self._unpacked, self._entries = limits.unpacked_bytes(size), limits.entries()
 
     def read(self, stream: io.BufferedReader, name: str, depth: int) -> Iterator[Result]:
+        """`depth` counts packing and compressing apart, so a zip adds two, as a .tar.gz does."""
         if depth > 2 * limits.MAX_ARCHIVE_DEPTH:
             raise limits.LimitError(f"nests archives more than {limits.MAX_ARCHIVE_DEPTH} deep")
         head = stream.peek()
-        if archives.is_zip(head):  # two steps, as a .tar.gz is
+        if archives.is_zip(head):
             yield from self._read_zip(stream, name, depth + 2)
         elif archives.is_tar(head):
             yield from _worth_reporting(
@@ -153,7 +154,7 @@ def _read_model(stream: io.BufferedReader, name: str, head: bytes) -> Result:
         return _build(name, model_format, (wire if binary else pbtxt).parse(stream, model_format))
     except EOFError:
         error = f"{subject} is truncated; upload or download it again and send all of it."
-    except DecodeError:
+    except (DecodeError, UnicodeDecodeError):
         error = f"{subject} is damaged, as by a transfer in text mode; zip the original and send that."
     except RecursionError:
         error = str(limits.too_deep())

@@ -19,20 +19,23 @@ MAX_GRAPH_DEPTH = 30  # protobuf itself, and so every converter, stops at about 
 
 MAX_VALUES = 128  # a constant with more elements is a weight
 
+SEND_LESS = "send only the part that fails"
+STRIP = "run `optriage strip` on the unpacked model and send what it writes"
+
 
 class LimitError(ModelError):
     """A file is past a limit. `excess` completes "The file ..."."""
 
-    def __init__(self, excess: str) -> None:
-        super().__init__(f"The file {excess}, which is past the limit; send only the part that fails.")
+    def __init__(self, excess: str, advice: str = SEND_LESS) -> None:
+        super().__init__(f"The file {excess}, which is past the limit; {advice}.")
 
 
 class Budget:
     """A count that may not pass its limit."""
 
-    def __init__(self, limit: int, excess: str) -> None:
+    def __init__(self, limit: int, excess: str, advice: str = SEND_LESS) -> None:
         self._left = limit
-        self._excess = excess
+        self._excess, self._advice = excess, advice
 
     def spend(self, amount: int = 1) -> None:
         self._left -= amount
@@ -45,14 +48,14 @@ class Budget:
             raise self.refusal()
 
     def refusal(self) -> LimitError:
-        return LimitError(self._excess)
+        return LimitError(self._excess, self._advice)
 
 
 def unpacked_bytes(packed: int) -> Budget:
     by_ratio = max(RATIO_FREE_BYTES, MAX_RATIO * packed)
     if by_ratio < MAX_UNPACKED_BYTES:
-        return Budget(by_ratio, f"unpacks to more than {MAX_RATIO:,} times its size")
-    return Budget(MAX_UNPACKED_BYTES, f"unpacks to more than {MAX_UNPACKED_BYTES // MIB:,} MB")
+        return Budget(by_ratio, f"unpacks to more than {MAX_RATIO:,} times its size", STRIP)
+    return Budget(MAX_UNPACKED_BYTES, f"unpacks to more than {MAX_UNPACKED_BYTES // MIB:,} MB", STRIP)
 
 
 def entries() -> Budget:

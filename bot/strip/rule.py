@@ -6,7 +6,8 @@ on. A value stays if it is small and a setting is computed from it without the m
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from bot.definitions import definition
@@ -27,7 +28,9 @@ _SETTING_NAME = re.compile(
     r"|(iou|score|overlap)_threshold|soft_nms_sigma|activation_(alpha|beta)"
     r"|strides|pads|dilations|kernel_shape|ksize|perm|axes|explicit_paddings|fused_ops|frame_name|equation"
 )
-_SETTING_OPERANDS = {("Pow", 1), ("OneHot", 2)}
+_SETTING_OPERANDS = {("Pow", "y"), ("OneHot", "values"), ("ConstantOfShape", "input")}
+# Settings when there is one for the whole tensor; one for each channel is a row of weights.
+_QUANTIZATION_NAME = re.compile(r"[abwxyc]_(scale|zero_point)|input_(min|max)", re.IGNORECASE)
 _VOCABULARIES = ("TfIdfVectorizer", "StringNormalizer")
 _SHAPE_OPS = frozenset({"Shape", "ShapeN", "Size", "Rank", "VariableShape"})
 _WORD = re.compile(r"([A-Za-z_]\w{0,31})?", re.ASCII)
@@ -46,7 +49,9 @@ def kept_constants(model: Model) -> set[tuple[str, Tensor]]:
         (name, tensor)
         for graph in flow.graphs
         for name, tensor in graph.tensors.items()
-        if ((graph, name) in decisive and _is_small(tensor)) or (tensor.shape == () and is_plain(tensor))
+        if ((graph, name) in decisive and _is_small(tensor))
+        or ((graph, name) in flow.quantization and _is_small(tensor) and len(tensor.values or ()) == 1)
+        or ((tensor.shape == () or tensor.dtype in INDEX_DTYPES) and is_plain(tensor))
     }
 
 
@@ -79,8 +84,8 @@ def _reads_shape(vertex: Hashable) -> bool:
     return isinstance(vertex, Node) and vertex.op in _SHAPE_OPS
 
 
-def _is_setting(argument: Argument) -> bool:
-    if _SETTING_NAME.fullmatch(argument.name):
+def _is_setting(op: str, argument: Argument) -> bool:
+    if _SETTING_NAME.fullmatch(argument.name) or (op, argument.name.lower()) in _SETTING_OPERANDS:
         return True
     takes_indices = all(dtype.startswith(("int", "uint", "bool")) for dtype in argument.dtypes)
     return takes_indices and not INDEX_DTYPES.isdisjoint(argument.dtypes) and not _DATA_NAME.fullmatch(argument.name)
@@ -107,6 +112,7 @@ class _Flow:
         self.sources: dict[Hashable, list[Hashable]] = defaultdict(list)
         self.consumers: dict[Hashable, list[Hashable]] = defaultdict(list)
         self.settings: list[Hashable] = []
+        self.quantization: set[Hashable] = set()
         self.data: list[Hashable] = []
         self.graphs: list[Graph] = []
         for graph in (model.graph, *model.functions.values()):
@@ -130,7 +136,11 @@ class _Flow:
     def _add_node(self, graph: Graph, node: Node) -> None:
         inputs: list[Hashable] = [(graph, name) for name in node.inputs]
         outputs: list[Hashable] = [(graph, name) for name in node.outputs]
-        self.settings += (inputs[index] for index in self._setting_positions(node))
+        for argument, name in self._operands(node):
+            if _is_setting(node.op, argument):
+                self.settings.append((graph, name))
+            elif _QUANTIZATION_NAME.fullmatch(argument.name):
+                self.quantization.add((graph, name))
         if not inputs and not all(graph.tensors.get(name, UNKNOWN_TENSOR).constant for name in node.outputs):
             self.data += outputs  # a placeholder, a variable, an input pipeline
         functions = self._model.functions
@@ -158,12 +168,10 @@ class _Flow:
         self.sources[target].append(source)
         self.consumers[source].append(target)
 
-    def _setting_positions(self, node: Node) -> Iterable[int]:
-        model = self._model
+    def _operands(self, node: Node) -> Iterator[tuple[Argument, str]]:
+        """Each input, with the argument of the op's definition that it is passed as."""
+        model, names = self._model, iter(node.inputs)
         op = definition(model.framework, node.op, model.opsets.get(node.domain), node.domain)
-        position = 0
         for argument in op.inputs if op else ():
-            end = position + argument_length(node, argument.count_attr)
-            if _is_setting(argument) or (node.op, position) in _SETTING_OPERANDS:
-                yield from range(position, min(end, len(node.inputs)))
-            position = end
+            for name in islice(names, argument_length(node, argument.count_attr)):
+                yield argument, name

@@ -13,7 +13,7 @@ GRAPH_TEXT = """\
 node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }
        attr { key: "shape" value { shape { dim { size: -1 } dim { size: 4 } } } } }
 node { name: "axis" op: "Const" attr { key: "dtype" value { type: DT_INT32 } }
-       attr { key: "value" value { tensor { dtype: DT_INT32 tensor_shape { dim { size: 1 } } int_val: -1 } } } }
+       attr { key: "value" value { tensor { dtype: DT_INT32 tensor_shape { dim { size: 1 } } int_val: -2 } } } }
 node { name: "call" op: "PartitionedCall" input: "x" input: "axis" input: "^axis"
        attr { key: "Tin" value { list { type: DT_FLOAT type: DT_INT32 } } }
        attr { key: "Tout" value { list { type: DT_FLOAT } } } attr { key: "f" value { func { name: "flip" } } } }

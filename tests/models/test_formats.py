@@ -41,7 +41,7 @@ def test_tensorflow_graph():
     assert (call.attrs["f"], call.attrs["Tin"]) == (FunctionRef("flip"), ["float32", "int32"])
     assert model.graph.tensors == {
         "x:0": Tensor("float32", (None, 4), False),
-        "axis:0": Tensor("int32", (1,), True, (-1,)),
+        "axis:0": Tensor("int32", (1,), True, (-2,)),
     }
     flip = model.functions["flip"]
     assert (flip.inputs, flip.outputs, flip.nodes[0].inputs) == (("a:0", "b:0"), ("reverse:0",), ("a:0", "b:0"))

@@ -29,7 +29,7 @@ def onnx_values(nodes, constants):
 @pytest.mark.parametrize(
     ("nodes", "constants", "kept"),
     [
-        ([("Gather", "table row", "y")], {"table": [5, 6], "row": [1]}, {"row"}),
+        ([("Gather", "table row", "y")], {"table": [5, 6], "row": [-2]}, {"row"}),
         ([("Add", "x bias", "y")], {"bias": [5, 6]}, set()),
         ([("Add", "a b", "s"), ("Reshape", "x s", "y")], {"a": [5], "b": [6]}, {"a", "b"}),
         ([("Add", "x b", "s"), ("Reshape", "x s", "y")], {"b": [6]}, set()),
@@ -39,6 +39,9 @@ def onnx_values(nodes, constants):
         ([("Clip", "x low", "y"), ("PRelu", "y slope", "z")], {"low": 0.25, "slope": 0.25}, {"low"}),
         ([("Mul", "x half", "y"), ("Mul", "y gain", "z")], {"half": 0.5, "gain": 0.37}, {"half"}),
         ([("QLinearConv", "x x x x x x x x bias", "y")], {"bias": [5]}, set()),
+        ([("DequantizeLinear", "w scale", "y")], {"w": [5], "scale": 0.25}, {"scale"}),
+        ([("DequantizeLinear", "w scale", "y")], {"w": [5, 6], "scale": [0.25, 0.75]}, set()),
+        ([("ConstantOfShape", "dims", "y")], {"dims": [5, 6]}, {"dims"}),
         ([("Private", "x k", "y")], {"k": [5]}, set()),
     ],
 )
