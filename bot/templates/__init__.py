@@ -14,7 +14,7 @@ MAX_NODE_NAME = 48
 MAX_FENCE = 80  # GitHub takes a longer run of backticks for text
 ZERO_WIDTH_SPACE = "\u200b"
 # What GitHub links even after a backslash: mentions, references, emoji, addresses and commit hashes.
-AUTOLINK = re.compile(r"(?ai)[@#]|:(?=\S)|gh(?=-\d)|www(?=\.)|\b[0-9a-f]{6}(?=[0-9a-f])")
+AUTOLINK = re.compile(r"(?ai)[@#]|:(?=//|[\w+-]{0,60}:)|gh(?=-\d)|www(?=\.)|\b[0-9a-f]{6}(?=[0-9a-f])")
 LIST_MARK = re.compile(r"^(?=[-+=|]|\d{1,9}[.)](?: |$))")  # a message may open a line
 
 

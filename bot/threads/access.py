@@ -32,7 +32,7 @@ class Limits(NamedTuple):
     log_bytes: int = 2**21
     links: int = 8  # of logs, and again of models
     models: int = 12
-    model_seconds: float = 120
+    model_seconds: float = 120  # of CPU time
     memory_bytes: int = 6 * 2**30
     issue_seconds: float = 600
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from bot.converters import converters
 from bot.converters.prepared import Request, split_names
 from bot.registry import Registry
+from bot.text import code, listing
 from bot.threads.commands import TriageCommand, triage_command
 from bot.threads.formats import Logs, Mention, matches
 from bot.threads.links import GITHUB, URL, Link, find_links
@@ -71,6 +72,10 @@ def read_thread(
         return reading._replace(links=tuple(links))
     command = commands[-1]
     request = reading.request._replace(**{name: value for name, value in command.request._asdict().items() if value})
+    backends = [registry.backend for registry in registries]
+    if command.backend not in (None, *backends):
+        problem = f"I left out {code(f'--backend {command.backend}')}: choose {listing(map(code, backends), 'or')}."
+        command = command._replace(backend=None, problem=problem)
     backend = command.backend or reading.backend
     return reading._replace(links=tuple(links), request=request, backend=backend, command=command)
 

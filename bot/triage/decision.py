@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_args
 from bot.analyzers.advice import upgrade_command
 from bot.converters import converters
 from bot.findings import Fix
-from bot.templates import render, tidy
+from bot.templates import render, sentence, tidy
 from bot.threads.access import OFFLINE, STRIP_HINT
 from bot.threads.reading import logs_of
 from bot.threads.thread import Thread
@@ -97,7 +97,7 @@ def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) ->
         "answers": answers,
         "groups": list(groups.values()),
         "tally": Counter(answer.status for answer in answers),
-        "fixes": [fix for fix in (_upgrade(evidence, answers), _retry(evidence, answers)) if fix],
+        "fix": _fix(evidence, answers),
         "warning": left_behind and reading.converter and logs_of(reading.converter).silent_failure,
         "related": related,
         "wants_model": wants_model,
@@ -109,26 +109,31 @@ def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) ->
     return reply[:MAX_REPLY].rpartition("\n")[0]  # whole lines, so that no code span is left open
 
 
-def _upgrade(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
-    """The oldest release that settles every op, where that is known; otherwise the latest."""
+def _fix(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
+    """The one upgrade and the one opset that serve every op."""
+    converter, reading = converters().get(evidence.registry.converter), evidence.reading
+    if converter is None:
+        return None
+    steps, commands = [], []
     outdated = [answer for answer in answers if answer.upgrade]
-    outgrown = any(scan.outgrown for scan in evidence.scans)
-    converter = converters().get(evidence.registry.converter)
-    if not converter or not (outdated or outgrown):
-        return None
+    is_outgrown = any(scan.outgrown for scan in evidence.scans)
+    if outdated or is_outgrown:
+        steps.append("upgrade" if reading.version else "upgrade if your release is older")
+        floor = None if is_outgrown else _oldest_sufficient(outdated)
+        commands.append(upgrade_command(converter.name, floor) if floor else f"pip install -U {converter.distribution}")
+    if opset := max((answer.opset or 0 for answer in answers), default=0):
+        steps.append(f"retry with opset {opset}, which your runtime must accept too")
+        request = reading.request._replace(opset=opset)
+        commands += filter(None, [converter.pipeline.command(evidence.registry, reading.model_format, request)])
+    text = f"{sentence(', then '.join(steps))}{':' if commands else '.'}"
+    return Fix(text, "\n".join(commands)) if steps else None
+
+
+def _oldest_sufficient(outdated: Sequence[Answer]) -> str | None:
+    """The release that added the last of these ops, if each merely came after the reporter's."""
     floor = None
-    if not outgrown and all(a.since and not is_older(a.since, a.mention.version) for a in outdated):
-        for answer in outdated:
-            floor = floor if is_older(answer.since, floor) else answer.since
-    text = "Upgrade with:" if evidence.reading.version else "If your release is older, upgrade:"
-    return Fix(text, upgrade_command(converter.name, floor) if floor else f"pip install -U {converter.distribution}")
-
-
-def _retry(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
-    opset = max((answer.opset for answer in answers if answer.opset), default=None)
-    converter = converters().get(evidence.registry.converter)
-    if not converter or not opset:
-        return None
-    request = evidence.reading.request._replace(opset=opset)
-    command = converter.pipeline.command(evidence.registry, evidence.reading.model_format, request)
-    return Fix(f"Retry with opset {opset}, which your runtime must accept too{':' if command else '.'}", command)
+    for answer in outdated:
+        if not answer.since or not (answer.mention.version is None or is_older(answer.mention.version, answer.since)):
+            return None
+        floor = floor if is_older(answer.since, floor) else answer.since
+    return floor

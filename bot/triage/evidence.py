@@ -80,7 +80,7 @@ def _follow(
         yield Skipped(links[0].name, f"I follow only the last {limits.links} of {len(links)} links")
     models_left = limits.models
     for link in links[-limits.links :]:
-        seconds = deadline - time.monotonic()
+        seconds = min(deadline - time.monotonic(), limits.download_seconds + limits.model_seconds)
         if obstacle := _obstacle(link, access):
             yield Skipped(link.name, obstacle)
         elif seconds <= 0 or models_left <= 0:

@@ -35,17 +35,13 @@ def work(job: Job) -> Iterator[Result]:
                 if number == limits.models:
                     yield Skipped(model.name, f"I stop after {limits.models} models")
                     return
-                if not link.is_log or _is_a_model(model):
+                if not link.is_log or model.format not in (None, "text"):  # a model may be renamed to .txt
                     yield _scan_within_limits(model, job)
                 else:
                     yield Log(link.url, _log_text(file, limits.log_bytes))
                     return
     except DownloadError as error:
         yield Skipped(link.name, str(error))
-
-
-def _is_a_model(model: Model | Unreadable) -> bool:
-    return isinstance(model, Model) or model.command is not None
 
 
 def _log_text(file: BinaryIO, limit: int) -> str:
@@ -59,7 +55,7 @@ def _log_text(file: BinaryIO, limit: int) -> str:
 
 def _scan_within_limits(model: Model | Unreadable, job: Job) -> Scan | Skipped:
     try:
-        with _alarm(job.access.limits.model_seconds):
+        with _cpu_limit(job.access.limits.model_seconds):
             return _scan(model, job)
     except OutOfTime:
         return Skipped(model.name, "scanning it took too long")
@@ -101,19 +97,19 @@ def _scan_as_asked(model: Model | Unreadable, choice: Choice, request: Request) 
 
 
 @contextmanager
-def _alarm(seconds: float) -> Iterator[None]:
+def _cpu_limit(seconds: float) -> Iterator[None]:
     def ring(*_: object) -> None:
         raise OutOfTime
 
     if sys.platform == "win32":  # there, the parent's time limit is the only one
         yield
         return
-    signal.signal(signal.SIGALRM, ring)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
+    signal.signal(signal.SIGPROF, ring)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def main() -> None:

@@ -243,12 +243,15 @@ def test_a_170_mb_model_is_scanned_from_under_5_percent_of_its_bytes():
     assert server.sent < 0.05 * len(model)
 
 
-def test_a_compressed_model_takes_few_requests():
+def test_a_compressed_model_takes_few_requests_and_counts_against_the_size_limit():
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=0) as file:
         file.writestr("m.onnx", onnx_model("Mystery", weights=[2_000_000] * 10))
     with serving() as server:
         server.routes["/m.zip"] = archive.getvalue()
-        decision = triage(f"{server.url}/m.zip", converter="tvm", offline=False, server_url=server.url)
-    assert "1 blocker in `m.zip/m.onnx`" in decision.reply
-    assert len(server.requests) < 30
+        options = {"converter": "tvm", "offline": False, "server_url": server.url}
+        assert "1 blocker in `m.zip/m.onnx`" in triage(f"{server.url}/m.zip", **options).reply
+        assert len(server.requests) < 30
+        refusal = triage(f"{server.url}/m.zip", limits=Limits(download_bytes=2**20), **options).reply
+    assert "larger than 1 MiB" in refusal
+    assert refusal.count("optriage strip") == 1

@@ -80,6 +80,7 @@ def test_silence_unless_asked_or_an_earlier_reply_is_now_untrue():
     assert triage("It is fine now.").reply is None
     assert "no failing op" in triage("It is fine now.", previous=triage(missing("Erfc")).reply).reply
     assert "`--colour`" in triage("It is fine now.", "/triage --colour").reply
+    assert "choose `tf2onnx`" in triage("It is fine now.", "/triage --backend relax").reply
 
 
 def test_an_error_that_names_no_op_asks_for_the_model_once():
@@ -155,15 +156,15 @@ def test_models_past_the_limit_get_one_line(attach, tmp_path):
 
 
 def test_a_model_that_runs_out_of_time_costs_only_its_own_line(attach, tmp_path):
-    members = {"long.onnx": onnx_model(*["Relu"] * 60_000), "short.onnx": onnx_model("Mystery")}
-    files = {"warm.onnx.txt": onnx_model("Relu"), "two.zip": archive(tmp_path / "source", members)}
-    reply = attach(files, converter="tvm", limits=Limits(model_seconds=0.4)).reply
+    members = {"long.onnx": onnx_model(*["Relu"] * 100_000), "short.onnx": onnx_model("Mystery")}
+    files = {"two.zip": archive(tmp_path / "source", members)}
+    reply = attach(files, converter="tvm", limits=Limits(model_seconds=0.5)).reply
     assert "I did not read `two.zip/long.onnx`: scanning it took too long" in reply
     assert "1 blocker in `two.zip/short.onnx`" in reply
 
 
 def test_a_model_that_runs_out_of_memory_costs_only_its_own_line(attach):
-    files = {"long.onnx.txt": onnx_model(*["Relu"] * 150_000), "short.onnx.txt": onnx_model("Mystery")}
+    files = {"long.onnx.txt": onnx_model(*["Relu"] * 100_000), "short.onnx.txt": onnx_model("Mystery")}
     reply = attach(files, converter="tvm", limits=Limits(memory_bytes=80 * 2**20)).reply
     assert any("`long.onnx.txt`" in line and "memory" in line for line in reply.split("\n"))
     assert "1 blocker in `short.onnx.txt`" in reply

@@ -84,7 +84,7 @@ def _original_op(shown: str | None, handler: str | None, node: str, renamed: dic
     candidates = [op for op in (shown, *renamed.get(shown, ())) if op in defined]
     scope = re.sub(r"_\d{1,9}$", "", node.rpartition("/")[2]).replace("_", "").lower()
     by_node = [op for op in candidates if op.lower() == scope or op == NODE_NAMES.get(scope)]
-    if handler in candidates and not any(op.startswith(handler) for op in (shown, *by_node)):
+    if handler and handler in candidates and not any(op.startswith(handler) for op in (shown, *by_node)):
         return handler
     if handler is None and shown in ("Concat", "TopK"):  # TensorFlow 1.0 replaced both
         return f"{shown}V2"
