@@ -1,6 +1,7 @@
 """Dtypes, shapes and small values in a TensorFlow graph, without importing TensorFlow."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import chain, repeat
 
 from bot.definitions import definition
@@ -9,6 +10,8 @@ from bot.inference.tensorflow_call import MAX_VALUES, Call, NotKnownError, Value
 from bot.models.graph import UNKNOWN_TENSOR, Node, Shape, Tensor
 
 PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
+MAX_RANK = 254  # TensorFlow's own
+_LIMIT = 2**63
 _INDEX_TYPES = ("int32", "int64")
 _MISFITS = (*shapes.MISFITS, AttributeError)  # a file's attributes can have any type
 Fallback = Callable[[Node, Call, list[Tensor]], list[Shape | None] | None]
@@ -26,6 +29,11 @@ def infer(
     for node in nodes:
         inference.add(node)
     return inference.tensors
+
+
+def stated_dtype(node: Node) -> str | None:
+    dtype = node.attrs.get("dtype")
+    return dtype if isinstance(dtype, str) else None
 
 
 def is_complete(shape: Shape | None) -> bool:
@@ -64,15 +72,15 @@ class _Inference:
 
     def _source(self, node: Node, name: str) -> Tensor:
         declared = self.declared.get(name, UNKNOWN_TENSOR)
-        dtype = node.attrs.get("dtype", declared.dtype)
+        dtype = stated_dtype(node) or declared.dtype
         if node.op == "Const":
             value = node.attrs.get("value")
             return (value if isinstance(value, Tensor) else declared)._replace(constant=True, settled=True)
         if self.blind:
             return Tensor(dtype, None, False, None, True)
         shape = declared.shape
-        if node.op == "PlaceholderWithDefault" and isinstance(stated := node.attrs.get("shape"), tuple):
-            shape = stated
+        if node.op == "PlaceholderWithDefault" and type(stated := node.attrs.get("shape")) is tuple:
+            shape = _plausible(stated)
         is_argument = "shape" not in node.attrs
         return Tensor(dtype, shape, False, None, shape is not None and (declared.settled or not is_argument))
 
@@ -80,7 +88,7 @@ class _Inference:
         self.tensors[name] = tensor
         if static:
             self.static.add(name)
-        if tensor.values is not None:
+        if tensor.values is not None and _are_numbers(tensor.values):
             self.values[name] = tensor.values
         elif tensor.dtype in _INDEX_TYPES and (static or not exact) and _is_short(tensor.shape):
             return
@@ -92,15 +100,15 @@ class _Inference:
         try:
             if rule := tensorflow_shapes.RULES.get(node.op):
                 result = rule(call)
-                return result if isinstance(result, list) else [result] * len(node.outputs), True
+                return [*map(_plausible, result if isinstance(result, list) else [result] * len(node.outputs))], True
             if estimate := _estimate(node, call):
-                return estimate, False
+                return [*map(_plausible, estimate)], False
         except NotKnownError:
             return [], node.op in tensorflow_shapes.RULES
         except _MISFITS:
             pass
         found = self.fallback and self.fallback(node, call, inputs)
-        return found or [], bool(found)
+        return [*map(_plausible, found or ())], bool(found)
 
 
 def _estimate(node: Node, call: Call) -> list[Shape | None] | None:
@@ -118,6 +126,14 @@ def _estimate(node: Node, call: Call) -> list[Shape | None] | None:
     return None
 
 
+@lru_cache(4096)
+def _plausible(shape: Shape | None) -> Shape | None:
+    """Only what a tensor could be, so that a chain of ops cannot make ranks and sizes grow without end."""
+    if shape is None or len(shape) > MAX_RANK:
+        return None
+    return tuple([int(dim) if isinstance(dim, int) and 0 <= dim < _LIMIT else None for dim in shape])
+
+
 def _is_short(shape: Shape | None) -> bool:
     return (shapes.size(shape or ()) or 0) <= MAX_VALUES
 
@@ -130,9 +146,13 @@ def _values(node: Node, call: Call, shape: Shape | None) -> list[Values]:
         values = tensorflow_values.RULES[node.op](call, size)
     except _MISFITS:
         return []
-    if values is None or len(values) != size * len(node.outputs):
+    if values is None or len(values) != size * len(node.outputs) or not _are_numbers(values):
         return []
     return [values[index * size :][:size] for index in range(len(node.outputs))]
+
+
+def _are_numbers(values: Values) -> bool:
+    return all(value is None or (isinstance(value, int | float) and abs(value) < _LIMIT) for value in values)
 
 
 def _dtypes(node: Node, inputs: list[Tensor]) -> Iterator[str | None]:

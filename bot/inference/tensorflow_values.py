@@ -40,8 +40,7 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
 def _elementwise(function: Callable[..., Any], call: Call, size: int) -> Values | None:
     operands = [call.require(index) for index in range(len(call.values))]
     stretched = (values * size if len(values) == 1 else values for values in operands)
-    result = tuple(function(*elements) for elements in zip(*stretched, strict=True))
-    return result if all(abs(value) < 2**63 for value in result) else None
+    return tuple(function(*elements) for elements in zip(*stretched, strict=True))
 
 
 RULES.update({op: partial(_elementwise, function) for op, function in ELEMENTWISE.items()})

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterable
 
 from bot.converters.prepared import Prepared, Request, Site
-from bot.converters.tf2onnx.loading import open_graph
 from bot.inference.tensorflow import PLACEHOLDERS, infer
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
-from bot.passes.tensorflow_freezing import freeze, inline_calls
+from bot.passes.tensorflow_freezing import freeze, inline_calls, open_graph
 from bot.passes.tensorflow_pruning import prune, resolve_names
 
 _READ_SHAPES = ("Shape", "ShapeN", "Size", "Rank")

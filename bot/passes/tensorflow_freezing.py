@@ -1,15 +1,17 @@
 """From a TensorFlow file to one flat graph: choosing a signature, inlining calls and freezing variables.
 
-`working_copy` and `entry_point` copy the model's nodes; the other passes change such a copy in place.
+`open_graph`, `working_copy` and `entry_point` copy the model's nodes; the other passes change such a copy in place.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from bot.converters.prepared import Request
 from bot.errors import ModelError
 from bot.inference import shapes
+from bot.inference.tensorflow import stated_dtype
 from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node, Signature, Tensor
-from bot.passes.tensorflow_pruning import producer, prune, rewire
+from bot.passes.tensorflow_pruning import likely_outputs, producer, prune, rewire
 from bot.text import code, listing
 
 CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
@@ -22,6 +24,29 @@ class EntryPoint(NamedTuple):
     graph: Graph
     signature: str
     names: dict[str, str]  # the tensors behind the signature's keys, and behind the names in the file
+
+
+def open_graph(model: Model, request: Request, notes: list[str]) -> tuple[Graph, dict[str, str]]:
+    """A copy of the graph with its default inputs and outputs, and other names that its tensors go by."""
+    signatures = public_signatures(model)
+    if model.format == "saved_model" and (signatures or request.signature):
+        entry = entry_point(model, request.signature)
+        if len(signatures) > 1 and not request.signature:
+            others = listing(code(key) for key in signatures if key != entry.signature)
+            notes.append(f"Only the signature {code(entry.signature)} was read; `--signature` picks from {others}.")
+        return entry.graph, entry.names
+    if model.format == "saved_model" and not request.outputs:
+        raise ModelError(
+            "This SavedModel has no signature, so it does not say what to convert; save it with one.",
+            "tf.saved_model.save(model, 'saved_model', signatures=model_function.get_concrete_function(input_spec))",
+        )
+    graph = working_copy(model.graph)
+    if not request.outputs:
+        graph.outputs = likely_outputs(graph.nodes)
+        if not graph.outputs:
+            raise ModelError("The graph has no result that looks like an output; name one with `--outputs`.")
+        notes.append(f"No outputs were given. Inferred outputs: {listing(map(code, graph.outputs))}.")
+    return graph, {}
 
 
 def working_copy(graph: Graph, arguments: Sequence[Tensor] = ()) -> Graph:
@@ -124,7 +149,7 @@ def freeze(graph: Graph) -> None:
     for node in graph.nodes:
         if node.op in VARIABLES:
             shape = node.attrs.get("shape")
-            value = Tensor(node.attrs.get("dtype"), shape if isinstance(shape, tuple) else None, True)
+            value = Tensor(stated_dtype(node), shape if type(shape) is tuple else None, True)
             node.op, node.attrs = "Const", {"dtype": value.dtype, "value": value}
         elif node.op == "ReadVariableOp":
             node.op, node.attrs = "Identity", {"T": node.attrs.get("dtype")}
@@ -137,8 +162,10 @@ def freeze(graph: Graph) -> None:
     graph.nodes[:0] = axes
 
 
-def constant(name: str, value: int) -> Node:
-    return Node(name, "Const", (), (f"{name}:0",), {"value": Tensor("int32", (), True, (value,))})
+def constant(name: str, value: object) -> Node:
+    """A Const for an integer attribute."""
+    tensor = Tensor("int32", (), True, (value,) if isinstance(value, int) else None)
+    return Node(name, "Const", (), (f"{name}:0",), {"value": tensor})
 
 
 def _copy(node: Node, prefix: str = "") -> Node:

@@ -89,10 +89,11 @@ def likely_outputs(nodes: list[Node]) -> tuple[str, ...]:
             fed.add(node.name)
     read = {producer(name) for node in kept for name in node.inputs}
     read.update(name for node in kept if node.op != "NoOp" for name in node.controls)
-    switches = {node.name for node in kept if node.op == "Switch"}
-    ends = [node for node in kept if node.outputs and node.name not in read and not _is_pivot(node, switches)]
+    by_name = {node.name: node for node in kept}
+    ends = [node for node in kept if node.outputs and node.name not in read]
     computed = [node for node in ends if node.inputs]
-    chosen = [node for node in computed if node.name in fed] or computed or ends
+    wanted = [node for node in computed if node.name in fed and not _is_leftover(node, by_name)]
+    chosen = wanted or computed or ends
     return tuple(node.outputs[0] for node in chosen)
 
 
@@ -102,6 +103,9 @@ def _is_housekeeping(node: Node, trains: bool) -> bool:
     return trains and _GRADIENT_SCOPE.search(node.name) is not None
 
 
-def _is_pivot(node: Node, switches: set[str]) -> bool:
-    """`tf.cond` leaves an Identity on each side of its predicate, whether or not a branch needs it."""
-    return node.op == "Identity" and not switches.isdisjoint(map(producer, node.inputs))
+def _is_leftover(node: Node, by_name: Mapping[str, Node]) -> bool:
+    """A loop or a branch puts an Identity on each of its tensors, whether or not anything needs it."""
+    source = by_name.get(producer(node.inputs[0])) if node.op == "Identity" and node.inputs else None
+    if source is None:
+        return False
+    return source.op == "Switch" or (source.op.endswith("While") and node.name.startswith(f"{source.name}/"))

@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 import graphs
+import onnxruntime
 import tensorflow as tf
-from tf2onnx import tf_loader, tfonnx
+from tf2onnx import handler, tf_loader, tfonnx
 
 
 def blockers(load, opset):
@@ -15,17 +16,17 @@ def blockers(load, opset):
     found = set()
     map_nodes = tfonnx.tensorflow_onnx_mapping
 
-    def watch(op, handler):
+    def watch(op, function):
         def watched(*arguments, **options):
             try:
-                handler(*arguments, **options)
+                function(*arguments, **options)
             except Exception:
                 found.add(op)
 
         return watched
 
     def watched_mapping(graph, handlers, *arguments, **options):
-        handlers = {op: (watch(op, handler), extra) for op, (handler, extra) in handlers.items()}
+        handlers = {op: (watch(op, function), extra) for op, (function, extra) in handlers.items()}
         result = map_nodes(graph, handlers, *arguments, **options)
         found.update(result[1])
         return result
@@ -36,12 +37,20 @@ def blockers(load, opset):
         with tf.Graph().as_default() as graph:
             tf.import_graph_def(graph_def, name="")
             options = {"initialized_tables": tables[0]} if tables else {}
-            tfonnx.process_tf_graph(graph, opset=opset, input_names=inputs, output_names=outputs, **options)
+            result = tfonnx.process_tf_graph(graph, opset=opset, input_names=inputs, output_names=outputs, **options)
     except Exception as error:
         return {"blocked": True, "ops": None, "error": repr(error)[:200]}
     finally:
         tfonnx.tensorflow_onnx_mapping = map_nodes
-    return {"blocked": bool(found), "ops": sorted(found)}
+    return {"blocked": bool(found), "ops": sorted(found), "loads": not found and loads(result)}
+
+
+def loads(graph):
+    try:
+        onnxruntime.InferenceSession(graph.make_model("test").SerializeToString())
+    except Exception:
+        return False
+    return True
 
 
 def convert_graph(path, build, opset):
@@ -58,7 +67,19 @@ def convert_saved_model(path, build, opset):
     return blockers(lambda: tf_loader.from_saved_model(str(path), None, None, return_initialized_tables=True), opset)
 
 
+def registry():
+    opsets = handler.tf_op.get_opsets()
+    return [
+        [op, domain, since, options.get("onnx_op"), function.__func__.__code__.co_firstlineno]
+        for domain in opsets
+        for since, handlers in enumerate(opsets[domain])
+        for op, (function, options) in handlers.items()
+    ]
+
+
 def main(folder):
+    (folder / "registry.json").write_text(json.dumps(registry()))
+    onnxruntime.set_default_logger_severity(4)
     logging.disable(logging.ERROR)
     results = {}
     for convert, models in ((convert_saved_model, graphs.SAVED_MODELS), (convert_graph, graphs.GRAPHS)):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import tensorflow as tf
+import tf_keras
 from tensorflow.compat import v1
 
 raw = tf.raw_ops
@@ -121,6 +122,8 @@ graph("unused_custom_gradient_input", lambda: -tf.identity_n([(x := fed(2)), lga
 graph("select_by_constant", lambda: tf.where(True, (x := tf.reshape(fed(None), [2])), lgamma(x)))
 graph("times_zero", lambda: fed(2) + 0.0 * lgamma(tf.reshape(fed(None), [2])))
 
+graph("variable_as_input", lambda: -raw.ReadVariableOp(resource=fed(dtype=tf.resource), dtype=tf.float32))
+
 # Calls
 graph("nested_call", lambda: -call(lambda x, a: call(tf.reverse, x, a), fed(2, 2), tf.constant([0])))
 graph("compiled_call", lambda: -tf.exp(call(tf.tanh, fed(2), jit_compile=True)))
@@ -193,6 +196,8 @@ graph(
     "sparse_scalar_value",
     lambda: raw.SparseToDense(sparse_indices=index(2, 1), output_shape=[4], sparse_values=1.0, default_value=0.0),
 )
+graph("reverse_third_axis", lambda: tf.reverse_sequence(fed(2, 2, 2), index(2), seq_axis=2))
+graph("invert_int32", lambda: tf.math.invert_permutation(index(3)))
 graph("ragged_variant", lambda: tf.RaggedTensorSpec([None, None])._from_tensor_list([fed(2, dtype=tf.variant)]).values)
 graph("transposed_open_batch", lambda: transposed(None, 4), 9)
 graph("transposed_open_height", lambda: transposed(1, None), 9, 10)
@@ -207,7 +212,9 @@ graph("long_shift", lambda: tf.bitwise.left_shift(fed(2, dtype=tf.int64), 1))
 graph("fft_of_real", lambda: tf.abs(tf.signal.fft(tf.cast(fed(2, 4), tf.complex64))))
 
 
-def saved(name, forward, state=lambda: tf.Variable([[1.0, 2.0]]), spec=(None, 2), dtype=tf.float32, **options):
+def saved(
+    name, forward, state=lambda: tf.Variable([[1.0, 2.0]]), spec=(None, 2), dtype=tf.float32, opset=15, **options
+):
     def build():
         module = tf.Module()
         module.state = state()
@@ -215,7 +222,7 @@ def saved(name, forward, state=lambda: tf.Variable([[1.0, 2.0]]), spec=(None, 2)
         module.run = tf.function(lambda x: forward(module.state, x), signature, autograph=False, **options)
         return module
 
-    SAVED_MODELS[name] = build, 15
+    SAVED_MODELS[name] = build, opset
 
 
 saved("embedding", lambda weights, x: x + lgamma(tf.gather(weights, [0])))
@@ -225,3 +232,16 @@ saved("variable_in_loop", lambda state, x: repeat(lambda _, y: y + lgamma(state)
 saved("noinline", lambda state, x: call(tf.tanh, x + state, experimental_attributes={"_noinline": True}))
 saved("compiled", lambda state, x: x + state, jit_compile=True)
 saved("table", lambda words, x: words.lookup(x), table, dtype=tf.string)
+
+
+def recurrent(name, make):
+    def built():
+        layer = make(tf_keras.layers)
+        layer.build((None, 3, 2))
+        return layer
+
+    saved(name, lambda layer, x: layer(x), built, (None, 3, 2), opset=9)
+
+
+recurrent("two_way_lstm", lambda layers: layers.Bidirectional(layers.LSTM(2, return_sequences=True)))
+recurrent("two_way_plain_rnn", lambda layers: layers.Bidirectional(layers.SimpleRNN(2)))

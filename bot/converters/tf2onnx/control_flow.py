@@ -109,17 +109,20 @@ def body_of(loop: Node, bodies: Mapping[str, Scope]) -> Scope | None:
 def note_facts(scope: Scope, bodies: Mapping[str, Scope], tables_loaded: bool) -> None:
     """Record what the written rules need to know beyond a node's own tensors."""
     for loop in scope.of_type(*WHILES):
-        if (body := body_of(loop, bodies)) and loop.outputs:
+        if body := body_of(loop, bodies):
             lists = sum(node.op in ("TensorListReserve", "TensorListResize") for node in scope.sources(loop))
             writes = body.of_type("TensorListSetItem")
             reread = any(user.op != "Identity" for write in writes for user in body.users(write))
-            scope.note(loop.outputs[0], "lists_written_once", lists == len(writes) and not reread)
+            scope.note(loop, "lists_written_once", lists == len(writes) and not reread)
     for stack in scope.of_type("TensorListStack"):
         origin = _past_identities(scope, scope.source(stack))
-        scope.note(stack.outputs[0], "after_loop", origin is not None and origin.op in (*WHILES, "Exit"))
+        scope.note(stack, "after_loop", origin is not None and origin.op in (*WHILES, "Exit"))
+    for reserve in scope.of_type("TensorListReserve"):
+        loops = [user for user in scope.users(reserve) if user.op in WHILES and user not in scope.rewritten]
+        scope.note(reserve, "feeds_while", bool(loops))
     for lookup in scope.of_type("LookupTableFindV2", "LookupTableSizeV2"):
-        scope.note(lookup.outputs[0], "table_loaded", tables_loaded)
+        scope.note(lookup, "table_loaded", tables_loaded)
     for node in scope.of_type("Conv2DBackpropInput", "Conv3DBackpropInputV2"):
         sizes = scope.source(node, 0, "Pack")
         packed = sizes is not None and all(scope.tensors[name].constant is not False for name in sizes.inputs[1:])
-        scope.note(node.outputs[0], "sizes_packed", packed)
+        scope.note(node, "sizes_packed", packed)

@@ -84,6 +84,10 @@ _TENSORS = [
     Rule("ctx.get_dtype(T)", "dtype(T)"),
     Rule("ctx.find_output_consumers(T)", "fact(T, 'consumers')"),
     Rule("X.type", _consumer_type),
+    Rule("T.op.op_type == 'DequantizeLinear'", "'Quant' in fact(T, 'producer')"),
+    # Every tensor of a TensorFlow graph has a type.
+    Rule("dtype(_) is None", "False"),
+    Rule("ctx.get_dtype(_) is None", "False"),
     # The shape is None where the rank is not known, and a handler that looks inside it fails.
     Rule("shape(T, -1) is None", _RANK_NEEDED),
     Rule("builtins.len(shape(T, -1))", "rank(T)", refuses=_RANK_NEEDED),

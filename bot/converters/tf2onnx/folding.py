@@ -21,14 +21,13 @@ _SMALL, _HUGE = 1000, 1_000_000  # elements: a huge result of small inputs is no
 
 def fold(scope: Scope, stages: Stages, optimized: bool) -> None:
     """Turn what the converter folds into Const nodes. `optimized` says that Grappler runs on this graph."""
-    # Releases from before Grappler fold with TensorFlow only when asked to.
-    ceiling = MAYBE if "constfold" not in stages else YES if optimized else NO
-    blind = infer(scope.nodes, {}, blind=True) if ceiling and scope.of_type(*_READS_SHAPE) else {}
+    grappler = optimized and "constfold" in stages
+    blind = infer(scope.nodes, {}, blind=True) if grappler and scope.of_type(*_READS_SHAPE) else {}
     by_grappler: dict[str, int] = {}
     by_any: dict[str, int] = {}
     outputs = set(scope.outputs)
     for node in scope.nodes:
-        first = YES if node.op == "Const" else ceiling and min(ceiling, _grappler(node, scope, by_grappler, blind))
+        first = YES if node.op == "Const" else _grappler(node, scope, by_grappler, blind) if grappler else NO
         level = first
         if first < YES and outputs.isdisjoint(node.outputs):
             level = max(first, _tf2onnx(node, scope, by_any, stages))
@@ -38,19 +37,17 @@ def fold(scope: Scope, stages: Stages, optimized: bool) -> None:
     for node in scope.nodes:
         level = by_any.get(node.outputs[0], NO) if node.outputs else NO
         if level and node.op != "Const":
-            _mark(scope, node, level, stages)
+            _mark(scope, node, level)
 
 
-def _mark(scope: Scope, node: Node, level: int, stages: Stages) -> None:
+def _mark(scope: Scope, node: Node, level: int) -> None:
     for name in node.outputs:
         scope.tensors[name] = scope.tensors[name]._replace(constant=level == YES or None)
     if level == YES:
         node.op, node.inputs = "Const", ()
         node.attrs = {"dtype": scope.tensor(node).dtype, "value": scope.tensor(node)}
-    elif "constfold" in stages:
-        scope.doubts[node] = "it is folded away if TensorFlow can work out the shape that it depends on"
     else:
-        scope.doubts[node] = "`--fold_const` would fold it away"
+        scope.doubts[node] = "it is folded away if TensorFlow can work out the shape that it depends on"
 
 
 def _grappler(node: Node, scope: Scope, levels: dict[str, int], blind: Mapping[str, Tensor]) -> int:
@@ -81,9 +78,9 @@ def _stays_open(tensor: Tensor) -> bool:
 
 def _tf2onnx(node: Node, scope: Scope, levels: dict[str, int], stages: Stages) -> int:
     level = _of_inputs(node.inputs, levels)
-    if "constant_fold" in stages and node.op in _FOLDED_WITH_NUMPY:
+    if "fold_with_numpy" in stages and node.op in _FOLDED_WITH_NUMPY:
         return level
-    if "compute_const_folding_using_tf" not in stages or len(node.outputs) != 1:
+    if "fold_with_tensorflow" not in stages or len(node.outputs) != 1:
         return NO
     if node.op == "StridedSlice" and level < YES and (shape := scope.source(node, 0, "Shape")):
         return max(level, min(_one_dimension(node, shape, scope), _of_inputs(node.inputs[1:], levels)))

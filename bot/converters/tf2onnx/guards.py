@@ -9,6 +9,7 @@ from bot.conditions.written import written_guards
 from bot.converters.tf2onnx.dialect import DIALECT, MAX_ARITY
 from bot.converters.tf2onnx.rules import RULES
 from bot.converters.tf2onnx.runtime import runtime_guards
+from bot.converters.tf2onnx.wordings import worded
 from bot.definitions import definition
 from bot.registry import Guard
 
@@ -27,7 +28,7 @@ def read_guards(symbols: Symbols, module: str, call: str, op: str, target: str |
     guards: list[Guard] = []
     for guard in Extractor(symbols, DIALECT).guards(*calls, module=module, given=given):
         if not (guard.source in replaced or _is_ruled_out(guard) or any(_repeats(guard, old) for old in guards)):
-            guards.append(guard)
+            guards.append(worded(guard, symbols.source))
     return guards + written + runtime_guards(symbols, module, calls, given)
 
 

@@ -2,53 +2,28 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from bot.converters.prepared import Request
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
 from bot.definitions import op_names
-from bot.errors import ModelError
 from bot.findings import Finding, Kind
 from bot.inference.tensorflow import PLACEHOLDERS
 from bot.models.graph import Graph, Model, Node, Tensor
-from bot.passes.tensorflow_freezing import VARIABLES, entry_point, public_signatures, working_copy
-from bot.passes.tensorflow_pruning import WRITES_VARIABLE, likely_outputs, producer, prune
-from bot.registry import Registry
+from bot.passes.tensorflow_freezing import VARIABLES
+from bot.passes.tensorflow_pruning import WRITES_VARIABLE, producer, prune
+from bot.registry import Location, Registry
 from bot.text import code, listing
 
 MIN_OPTIMIZED_NODES = 4  # Grappler leaves a smaller graph alone
 _DROPPED_WRITES = ("AssignVariableOp", "AssignSubVariableOp")
 
 
-def open_graph(model: Model, request: Request, notes: list[str]) -> tuple[Graph, dict[str, str]]:
-    """A copy of the graph with its default inputs and outputs, and other names that its tensors go by."""
-    signatures = public_signatures(model)
-    if model.format == "saved_model" and (signatures or request.signature):
-        entry = entry_point(model, request.signature)
-        if len(signatures) > 1 and not request.signature:
-            others = listing(code(key) for key in signatures if key != entry.signature)
-            notes.append(f"Only the signature {code(entry.signature)} was read; `--signature` picks from {others}.")
-        return entry.graph, entry.names
-    if model.format == "saved_model" and not request.outputs:
-        raise ModelError(
-            "This SavedModel has no signature, so it does not say what to convert; save it with one.",
-            "tf.saved_model.save(model, 'saved_model', signatures=model_function.get_concrete_function(input_spec))",
-        )
-    graph = working_copy(model.graph)
-    if not request.outputs:
-        graph.outputs = likely_outputs(graph.nodes)
-        if not graph.outputs:
-            raise ModelError("The graph has no result that looks like an output; name one with `--outputs`.")
-        notes.append(f"No outputs were given, so these were inferred: {listing(map(code, graph.outputs))}.")
-    return graph, {}
-
-
 def fed_placeholders(nodes: Iterable[Node]) -> tuple[str, ...]:
     return tuple(name for node in nodes if node.op in PLACEHOLDERS and not node.inputs for name in node.outputs)
 
 
-def input_notes(scope: Scope, inputs: Sequence[str], inferred: bool) -> Iterator[str]:
-    if inferred and inputs:
-        yield f"No inputs were given, so these were inferred: {listing(map(code, inputs))}."
+def input_notes(scope: Scope, inferred: Sequence[str]) -> Iterator[str]:
+    if inferred:
+        yield f"Inferred inputs: {listing(map(code, inferred))}."
     if unranked := [name for name in fed_placeholders(scope.nodes) if scope.tensors[name].shape is None]:
         yield (
             f"The file gives no rank for {listing(map(code, unranked))}. tf2onnx takes such an input for a scalar, "
@@ -86,6 +61,7 @@ def unreadable_types(scope: Scope, registry: Registry, stages: Stages) -> list[F
         "constraint",
         f"tf2onnx cannot read a graph with tensors of type {listing(map(code, sorted(map(str, strange))), 'or')}",
         "Export the model with ordinary integer or floating-point types.",
+        stages.places.get("known_dtypes"),
     )
 
 
@@ -114,7 +90,7 @@ def unfrozen_variables(loaded: Iterable[Node]) -> list[Finding]:
 def variable_writes(graph: Graph, stages: Stages) -> list[Finding]:
     """Freezing leaves nothing to write to. tf2onnx drops two kinds of write, and fails on the others."""
     live = prune(graph.nodes, (*graph.outputs, *graph.control_outputs), controls=True)
-    dropped = _DROPPED_WRITES if "fix_freezing_errors" in stages else ()
+    dropped = _DROPPED_WRITES if "drop_writes" in stages else ()
     return grouped(
         (node for node in live if node.op.startswith(WRITES_VARIABLE) and node.op not in dropped),
         "unsupported",
@@ -138,9 +114,11 @@ def why_not_inlined(call: Node, function: Graph, stages: Stages, frozen: bool, o
     return None if optimized or frozen else f"Grappler skips a graph of fewer than {MIN_OPTIMIZED_NODES} nodes"
 
 
-def grouped(nodes: Iterable[Node], kind: Kind, message: str, advice: str) -> list[Finding]:
+def grouped(
+    nodes: Iterable[Node], kind: Kind, message: str, advice: str, source: Location | None = None
+) -> list[Finding]:
     """One finding for each op among `nodes`."""
-    return [Finding(op, kind, "violated", names, message, advice=advice) for op, names in _by_op(nodes)]
+    return [Finding(op, kind, "violated", names, message, source, advice=advice) for op, names in _by_op(nodes)]
 
 
 def _by_op(nodes: Iterable[Node]) -> Iterator[tuple[str, tuple[str, ...]]]:

@@ -7,7 +7,6 @@ from bot.converters.prepared import Prepared, Request, Site
 from bot.converters.tf2onnx import loading
 from bot.converters.tf2onnx.control_flow import (
     BRANCHES,
-    LOOP_OPS,
     WHILES,
     lower,
     note_facts,
@@ -16,20 +15,19 @@ from bot.converters.tf2onnx.control_flow import (
 )
 from bot.converters.tf2onnx.folding import fold, pass_constants_on
 from bot.converters.tf2onnx.recurrent import rewrite_bidirectional
+from bot.converters.tf2onnx.review import explain_call, one_loop_problem
 from bot.converters.tf2onnx.rewriters import quantization_findings, rewrite_patterns
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.simplifying import simplify
 from bot.converters.tf2onnx.stages import Stages
 from bot.converters.tf2onnx.view import View
-from bot.errors import UsageError
 from bot.findings import Finding
 from bot.inference import NO_TENSORFLOW
 from bot.inference.tensorflow import infer
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node
-from bot.passes.tensorflow_freezing import callee, freeze, inline_calls, working_copy
+from bot.passes.tensorflow_freezing import VARIABLES, callee, freeze, inline_calls, open_graph, working_copy
 from bot.passes.tensorflow_pruning import prune, resolve_names
 from bot.registry import Registry
-from bot.text import code, listing
 
 STILL_WRITES = "tf2onnx may log this and still write a file, but onnxruntime will not load it."
 _SOURCES = {
@@ -39,7 +37,6 @@ _SOURCES = {
     "tflite": "--tflite MODEL.tflite",
     "keras": "--keras MODEL.h5",
 }
-_PLUMBING = {"Const", "Identity", "NoOp", "Placeholder"}
 
 
 def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
@@ -65,16 +62,16 @@ class _Conversion:
         self.model, self.registry, self.request = model, registry, request
         self.stages = Stages.of(registry)
         self.opset = request.opset or registry.default_opset or 1
-        if not 0 < self.opset <= (registry.max_opset or self.opset):
-            raise UsageError(f"{registry.label} writes opsets up to {registry.max_opset}, not {self.opset}.")
         self.prepared = Prepared([], self.opset, refine=self._refine, review=self._review)
+        if self.opset > (registry.max_opset or self.opset):
+            self.prepared.notes.append(f"{registry.label} knows opsets only up to {registry.max_opset}.")
         self.bodies: dict[str, Scope] = {}
         self.views: list[tuple[Scope, View]] = []
         self.uninlined: dict[str, tuple[str, Graph]] = {}  # by op: why, and the first function
 
     def run(self) -> Prepared:
         prepared = self.prepared
-        graph, names = loading.open_graph(self.model, self.request, prepared.notes)
+        graph, names = open_graph(self.model, self.request, prepared.notes)
         prepared.findings += loading.unregistered_ops(self.model, self.registry)
         cuts = self._select(graph, names)
         main = self._scope(graph, cuts)
@@ -85,13 +82,14 @@ class _Conversion:
         for scope in pending:
             rewrite_bidirectional(scope, self.bodies, self.stages)
             note_facts(scope, self.bodies, tables_loaded=self.model.format == "saved_model")
-            prepared.findings += quantization_findings(scope, self.registry, self.opset)
+            prepared.findings += quantization_findings(scope, self.registry, self.stages, self.opset)
             view = View(scope)
             self.views.append((scope, view))
             nodes = (node for node in scope.nodes if node not in scope.rewritten and node.op not in refused)
             prepared.sites += (Site(node, view, scope.doubts.get(node)) for node in nodes)
-        prepared.inputs = prepared.inputs or loading.fed_placeholders(main.nodes)
-        prepared.notes += loading.input_notes(main, prepared.inputs, inferred=not graph.inputs and not cuts)
+        inferred = () if prepared.inputs else loading.fed_placeholders(main.nodes)
+        prepared.inputs += inferred
+        prepared.notes += loading.input_notes(main, inferred)
         return prepared
 
     def _select(self, graph: Graph, names: dict[str, str]) -> tuple[str, ...]:
@@ -134,7 +132,9 @@ class _Conversion:
         cuts = [aliases.get(name, name) for name in cuts]
         if self.model.format != "graphdef":
             self.prepared.findings += loading.variable_writes(graph, self.stages)
-        freeze(graph)
+        # A GraphDef that reads a variable through an input keeps its reading ops, which have no handlers.
+        if self.model.format != "graphdef" or any(finding.op in VARIABLES for finding in self.prepared.findings):
+            freeze(graph)
         nodes = prune(graph.nodes, (*graph.outputs, *cuts))
         scope = Scope(nodes, graph.outputs, infer(nodes, graph.tensors))
         if optimized and "function" in self.stages and self.model.format != "saved_model":
@@ -181,35 +181,6 @@ class _Conversion:
             self.prepared.notes.append(NO_TENSORFLOW)
 
     def _review(self, findings: list[Finding]) -> list[Finding]:
-        findings = [*map(self._explain_call, _one_loop_problem(findings))]
-        missing = any(finding.blocks and finding.kind != "constraint" for finding in findings)
-        if missing and not self.prepared.findings:
+        if any(finding.blocks for finding in findings) and not self.prepared.findings:
             self.prepared.notes.append(STILL_WRITES)
-        return findings
-
-    def _explain_call(self, finding: Finding) -> Finding:
-        if finding.op not in self.uninlined or finding.kind != "unsupported":
-            return finding
-        reason, function = self.uninlined[finding.op]
-        held = sorted({node.op for node in function.nodes} - _PLUMBING)
-        return finding._replace(
-            message=f"the call is not inlined, because {reason}",
-            found=f"it holds {listing(map(code, held)) or 'no ops'}",
-            advice="Export the model with this function's ops in the graph itself; a call needs no handler.",
-            needs_handler=False,
-        )
-
-
-def _one_loop_problem(findings: list[Finding]) -> list[Finding]:
-    """Enter, Switch, Merge and their kin are left over together, and none of them wants a handler."""
-    parts = [finding for finding in findings if finding.op in LOOP_OPS and finding.kind == "unsupported"]
-    if not parts:
-        return findings
-    merged = parts[0]._replace(
-        nodes=tuple(name for part in parts for name in part.nodes),
-        message="part of a TensorFlow 1 loop or branch that tf2onnx does not recognise as a whole",
-        found=f"left over: {listing(code(part.op) for part in parts)}",
-        advice="Build it with `tf.cond` or `tf.while_loop`, and keep `--inputs` and `--outputs` outside it.",
-        needs_handler=False,
-    )
-    return [merged, *(finding for finding in findings if finding not in parts)]
+        return [explain_call(finding, self.uninlined) for finding in one_loop_problem(findings)]

@@ -27,16 +27,19 @@ def rewrite_patterns(scope: Scope, stages: Stages, opset: int) -> None:
                     rewrite(scope, root, match)
 
 
-def quantization_findings(scope: Scope, registry: Registry, opset: int) -> list[Finding]:
+def quantization_findings(scope: Scope, registry: Registry, stages: Stages, opset: int) -> list[Finding]:
     """The quantisation rewriter takes every such node, and fails on some."""
     nodes = scope.of_type(*(op for op in registry.builtins if op.startswith("Quantize")))
-    per_channel = (node for node in nodes if node.attrs["axis"] != -1 and opset < PER_CHANNEL_OPSET)
-    ranged = (node for node in nodes if node.attrs["range_given"])
-    computed = (node for node in ranged if any(scope.tensor(scope.source(node, i)).constant is False for i in (1, 2)))
-    return [
-        *grouped(per_channel, "constraint", f"`axis` needs opset {PER_CHANNEL_OPSET}", "Convert with a later opset."),
-        *grouped(computed, "constraint", "a given range must be constant", "Make both of its ends constants."),
-    ]
+    findings = []
+    if (source := stages.places.get("quantize_axis")) and opset < PER_CHANNEL_OPSET:
+        per_channel = (node for node in nodes if isinstance(axis := node.attrs.get("axis"), int) and axis != -1)
+        message = f"attribute `axis` needs opset {PER_CHANNEL_OPSET}"
+        findings += grouped(per_channel, "constraint", message, "Convert with that opset or a later one.", source)
+    if source := stages.places.get("quantize_range"):
+        ranged = (node for node in nodes if node.attrs.get("range_given") is True)
+        computed = (n for n in ranged if any(scope.tensor(end).constant is False for end in scope.sources(n)[1:3]))
+        findings += grouped(computed, "constraint", "a given range must be constant", "Use constants for it.", source)
+    return findings
 
 
 def _transpose(scope: Scope, root: Node, _: Match) -> None:

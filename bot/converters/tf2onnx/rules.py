@@ -1,4 +1,4 @@
-"""Limits that extraction misses. Each was confirmed on the real converter, and applies to that code alone."""
+"""Limits that extraction misses. Each applies to the versions of the code that it names, and to no other."""
 
 from bot.conditions.written import WrittenRule
 
@@ -15,6 +15,33 @@ RULES = [
         "rank(inputs()[0]) == 1 and shape(inputs()[1]) != [0]",
         "the result runs only for an input of rank 2 or more",
         "Upgrade tf2onnx, or add an axis before reversing and remove it after.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("ReverseSequence",),
+        f"{_TENSOR}.ReverseSequence.version_10",
+        ("2ca512b0d026",),
+        "attr('seq_dim') > 1 or attr('batch_dim') > 1",
+        "onnxruntime runs the result only if `seq_dim` and `batch_dim` are 0 and 1, in either order",
+        "Transpose those two axes to the front before this op, and back after it.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("InvertPermutation",),
+        "tf2onnx.onnx_opset.math.InvertPermutationOp.version_11",
+        ("98fb7dffd4f9",),
+        "dtype(inputs()[0]) == 'int32'",
+        "the result is valid only for `int64`, since the handler leaves out a cast",
+        "Cast the permutation to `int64` before this op.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("TensorListReserve",),
+        f"{_FLOW}.TensorListReserve",
+        ("e0a3b1dd07e7",),
+        "not fact(outputs()[0], 'feeds_while')",
+        "the list must go straight into a `While`, or it stays in the result, which then does not load",
+        "Convert the SavedModel, or freeze with `lower_control_flow=False`.",
         kind="runtime",
     ),
     WrittenRule(
@@ -37,7 +64,7 @@ RULES = [
         ("ConcatV2",),
         f"{_TENSOR}.ConcatV2.version_1",
         ("9bf708d0e59f", "2d971805076f"),
-        "all([constant(part) and 0 in shape(part) for part in inputs()[:-1]])",
+        "all([constant(part) and 0 in shape(part) for part in inputs()])",
         "some input must have elements",
         stands_for="raise RuntimeError",
     ),

@@ -59,8 +59,9 @@ class Scope:
         if inputs is not None:
             node.inputs = tuple(inputs)
 
-    def note(self, name: str, fact: str, value: bool) -> None:
-        self.tensors[name] = self.tensors[name]._replace(facts=((fact, value),))
+    def note(self, node: Node, fact: str, value: bool) -> None:
+        for name in node.outputs[:1]:
+            self.tensors[name] = self.tensors[name]._replace(facts=((fact, value),))
 
     def prune(self, aliases: dict[str, str] | None = None) -> None:
         self.outputs = rewire(self.nodes, aliases or {}, self.outputs)

@@ -7,19 +7,24 @@ import json
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bot.converters import syntax
-from bot.registry import Registry
+from bot.registry import Location, Registry
 
 if TYPE_CHECKING:
     from bot.conditions.symbols import Symbols
 
 DRIVER = "tf2onnx/tfonnx.py"
 _LOADER = "tf2onnx/tf_loader.py"
-# A stage is present where the module that would hold it spells this name.
-_STAGE_MARKS = {
-    "aggressive_inlining": _LOADER,
-    "compute_const_folding_using_tf": DRIVER,
-    "fix_freezing_errors": _LOADER,
-    "keras_learning_phase": "tf2onnx/tf_utils.py",
+_QUANTIZER = "tf2onnx/rewriter/quantization_ops_rewriter.py"
+# A step or a limit is present in the releases whose source has this text.
+_MARKS = {
+    "aggressive_inlining": (_LOADER, "aggressive_inlining=True"),
+    "drop_writes": (_LOADER, "def fix_freezing_errors("),
+    "fold_with_numpy": (DRIVER, "def rewrite_constant_fold("),
+    "fold_with_tensorflow": (DRIVER, "compute_const_folding_using_tf("),
+    "keras_learning_phase": ("tf2onnx/tf_utils.py", "keras_learning_phase"),
+    "known_dtypes": ("tf2onnx/tf_utils.py", "TF_TO_ONNX_DTYPE = {"),
+    "quantize_axis": (_QUANTIZER, "make_sure(g.opset >= 13,"),
+    "quantize_range": (_QUANTIZER, "extract_numpy_array(qdq_node.inputs[1])"),
 }
 # The rewriters whose patterns can take an op away from a handler that would refuse it.
 _MATCHING = (
@@ -47,12 +52,14 @@ class Stages(NamedTuple):
     names: frozenset[str]  # Grappler's optimizers, tf2onnx's own steps, and its rewriters without their prefix
     patterns: dict[str, list[Pattern]]
     dtypes: frozenset[str]
+    places: dict[str, Location]
 
     @classmethod
     def of(cls, registry: Registry) -> Stages:
         facts = registry.facts
         patterns = {name: [_pattern(json.loads(text)) for text in facts.get(name, ())] for name in _MATCHING}
-        return cls(frozenset(facts.get("stages", ())), patterns, frozenset(facts.get("dtypes", ())))
+        places = {name: Location(path, int(facts[name][0])) for name, (path, _) in _MARKS.items() if name in facts}
+        return cls(frozenset((*facts.get("stages", ()), *places)), patterns, frozenset(facts.get("dtypes", ())), places)
 
     def __contains__(self, name: object) -> bool:
         return name in self.names
@@ -66,10 +73,14 @@ def _pattern(encoded: list[Any]) -> Pattern:
 def read_stages(symbols: Symbols) -> tuple[dict[str, list[str]], frozenset[str]]:
     """The facts that `Stages` is made from, and the ops that never reach a handler."""
     source = symbols.source
-    stages = {mark for mark, path in _STAGE_MARKS.items() if source.exists(path) and mark in source.text(path)}
+    facts: dict[str, list[str]] = {}
+    for name, (path, mark) in _MARKS.items():
+        before, found, _ = source.text(path).partition(mark) if source.exists(path) else ("", "", "")
+        if found:
+            facts[name] = [str(before.count("\n") + 1)]
+    stages: set[str] = set()
     if optimize := symbols.find("tf2onnx.tf_loader.tf_optimize_grappler"):
         stages.update({"constfold", "function", "dependency"}.intersection(syntax.strings(optimize.node)))
-    facts: dict[str, list[str]] = {}
     replaced: set[str] = set()
     for reference in _rewriters(source.parse(DRIVER)):
         name = ast.unparse(reference).partition("_")[2]

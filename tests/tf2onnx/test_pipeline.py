@@ -1,0 +1,109 @@
+import sys
+
+import pytest
+
+from bot.converters.prepared import Request
+from bot.converters.tf2onnx.pipeline import STILL_WRITES, command
+from bot.errors import ModelError
+from bot.inference import NO_TENSORFLOW
+from bot.models.graph import FunctionRef, Graph, Signature
+from tests.tf2onnx.models import blockers, fed, model, node, release, report, vector
+
+CHAIN = model(
+    fed("x", 2), node("first", "Lgamma", "x"), node("middle", "Tanh", "first"), node("y", "Digamma", "middle")
+)
+
+
+def function(name, op):
+    return Graph(name, [node("result", op, "a")], ("a:0",), ("result:0",))
+
+
+def test_inputs_and_outputs_cut_the_graph():
+    assert set(blockers(CHAIN)) == {"Lgamma", "Digamma"}
+    assert set(blockers(CHAIN, inputs=("first:0",))) == {"Digamma"}
+    assert blockers(CHAIN, inputs=("first",), outputs=("middle",)) == {}
+
+
+def test_what_was_inferred_is_said():
+    assert report(CHAIN).notes == (
+        "No outputs were given. Inferred outputs: `y:0`.",
+        "Inferred inputs: `x:0`.",
+        STILL_WRITES,
+    )
+
+
+def test_a_name_that_is_not_in_the_graph_gets_the_nearest():
+    with pytest.raises(ModelError, match=r"no tensor `midle:0`, which `--outputs` names. Did you mean `middle:0`"):
+        report(CHAIN, outputs=("midle",))
+
+
+def test_the_training_half_of_a_checkpoint_is_not_an_output():
+    graph = model(
+        *(fed("x", 2), node("w", "VariableV2", dtype="float32", shape=(2,)), node("y", "Mul", "x", "w")),
+        *(node("gradients/y", "TanhGrad", "y", "y"), node("step", "ApplyGradientDescent", "w", "x", "gradients/y")),
+        *(
+            node("start", "TruncatedNormal", "w"),
+            node("init", "Assign", "w", "start"),
+            node("save/SaveV2", "SaveV2", "w", outputs=0),
+        ),
+        model_format="metagraph",
+    )
+    assert report(graph).findings == ()
+    assert "`y:0`." in report(graph).notes[0]
+
+
+def test_failures_to_load_are_not_said_to_write_a_file():
+    graph = model(fed("x", 2), node("unused", "Warp", "x"), node("w", "VariableV2"), node("y", "Mul", "x", "w"))
+    found = report(graph, outputs=("y",))
+    assert {finding.op for finding in found.blockers} == {"Warp", "VariableV2"}
+    assert STILL_WRITES not in found.notes
+    assert not any(finding.needs_handler for finding in found.findings)
+
+
+def test_a_call_that_stays_says_why_and_what_it_holds():
+    call = node("y", "PartitionedCall", "x", f=FunctionRef("f"))
+    (finding,) = report(model(fed("x", 2), call, functions=[function("f", "Tanh")])).findings
+    assert finding.message == "the call is not inlined, because Grappler skips a graph of fewer than 4 nodes"
+    assert (finding.found, finding.needs_handler) == ("it holds `Tanh`", False)
+
+
+def test_a_function_that_calls_itself_ends():
+    nodes = fed("x", 2), node("a", "Tanh", "x"), node("b", "f", "a"), node("y", "Tanh", "b")
+    assert set(blockers(model(*nodes, functions=[function("f", "f")]))) == {"f"}
+
+
+def test_the_parts_of_a_broken_loop_are_one_problem():
+    graph = model(
+        fed("x", 2), node("a", "Enter", "x"), node("b", "Switch", "a", "x", outputs=2), node("y", "Exit", "b")
+    )
+    (finding,) = report(graph).findings
+    assert (finding.nodes, finding.found) == (("a", "b", "y"), "left over: `Enter`, `Switch` and `Exit`")
+
+
+def test_one_signature_is_read():
+    graph = model(fed("x", 2), node("a", "Tanh", "x"), node("b", "Lgamma", "x"), model_format="saved_model")
+    with pytest.raises(ModelError, match="no signature"):
+        report(graph)
+    graph.signatures = {
+        key: Signature({"x": "x:0"}, {"y": y}) for key, y in (("extra", "b:0"), ("serving_default", "a:0"))
+    }
+    assert (blockers(graph), blockers(graph, signature="extra")) == ({}, {"Lgamma": "unsupported"})
+    assert "`--signature` picks from `extra`" in report(graph).notes[0]
+    with pytest.raises(ModelError, match="it has `extra` and `serving_default`"):
+        report(graph, signature="other")
+
+
+def test_without_tensorflow_a_shape_that_only_it_infers_is_unchecked(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    nodes = fed("x", 2, 3, 3), node("d", "MatrixDeterminant", "x", T="float32"), vector("axis", 0)
+    found = report(model(*nodes, node("y", "ReverseV2", "d", "axis", T="float32")))
+    assert [(finding.op, finding.status) for finding in found.findings] == [("ReverseV2", "unchecked")]
+    assert NO_TENSORFLOW in found.notes
+
+
+def test_the_command_quotes_names():
+    request = Request(13, ("x:0",), ("a b:0", "$(c):0"))
+    assert command(release(), "graphdef", request) == (
+        "python -m tf2onnx.convert --graphdef MODEL.pb --inputs x:0 --outputs 'a b:0,$(c):0' --opset 13"
+        " --output model.onnx"
+    )
