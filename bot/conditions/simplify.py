@@ -192,6 +192,8 @@ def _length(container: Term) -> Term | None:
 
 
 def _dims(array: Term) -> Term | None:
+    if array.head == "if":
+        return build("if", array.args[0], *(build("dims", branch) for branch in array.args[1:]))
     # A weight's values are not read, but its shape is.
     return build("shape", array.args[0]) if array.head == "value" else None
 
