@@ -11,7 +11,7 @@ from bot.registry import Registry
 # missing: no handler was found. refused: one failed. unregistered: TensorFlow could not load the op.
 Cause = Literal["missing", "refused", "unregistered", "requested"]
 
-OP = r"(?P<op>[A-Za-z_]\w{0,99}+)"
+OP = r"(?P<op>[A-Za-z_]\w{0,99}+(?:>\w{1,99}+)?)"  # as in `Addons>Resampler`
 NODE = r"(?P<node>\S{1,600}+(?:\n\S{1,600}+)??)"
 EXCEPTION = re.compile(r"\n[\w.]{1,80}+(?:(?<=Error)|(?<=Exception)|(?<=Implemented)|(?<=Invalid)): (.{1,300})")
 TRACEBACK_LENGTH = 8000
@@ -56,7 +56,7 @@ def named(pattern: str, text: str, cause: Cause, framework: Framework, backend: 
         fields = match.groupdict()
         node = fields.get("node") and fields["node"].replace("\n", "").strip()
         error = fields.get("error") or (exception_after(text, match.end()) if cause == "refused" else None)
-        for op in re.findall(r"[A-Za-z_][\w.:]*+", (fields.get("op") or fields.get("ops") or "").replace("\n", "")):
+        for op in re.findall(r"[A-Za-z_][\w.:>]*+", (fields.get("op") or fields.get("ops") or "").replace("\n", "")):
             yield Mention(op.rstrip(".:"), cause, framework, backend, node, error)
 
 
@@ -64,9 +64,9 @@ def quoted(
     opening: str, text: str, cause: Cause, framework: Framework, backend: str | None = None
 ) -> Iterator[Mention]:
     """The ops in the Python set, list or Counter that follows `opening`, even if it was cut short."""
-    item = r"""u?\\?['"][\w\n]{1,100}+\\?['"] (?:: \d{1,9} )?,? """
+    item = r"""u?\\?['"][\w>\n]{1,100}+\\?['"] (?:: \d{1,9} )?,? """
     for match in matches(rf"{opening} (?:(?:Counter|set) \( )?[{{\[] ((?:{item})++)", text):
-        for op in re.findall(r"""['"](\w+)\\?['"]""", match[1].replace("\n", "")):
+        for op in re.findall(r"""['"]([\w>]+)\\?['"]""", match[1].replace("\n", "")):
             yield Mention(op, cause, framework, backend)
 
 

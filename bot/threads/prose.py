@@ -10,17 +10,17 @@ from bot.threads.formats import Mention
 
 WINDOW = 70  # characters read on either side of the names
 WORD = re.compile(r"(?<![\w.-])(?:\w{1,20}::)?[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+", re.ASCII)
-SEPARATOR = re.compile(r"(?i)['\"]?(?:\(\))? ?(?:[,&+/]|,? ?\b(?:and|or)\b|[和与及とや]|\n[-*]) ?['\"]?")
+SEPARATOR = re.compile(r"(?i)['\"]?(?:\(\))? ?(?:[,&+/]|,? ?\b(?:and|or)\b|[和与及とや]|\n(?:[-*]|\d\d?\.)) ?['\"]?")
 OP_WORD = r"(?:ops?|operators?|operations?|nodes?|layers?|lambda)\b"
 QUALIFIER = rf"the|an?|new|these|following|two|three|tf|tensorflow|onnx(?:'s)?|raw|contrib|{OP_WORD}"
 QUALIFIERS = rf"(?:(?:{QUALIFIER})[ :]{{1,2}}){{0,4}}"
-OPENING = r"(?:\n[-*] )?['\"(\[{]{0,2}$"
+OPENING = r"(?:\n(?:[-*]|\d\d?\.) )?['\"(\[{]{0,2}$"
 
 WANTED_BEFORE = re.compile(
     r"(?i)(?:(?<!already )(?<!does )(?<!do )(?<!you )\bsupport(?:ing)?(?: for| of)?|\bdo(?:es)? \w{1,12} support"
     r"|\bimplement(?:ing|ation (?:of|for))?|\b(?:handler|converter|conversion|mapping|lowering) for|\bplease add"
     r"|\brequest(?:ing)?(?: for)?\]?|\bunsupported|\bunimplemented|\bnot (?:yet )?(?:supported|implemented)(?=:| op)"
-    r"|\bmissing|\blacks"
+    r"|\bmissing|\blacks|\bplans? for"
     r"|so?u?porte (?:para|de|a)|unterstützung (?:für|von)|prise en charge de|поддерж\w{1,8}|支持|支援|实现|添加)"
     rf"[ :]{{0,2}}{QUALIFIERS}{OPENING}"
 )
@@ -40,7 +40,7 @@ WANTED_AFTER = re.compile(
     r"|wird nicht unterstützt|no (?:está|es) (?:soportad|compatible)|n'est pas (?:pris|support)|не поддерж)"
 )
 WANTED_AFTER_IN_TITLE = re.compile(rf"(?i)['\"]? (?:{OP_WORD} )?(?:support|request|implementation)\b(?! for| of)")
-NEXT_TO_OP_WORD = re.compile(rf"(?i)\b{OP_WORD}[ :'\"]{{0,3}}\0|\0['\"]? ?{OP_WORD}")
+CALLED_AN_OP = re.compile(rf"(?i)\b{OP_WORD}[ :'\"]{{0,3}}\0|\0['\"]? ?{OP_WORD}|support for \0\W?$")
 ONE_USE = re.compile(rf"(?i)['\"]? (?:{OP_WORD} )?(?:with|when|where)\b")
 BARE_TITLE = re.compile(rf"(?i)(?:\[(?!bug)[^\[\]]{{0,40}}\]|feature|request|new|tf|tensorflow|onnx|{OP_WORD}|\W)*+")
 # The sentence is about another tool's support, or about support that has arrived.
@@ -61,10 +61,10 @@ EVERYDAY_WORDS = {
 def requested_ops(text: str, framework: Framework, *, is_title: bool, loosely: bool = False) -> Iterator[Mention]:
     """`loosely` also takes `tf.math.erfc` and `leakyRelu` for the ops that they resemble."""
     for start, end, ops in _lists(text, framework, loosely):
-        before = re.split(r"[.?!] |\n(?![-*] )", text[max(0, start - WINDOW) : start])[-1]
+        before = re.split(r"(?<!\d)[.?!] |\n(?![-*] |\d\d?\. )", text[max(0, start - WINDOW) : start])[-1]
         after = text[end : end + WINDOW]
         rest_of_sentence = re.split(r"[.?!] |\n", after)[0]
-        is_called_op = NEXT_TO_OP_WORD.search(f"{before}\0{after}")
+        is_called_op = CALLED_AN_OP.search(f"{before}\0{after}")
         is_distinct = any(
             op not in EVERYDAY_WORDS and (op in text[start:end] or _is_compound(text[start:end])) for op in ops
         )

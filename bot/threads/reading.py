@@ -107,7 +107,9 @@ def _read_as(converter: str, registry: Registry, title: str, passages: list[_Pas
     logs = logs_of(converter)
     passages = [_Passage(title, title, ""), *passages]
     said = "\n".join(passage.said for passage in passages)
-    subject = topic(title, said) if logs.frameworks(said) else "elsewhere"
+    subject = topic(title, said)
+    if subject != "elsewhere" and not logs.frameworks(said):
+        subject = "aside"
     version, opset = None, None
     mentions: dict[str, Mention] = {}
     for passage in passages:
@@ -119,7 +121,7 @@ def _read_as(converter: str, registry: Registry, title: str, passages: list[_Pas
         for mention in reversed(list(logs.mentions(passage.printed, registry))):
             mentions[mention.op] = mention._replace(version=version, opset=opset)
     reported = [mentions[op] for op in sorted(mentions)]
-    if subject != "elsewhere" or topic(title, "") != "elsewhere":
+    if topic(title, "") != "elsewhere":
         reported += _requests(logs, title, passages, said, reported)
     inputs, outputs, signature, backend = (
         _last(logs.options.get(name), said) for name in ("inputs", "outputs", "signature", "backend")

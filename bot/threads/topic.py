@@ -3,7 +3,8 @@
 import re
 from typing import Literal
 
-Topic = Literal["failure", "elsewhere", "unstated"]
+# aside: a question or a remark, for which a blocker in its model would still be news.
+Topic = Literal["failure", "unstated", "aside", "elsewhere"]
 
 INSTALLATION = re.compile(
     r"ModuleNotFoundError|ImportError|No matching distribution|Cannot install|ResolutionImpossible|DLL load failed"
@@ -23,6 +24,7 @@ RESULTS = re.compile(
     r"|\b(?:different|wrong|incorrect|inconsistent|bad|worse|poor|garbage) (?:\w{1,20} )?"
     r"(?:outputs?|results?|predictions?|values|scores|numbers|detections)\b"
 )
+SUCCEEDED = re.compile(r"(?i)successfully conver|\bconver\w{1,5} (?:is |was |went )?(?:fine|succe|ok\b)")
 SPEED = re.compile(r"(?i)\bslow|latency|\bspeed\b|performance|遅い|很慢")
 TROUBLE = re.compile(r"(?i)error\b|exception|\bfail|\babort|\bcrash|\bstops\b|unsupported|not supported|\bblock|错误")
 QUESTION = re.compile(
@@ -41,7 +43,8 @@ def topic(title: str, body: str) -> Topic:
         (FAILED_COMPARISON, body, "elsewhere"),
         (CONVERSION_FAILS, body, "failure"),
         (RESULTS, body, "elsewhere"),
-        (QUESTION, title, "elsewhere"),
+        (QUESTION, title, "aside"),
         (TROUBLE, f"{title}\n{body}", "failure"),
+        (SUCCEEDED, body, "aside"),
     )
     return next((subject for pattern, text, subject in signs if pattern.search(text)), "unstated")

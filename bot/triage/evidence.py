@@ -54,6 +54,8 @@ def investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
         results = [result for result in results if not isinstance(result, Skipped)]  # it may be any log
     if reading.command or reading.topic != "elsewhere":
         results += _follow([link for link in reading.links if not link.is_log], reading, choice, access, deadline)
+    if not reading.command and reading.topic == "aside":
+        results = [result for result in results if isinstance(result, Scan) and result.is_news]
     return Evidence(
         reading,
         next((registry for registry in registries if registry.converter == reading.converter), registries[0]),

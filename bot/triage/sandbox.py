@@ -31,6 +31,10 @@ class Scan(NamedTuple):
     report: ModelReport
     outgrown: tuple[str, ...] = ()  # the ops that block in the reporter's release alone
 
+    @property
+    def is_news(self) -> bool:
+        return bool(self.outgrown) or any(finding.status == "violated" for finding in self.report.findings)
+
 
 class Skipped(NamedTuple):
     name: str

@@ -110,6 +110,11 @@ def test_an_attached_log_is_read_and_sets_the_scans_opset(attach, encoding):
     assert decision.labels == ("unsupported-op", "needs-higher-opset")
 
 
+def test_a_usage_question_is_answered_only_if_its_model_has_a_fault(attach):
+    assert attach({"net.pb.txt": text_graph("Relu")}, title="How do I rename the outputs?").reply is None
+    assert "1 blocker" in attach({"net.pb.txt": text_graph("Erfc")}, title="How do I rename the outputs?").reply
+
+
 def test_triage_rescans_with_its_options(attach):
     files = {"net.pb.txt": text_graph("IsInf")}
     assert "No known blockers" in attach(files, "--opset 9", Post("/triage --opset 13", role="maintainer")).reply

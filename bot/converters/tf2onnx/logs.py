@@ -18,7 +18,7 @@ from bot.threads.formats import (
 )
 
 NO_HANDLER = (
-    r"[Tt]ensor[Ff]low op \[(?P<node>[^\[\]]{0,600}): (?P<op>[\w\n]{1,100}+)\] is not sup",
+    r"[Tt]ensor[Ff]low op \[(?P<node>[\S\n]{0,600}?): (?P<op>[\w>\n]{1,100}+)\] is not sup",
     r"tensorflow op\s(?P<op>[A-Z_]\w{0,99}+)\sis not supported",  # before 1.5.2
 )
 # A node's summary is printed as it is or as a repr, and the handler's class only since 1.6.

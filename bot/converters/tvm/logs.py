@@ -8,7 +8,7 @@ from bot.models.graph import Framework
 from bot.registry import Registry
 from bot.threads.formats import OP, Logs, Mention, named, quoted, tensorflow_errors
 
-NAME = r"[A-Za-z_][\w.:]{0,99}+"
+NAME = r"(?![a-z]{1,30}\x20)[A-Za-z_][\w.:]{0,99}+"  # a sentence may go on after a comma
 # The list has no end mark: a comma is what carries it on, also to the next line.
 ONNX_LIST = rf"operators are not supported for frontend ONNX : (?P<ops>{NAME}(?:\n?, {NAME})*+)"
 OTHER_FRONTENDS = "pytorch|torch|tflite|keras|mxnet|paddle|caffe|coreml|darknet|oneflow"
@@ -16,10 +16,7 @@ OTHER_PARTS = "topi|tir|codegen|byoc|cuda|vulkan|opencl|hexagon|microtvm|metasch
 
 
 def mentions(text: str, registry: Registry) -> Iterator[Mention]:
-    for mention in named(ONNX_LIST, text, "missing", "onnx"):
-        # A sentence may go on after a comma.
-        if not (mention.op.isalpha() and mention.op.islower()):
-            yield mention
+    yield from named(ONNX_LIST, text, "missing", "onnx")
     yield from named(rf"Operator\s{OP}\sis not supported (?:in|for) frontend ONNX", text, "missing", "onnx")
     yield from named(rf"Error converting operator\s{OP}, with inputs", text, "refused", "onnx")
     yield from named(rf"Error: opset version \d{{1,2}} of\s{OP}\snot implemented", text, "refused", "onnx")
@@ -41,7 +38,9 @@ def frameworks(text: str) -> tuple[Framework, ...]:
     found = re.findall(r"onnx|tensorflow(?!.?lite)|\btf\b", text.lower())
     if found:
         return ("onnx",) if found.count("onnx") * 2 >= len(found) else ("tensorflow",)
-    return () if re.search(rf"\b(?:{OTHER_FRONTENDS}|{OTHER_PARTS})\b", text.lower()) else ("onnx", "tensorflow")
+    is_elsewhere = re.search(rf"(?i)\b(?:{OTHER_FRONTENDS}|{OTHER_PARTS})\b", text)
+    may_import = re.search(r"(?i)frontend|import(?:er|ing|s? fail)|conver[st]|support|operator|\bops?\b|model", text)
+    return ("onnx", "tensorflow") if may_import and not is_elsewhere else ()
 
 
 LOGS = Logs(
