@@ -1,6 +1,5 @@
 """From an op's name and a checkout to a plan."""
 
-import difflib
 import re
 from pathlib import Path
 from typing import cast
@@ -10,13 +9,12 @@ from bot.converters.choice import Choice, locate
 from bot.converters.source import SourceTree
 from bot.definitions import FRAMEWORK_NAMES, definition, op_names
 from bot.errors import UsageError
+from bot.explain import nearest_names, spelling
 from bot.registry import Registry
 from bot.scaffold.edits import Edits, write
 from bot.scaffold.types import Job, Plan, Scaffolder
 from bot.scaffold.verification import interpreter
 from bot.text import code, listing
-
-MAX_NAME = 100
 
 
 def plan(
@@ -28,6 +26,7 @@ def plan(
     """
     converter, root = locate(source_dir)
     registries = Choice(source=source_dir, backend=backend).registries()
+    op = spelling(op, frozenset().union(*map(_defined, registries))) or op
     registry = next((r for r in registries if r.supports(op) or op in _defined(r)), registries[0])
     if present := _present(op, root, registry):
         return present
@@ -79,8 +78,7 @@ def _defined(registry: Registry) -> frozenset[str]:
 
 
 def _unknown(op: str, registry: Registry) -> str:
-    names = {name.lower(): name for name in sorted(_defined(registry))}
-    nearest = [code(names[name]) for name in difflib.get_close_matches(op[:MAX_NAME].lower(), names)]
+    nearest = [code(name) for name in nearest_names(op, _defined(registry))]
     hint = f" Did you mean {listing(nearest, 'or')}?" if nearest else ""
     assert registry.framework  # only a plain list of ops has none
     framework = FRAMEWORK_NAMES[registry.framework]

@@ -43,7 +43,7 @@ VALUES = {
     r"Reverse\.dims$": ("[False, True]", "[True, True]", "[False, False]"),
     r"(Reverse|Unique|Roll).*\.axis$|\.(axes|reduction_indices)$": ("[0]", "[-1]", "[0, 1]", "np.zeros([0], np.int32)"),
     r"\.(axis|dim|dimension|\w+_dim)$": ("0", "1", "-1"),
-    r"\.perm$": ("[1, 0]", "[0, 1]"),
+    r"\.perm$": ("[2, 0, 1]", "[1, 0, 2]"),
     r"(Batch|Space).*\.(paddings|crops)$": ("[[0, 0], [0, 0]]", "[[1, 1], [0, 2]]"),
     r"\.paddings$": ("[[1, 0], [1, 2]]", "[[0, 0], [0, 0]]"),
     r"\.(shape|dims|multiples|seed)$": ("[2, 3]",),
@@ -58,8 +58,9 @@ VALUES = {
 }
 # By op, the shapes of the inputs that have no pattern of their own.
 SHAPES = {
-    r"3D|Volume": ("2, 4, 4, 4, 4",),
-    r"HSV|RGB|Adjust": ("2, 4, 4, 3",),
+    r"3D|Volume": ("2, 4, 4, 4, 4", "2, 2, 6, 8, 4"),
+    r"Transpose": ("2, 3, 4",),
+    r"HSV|RGB|Adjust": ("2, 4, 4, 3", "1, 2, 5, 3"),
     r"Conv|Pool|Resize|Crop|Image|Depth|Space|Dilation|Glimpse|LRN": ("2, 4, 4, 4", "2, 6, 8, 4"),
     r"Matrix|MatMul|Cholesky|Eig|Svd|^Qr|^Lu$": ("3, 3", "2, 3, 3"),
     r"": ("2, 3", "5", "2, 3, 4", ""),
@@ -84,14 +85,13 @@ def guess_suite(definition: OpDefinition, dtypes: Iterable[str] | None = None) -
     return Suite(definition, guess.constant_inputs, tuple(group for group in groups if group.calls), guessed=True)
 
 
-def attribute_suites(definition: OpDefinition) -> dict[str, list[Suite]]:
-    """For each attribute that the cases vary, one suite for each of its other values."""
+def variant_suites(definition: OpDefinition) -> dict[str, list[Suite]]:
+    """For each input, and each attribute that the cases vary, one suite for each of its values."""
     guess, suite = _Guess(definition), guess_suite(definition)
     usual = suite.groups[0].dtypes[:1]
-    return {
-        attribute.name: [suite._replace(groups=(Cases(usual, (call,)),)) for call in guess.variants(attribute.name)]
-        for attribute in settable_attributes(definition)
-    }
+    inputs = [argument.name for argument in definition.inputs]
+    varied = [name for name, values in guess.values.items() if name in inputs or len(values) > 1]
+    return {name: [suite._replace(groups=(Cases(usual, (call,)),)) for call in guess.variants(name)] for name in varied}
 
 
 def settable_attributes(definition: OpDefinition) -> list[Attribute]:
@@ -122,8 +122,9 @@ class _Guess:
         ranked = self._shapes == SHAPES[""] and any("," in (values[0] or "") for values in self.values.values())
         shapes = self._shapes[:1] if ranked else self._shapes
         cases = [self._call(dict.fromkeys(self._sampled, f"sample({shape})")) for shape in shapes]
-        if len(self._sampled) == 2 and self._elementwise:
-            cases.append(self._call(dict(zip(self._sampled, ("sample(2, 1)", "sample(3)"), strict=True))))
+        if len(self._sampled) > 1:  # one input at a time gets another shape, which may broadcast
+            others = ("3", "2, 1") if self._shapes == SHAPES[""] else self._shapes[1:]
+            cases += [self._call({name: f"sample({shape})"}) for name in self._sampled for shape in others]
         return cases
 
     def float_cases(self) -> tuple[str, ...]:
@@ -136,7 +137,7 @@ class _Guess:
         return small, self._call(dict(zip(self._sampled, grid, strict=True)))
 
     def variants(self, name: str) -> list[str]:
-        calls = [self._call({name: value}) for value in self.values[name][1:]]
+        calls = [self._call({name: value}) for value in self.values[name]]
         return [call.replace("[1, 2, 2, 1]", "[1, 1, 2, 2]") if '"NCHW"' in call else call for call in calls]
 
     @property

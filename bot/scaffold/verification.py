@@ -95,7 +95,16 @@ def verify(plan: Plan, python: str | Path | None = None) -> Outcome:
         )
     with staged(plan.root, test.folders, plan.changes) as stage:
         report = stage / "report.xml"
-        arguments = ["-m", "pytest", test.target, "-q", "--tb=short", "--disable-warnings", f"--junitxml={report}"]
+        arguments = [
+            "-m",
+            "pytest",
+            test.target,
+            "-q",
+            "--tb=short",
+            "--disable-warnings",
+            "--show-capture=no",
+            f"--junitxml={report}",
+        ]
         run = run_python(interpreter(python or sys.executable), arguments, stage, test.package, test.variables)
         cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
     outcome = _judge(run, cases)
@@ -107,7 +116,8 @@ def verify(plan: Plan, python: str | Path | None = None) -> Outcome:
 def _judge(run: Run, cases: Sequence[ElementTree.Element]) -> Outcome:
     def first(tag: str) -> str | None:
         messages = (element.get("message") or tag for case in cases for element in case.iter(tag))
-        return next((message.strip().partition("\n")[0] for message in messages), None)
+        # NumPy's comparisons start their message on the line after the exception's name.
+        return next((message.replace(": \n", ": ").strip().partition("\n")[0] for message in messages), None)
 
     if run.status is None:
         return Outcome("failed", f"the test did not end within {TIME_LIMIT} seconds")

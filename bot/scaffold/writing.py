@@ -7,6 +7,7 @@ import json
 import keyword
 import math
 import re
+import sys
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -83,13 +84,18 @@ def insert_after(job: Job, path: str, block: ast.FunctionDef | ast.ClassDef, tex
 
 
 def add_import(job: Job, path: str, statement: str) -> None:
-    """Add an import of one name, unless the module has that name: beside its package's other imports, or last."""
+    """Add an import of one name, unless the module has that name, where isort would put it."""
+
+    def order(text: str) -> tuple[bool, bool, str]:
+        package = text.split()[1].partition(".")[0]
+        own = package in ("", job.registry.converter)
+        return package not in sys.stdlib_module_names, own, text.replace("import ", " ")
+
     module = job.source.parse(path)
     if statement.split()[-1] not in bound_names(module):
         imports = [node for node in module.body if isinstance(node, ast.Import | ast.ImportFrom)]
-        package = statement.split()[1].partition(".")[0]
-        related = [node for node in imports if ast.unparse(node).split()[1].partition(".")[0] == package]
-        job.edits.insert(path, last_line((related or imports)[-1]) + 1, f"{statement}\n")
+        later = (node.lineno for node in imports if order(ast.unparse(node)) > order(statement))
+        job.edits.insert(path, next(later, last_line(imports[-1]) + 1), f"{statement}\n")
 
 
 def add_definition(job: Job, path: str, text: str) -> None:

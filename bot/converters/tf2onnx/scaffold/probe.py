@@ -26,9 +26,9 @@ def first_match(op: str, trial: dict[str, Any], tf_op: Any) -> "tuple[str | None
     # A test that passes with no handler at all would pass with any.
     if not accepted(usual) or passes(usual):
         return None, []
-    varied = {name for name, tests in trial["attribute_tests"].items() if tests and all(map(accepted, tests))}
+    varied = {name for name, tests in trial["variant_tests"].items() if all(map(accepted, tests))}
     for candidate in trial["candidates"]:
-        if varied.issuperset(candidate["ignored"]):
+        if varied.issuperset(candidate["must_vary"]):
             exec(candidate["source"], dict(vars(import_module(candidate["module"]))))
             dtypes = []
             if passes(usual, opset=candidate["opset"]):

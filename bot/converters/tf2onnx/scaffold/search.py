@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from bot.converters import syntax
 from bot.converters.tf2onnx.scaffold.checkout import HANDLERS, DtypeGuard, classes, test_file
 from bot.definitions import definition, op_names, versions
-from bot.definitions.types import OpDefinition
+from bot.definitions.types import Attribute, OpDefinition
 from bot.errors import UsageError
-from bot.scaffold.tensorflow_cases import attribute_suites, guess_suite, settable_attributes
+from bot.scaffold.tensorflow_cases import guess_suite, settable_attributes, variant_suites
 from bot.scaffold.tensorflow_outline import Outline, fits
 from bot.scaffold.tensorflow_suite import common_dtypes, typed_inputs
 from bot.scaffold.types import Job
@@ -29,7 +29,7 @@ class Candidate(NamedTuple):
     op: str
     node_type: str
     versions: tuple[int, ...]  # from the one that is tried
-    ignored: tuple[str, ...]  # the new op's attributes that it lacks
+    must_vary: tuple[str, ...]  # the inputs and attributes that a proof has to see with every value
     path: str | None = None  # an alias: where its handler's class is
     handler_class: str | None = None
 
@@ -82,13 +82,14 @@ def prove(searches: Sequence[tuple[Job, Sequence[Candidate]]], python: Path) -> 
             (stage / PROBE.name).write_bytes(PROBE.read_bytes())
             (stage / "trials.json").write_text(json.dumps(pending), encoding="utf-8")
             answers = stage / "answers.jsonl"
-            run_python(python, [PROBE.name, "trials.json", answers.name], stage, "tf2onnx")
+            run = run_python(python, [PROBE.name, "trials.json", answers.name], stage, "tf2onnx")
             if not answers.exists():  # the converter cannot be imported there
                 break
-            for op, name, dtypes in map(json.loads, answers.read_text(encoding="utf-8").splitlines()):
+            lines = answers.read_text(encoding="utf-8").splitlines()
+            for op, name, dtypes in map(json.loads, lines):
                 results[op] = Match(choices[op, name], tuple(dtypes)) if name else None
                 del pending[op]
-        if pending:  # a kernel crashed or hung on this op's inputs
+        if pending and (run.status is not None or not lines):  # a kernel crashed or hung on this op's inputs
             del pending[next(iter(pending))]
     return results
 
@@ -98,9 +99,9 @@ def _trial(job: Job, choices: Sequence[Candidate]) -> dict[str, Any]:
     unguarded = DtypeGuard(job.op, 0, ())
     return {
         "tests": {dtype: test_file(guess_suite(job.definition, [dtype]), opset) for dtype in _dtypes(job.definition)},
-        "attribute_tests": {
+        "variant_tests": {
             name: [test_file(suite, opset) for suite in suites]
-            for name, suites in attribute_suites(job.definition).items()
+            for name, suites in variant_suites(job.definition).items()
         },
         "candidates": [
             {
@@ -108,7 +109,7 @@ def _trial(job: Job, choices: Sequence[Candidate]) -> dict[str, Any]:
                 "module": (candidate.path or f"{HANDLERS}/math.py").removesuffix(".py").replace("/", "."),
                 "source": candidate.source("Candidate", unguarded),
                 "opset": max(opset, candidate.versions[0]),
-                "ignored": candidate.ignored,
+                "must_vary": candidate.must_vary,
             }
             for candidate in choices
         ],
@@ -136,7 +137,9 @@ def _aliases(job: Job, outline: Outline) -> Iterator[Candidate]:
             handlers = job.registry.handlers[twin.name]
             later = tuple(h.since for h in handlers if h.since >= tried.since and not h.domain)
             node_type = tried.target_op or twin.name
-            yield Candidate(twin.name, node_type, later, _ignored(job.definition, twin), *registered[twin.name])
+            yield Candidate(
+                twin.name, node_type, later, _must_vary(job.definition, twin.attributes), *registered[twin.name]
+            )
 
 
 def _mappings(job: Job) -> Iterator[Candidate]:
@@ -144,9 +147,11 @@ def _mappings(job: Job) -> Iterator[Candidate]:
         schema = definition("onnx", name, job.registry.default_opset, "") or versions("onnx", name)[0]
         since = schema.since or 1
         if not schema.domain and since <= (job.registry.max_opset or 0) and fits(job.definition, schema):
-            yield Candidate(name, name, (since,), _ignored(job.definition, schema))
+            yield Candidate(name, name, (since,), _must_vary(job.definition))
 
 
-def _ignored(op: OpDefinition, other: OpDefinition) -> tuple[str, ...]:
-    theirs = {attribute.name for attribute in other.attributes}
-    return tuple(a.name for a in settable_attributes(op) if a.name not in theirs and a.type != "type")
+def _must_vary(op: OpDefinition, understood: Sequence[Attribute] = ()) -> tuple[str, ...]:
+    """All but the attributes that the candidate's own op has too. Two ops often agree on zero padding, say."""
+    theirs = {attribute.name for attribute in understood}
+    attributes = (a.name for a in settable_attributes(op) if a.name not in theirs and a.type != "type")
+    return (*(argument.name for argument in op.inputs), *attributes)

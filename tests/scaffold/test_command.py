@@ -1,0 +1,141 @@
+"""`optriage scaffold`, on copies of tf2onnx."""
+
+import ast
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from bot.converters.choice import Choice
+from bot.converters.releases import release_source
+from bot.converters.tf2onnx import CONVERTER
+from bot.converters.tf2onnx.scaffold import draft
+from bot.definitions import op_names
+from bot.scaffold import apply, has_working_handler, plan
+from bot.scaffold.edits import Edits
+from tests.scaffold.checkouts import contents, copy_tf2onnx, jobs
+from tests.support import converter_python, optriage
+
+TABLE = """\
+### Domain: "" (default domain)
+| Tensorflow Op | Convertible to ONNX Op Versions |
+| ------------- | ------------------------------- |
+| Abs | 1 ~ 18 |
+| Cross | 1 ~ 12 |
+| Where | 9 ~ 18 |
+| ZerosLike | 1 ~ 18 |
+### Domain: "com.microsoft"
+| Xor | 1 |
+"""
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "support_status.md").write_text(TABLE)
+    return copy_tf2onnx(tmp_path, tests=False)
+
+
+def scaffold(op, root, *options):
+    done = optriage("scaffold", op, "--source", root, "--format", "json", *options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_a_recipe_is_written_and_verified_and_leaves_no_litter(root):
+    before = contents(root)
+
+    answer = scaffold("Cross", root, "--python", converter_python("tf2onnx"))
+
+    assert (answer["op"], answer["result"], answer["verified"]) == ("Cross", "working", "passed")
+    assert answer["files"] == ["tf2onnx/onnx_opset/math.py", "tests/test_cross.py", "support_status.md"]
+    assert answer["test_command"].endswith("tests/test_cross.py::BackendTests::test_cross")
+    assert {path for path, data in contents(root).items() if before.get(path) != data} == set(answer["files"])
+    assert (root / "support_status.md").read_text() == TABLE.replace("1 ~ 12", "11 ~ 18")
+
+
+def test_a_template_fails_its_test_and_never_counts_as_support(tmp_path):
+    root = copy_tf2onnx(tmp_path, without=["CropAndResize"])
+    (root / "support_status.md").write_text(TABLE)
+
+    answer = scaffold("CropAndResize", root, "--python", converter_python("tf2onnx"))
+
+    assert (answer["result"], answer["verified"]) == ("template", "failed")
+    assert answer["reason"] == "NotImplementedError: The CropAndResize handler is only a template"
+    assert answer["files"] == ["tf2onnx/onnx_opset/nn.py", "tests/test_backend.py"]
+    assert not Choice(source=root).registry().supports("CropAndResize")
+    again = plan("CropAndResize", root)
+    assert (again.result, again.files, again.location.path) == ("template", [], "tf2onnx/onnx_opset/nn.py")
+
+
+def test_a_second_scaffold_points_to_the_first(root):
+    assert scaffold("xlogy", root)["verified"] == "not-run"
+    before = contents(root)
+
+    done = optriage("scaffold", "Xlogy", "--source", root)
+
+    path, line = done.stdout.partition("already handled at `")[2].partition("`")[0].split(":")
+    assert "class Xlogy" in "".join((root / path).read_text().splitlines()[int(line) - 6 : int(line)])
+    assert (done.returncode, contents(root)) == (0, before)
+
+
+def test_a_dry_run_prints_what_a_real_run_writes_in_a_crlf_checkout(root, tmp_path_factory, capsysbinary):
+    from bot.cli import main
+
+    for file in [*root.rglob("*.py"), root / "support_status.md"]:
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    before = contents(root)
+    patched = shutil.copytree(root, tmp_path_factory.mktemp("patched"), dirs_exist_ok=True)
+
+    assert main(["scaffold", "ApproximateEqual", "--source", str(root), "--dry-run"]) == 0
+    assert contents(root) == before
+    subprocess.run(["git", "apply", "-"], input=capsysbinary.readouterr().out, cwd=patched, check=True)
+    apply(planned := plan("ApproximateEqual", root))
+
+    assert contents(patched) == contents(root)
+    assert all(change.after.count(b"\n") == change.after.count(b"\r\n") for change in planned.changes)
+    assert b"| Abs | 1 ~ 18 |\r\n| ApproximateEqual | 11 ~ 18 |\r\n" in (root / "support_status.md").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["ReverseV22"], "Did you mean `ReverseV2`"),
+        (["../../x; rm"], "TensorFlow defines no op"),
+        (["GridSample"], "tf2onnx reads TensorFlow models"),
+        (["Xlogy", "--python", "no/such/python"], "is not an interpreter"),
+        (["Xlogy", "--backend", "relay"], "no backend `relay`"),
+    ],
+)
+def test_a_wrong_call_changes_nothing(root, arguments, message):
+    before = contents(root)
+    done = optriage("scaffold", *arguments, "--source", root)
+    assert (done.returncode, contents(root)) == (2, before)
+    assert message in done.stderr
+
+
+def test_a_sign_off_is_noticed(root):
+    assert not plan("Inv", root).sign_off
+    (root / "CONTRIBUTING.md").write_text("Agree to the Developer Certificate of Origin.")
+    assert plan("Inv", root).sign_off
+
+
+def test_an_old_release_gets_a_recipe_only_if_it_can_write_its_opset():
+    old = release_source(CONVERTER, "1.5.1", offline=True)
+    assert [plan(op, old).result for op in ("ReverseV2", "Xlogy")] == ["working", "template"]
+    assert [has_working_handler("Xlogy", Choice(name).registry()) for name in ("tf2onnx==1.5.1", "tf2onnx")] == [
+        False,
+        True,
+    ]
+
+
+def test_a_sample_of_all_missing_ops_compiles(root):
+    """scripts/count_scaffolds.py does them all."""
+    for job in jobs(root, sorted(op_names("tensorflow"))[::45]):
+        if not job.registry.supports(job.op):
+            edits = Edits(root, "tf2onnx/tfonnx.py")
+            draft(job._replace(edits=edits))
+            handler, test = edits.changes()[:2]
+            assert f'@tf_op("{job.op}")' in handler.patch()
+            assert ast.parse(handler.after)
+            assert ast.parse(test.after)
