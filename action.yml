@@ -91,7 +91,7 @@ runs:
           bin=$home/venv/bin
           pins=$GITHUB_ACTION_PATH/constraints.txt
           python3 -I -m pip install --quiet --disable-pip-version-check --no-compile --target "$home" -c "$pins" uv
-          "$home/bin/uv" venv --quiet --python '>=3.11,<3.14' "$home/venv"
+          "$home/bin/uv" venv --quiet --python '>=3.11,<3.13' "$home/venv" # those that the pinned TensorFlow has wheels for
           "$home/bin/uv" pip install --quiet --python "$bin/python" -c "$pins" "$GITHUB_ACTION_PATH"
           printf 'home=%s\npython=%s\n' "$home" "$bin/python" >>"$GITHUB_OUTPUT"
         fi

@@ -11,7 +11,7 @@ with tf.Graph().as_default() as graph:
     hidden = tf.nn.relu(tf.matmul(features, tf.eye(4), name="dense"), name="hidden")
     tail = tf.math.erfc(hidden, name="tail_probability")  # no handler
     arranged = tf.transpose(tail, order, name="arrange")  # the permutation is not a constant
-    tf.identity(arranged, name="scores")
+    tf.nn.softmax(tf.matmul(arranged, tf.ones([4, 2]), name="logits"), name="scores")
 
 with zipfile.ZipFile(Path(__file__).with_name("model.zip"), "w") as archive:
     frozen = graph.as_graph_def().SerializeToString(deterministic=True)

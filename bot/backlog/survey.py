@@ -9,11 +9,12 @@ from pathlib import Path
 from bot.backlog.report import SCHEMA, Backlog, Entry, Shard
 from bot.converters.choice import Choice
 from bot.converters.releases import cache_folder
+from bot.errors import UsageError
 from bot.github.events import Issue, thread_of
 from bot.github.repository import Repository
 from bot.registry import Registry
 from bot.scaffold import has_working_handler
-from bot.text import listing
+from bot.text import code, listing
 from bot.triage import Access, investigate
 
 Progress = Callable[[Sequence[Issue]], Iterable[Issue]]
@@ -56,7 +57,10 @@ def _triage(
 def _journal_for(*question: object) -> Path:
     """Only a run that asks the same question finds the same file."""
     folder = cache_folder() / f"backlog-v{SCHEMA}"
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot keep notes in {code(folder)}: {error.strerror}. Set OPTRIAGE_CACHE.") from error
     return folder / f"{hashlib.sha256(repr(question).encode()).hexdigest()[:16]}.jsonl"
 
 

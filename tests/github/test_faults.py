@@ -6,7 +6,7 @@ from functools import cache, partial
 import pytest
 
 from bot.github import client, drafts, scaffold
-from tests.github.cases import small_tf2onnx, log_of, texts_in, triage
+from tests.github.cases import log_of, small_tf2onnx, texts_in, triage
 from tests.rig.front import refusal
 from tests.rig.hub import Repo
 from tests.rig.runner import run_action
