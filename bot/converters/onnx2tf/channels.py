@@ -4,29 +4,36 @@ from collections.abc import Iterable
 
 from bot.converters.onnx2tf import folding
 from bot.converters.prepared import Site
-from bot.inference.onnx.shape_rules import SHAPE_KEEPING
 
 MOVED_RANKS = (3, 4, 5)
+
 _CHANNEL_LAST = frozenset({"Conv", "ConvTranspose", "MaxPool", "AveragePool"})
+_ORDER_KEEPING = frozenset(
+    {"Abs", "Add", "Cast", "Div", "Exp", "Identity", "Log", "Mul", "Neg", "Relu", "Sigmoid", "Sqrt", "Sub", "Tanh"}
+)
 
 
 def move_channels(sites: list[Site], inputs: Iterable[str]) -> None:
     """Give each tensor the shape that it has in TensorFlow. Where the order of its axes is open, so are their sizes."""
-    given = set(inputs)
-    moved = {name for site in sites for name in site.node.inputs if name in given}
-    seen = set()
+    given, seen = set(inputs), set()
+    moved = set(given)
     for site in sites:
         node = site.node
-        if node.op in _CHANNEL_LAST or (node.op in SHAPE_KEEPING and moved.issuperset(node.inputs[:1])):
+        operands = [name for name in node.inputs if folding.tensor(site, name).shape not in ((), (1,))]
+        if node.op in _CHANNEL_LAST or (node.op in _ORDER_KEEPING and len(operands) == 1 and operands[0] in moved):
             moved.update(node.outputs[:1])
         for name in (*node.inputs, *node.outputs):
             tensor = folding.tensor(site, name)
             if name in seen or tensor.shape is None or tensor.constant:
                 continue
             seen.add(name)
-            shape, settled = tensor.shape, name in given
+            shape, facts = tensor.shape, tensor.facts
             if name in moved and len(shape) in MOVED_RANKS:
-                shape = (shape[0], *shape[2:], shape[1])
+                shape, facts = (shape[0], *shape[2:], shape[1]), (("moved", True),)
             elif name not in given and len(set(shape[1:])) > 1:
                 shape = (shape[0], *(None for _ in shape[1:]))
-            folding.update(site, name, shape=shape, settled=settled)
+            folding.update(site, name, shape=shape, settled=name in given, facts=facts)
+
+
+def has_moved_input(site: Site) -> bool:
+    return ("moved", True) in folding.operand(site, 0).facts

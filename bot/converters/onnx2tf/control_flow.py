@@ -38,7 +38,7 @@ _DESCRIBED = {
             f"{_CONTROL}.is_supported_loop_static_unroll_pattern": "96660c8a142f",
             f"{_CONTROL}._build_loop_while": "c8a42440709f",
         },
-        "it must have a trip count, a condition and a carried value; with scan outputs, a fixed number of rounds",
+        "it must be a while loop with a trip count and a condition, or run a fixed number of rounds",
         "Give the loop a constant trip count and condition, or unroll it before the export.",
     ),
 }

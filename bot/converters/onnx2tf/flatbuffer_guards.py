@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from bot.conditions import python
-from bot.conditions.dialect import Dialect, Rule
+from bot.conditions.dialect import Bindings, Dialect, Rule, pattern
 from bot.conditions.extract import Extractor
 from bot.conditions.symbols import Symbols
+from bot.conditions.terms import UNKNOWN, Term
+from bot.conditions.written import written_guards
 from bot.converters.onnx2tf import control_flow
 from bot.converters.onnx2tf.layout import TABLE
+from bot.converters.onnx2tf.wordings import reworded
+from bot.converters.onnx2tf.written import FLATBUFFER_RULES
 from bot.converters.syntax import assignments
 from bot.registry import Guard, Location
 
@@ -23,7 +27,26 @@ _OPTIONS = {
     "replace_to_pseudo_operators": [],
     "switch_nms_version": "v4",
 }
+# A scalar is a placeholder too, but here it has the shape of a vector of one.
+_PLACEHOLDER = "all([size == 1 for size in shape(X, 1)]) and (-1 in shape(X, -1) or rank(X) == 1 and unknown)"
+_AXES = "[axis + R if axis < 0 else axis for axis in A]"
+_AXES_OUT_OF_RANGE = "any([axis < -R or axis >= R for axis in A])"
+# Builders that another one calls with a node of its own making.
+_DELEGATES = (
+    "_build_conv1d_via_conv2d",
+    "build_conv2d_or_depthwise_op",
+    "build_conv_transpose_op",
+    "build_multi_head_attention_op",
+    "build_negative_log_likelihood_loss_op",
+    "build_pool2d_op",
+    "build_scatter_nd_op",
+)
 _RESHAPED = {"shape(X, 1)": "unknown", "shape(X, -1)": "unknown"}
+
+
+def _unless_own_node(found: Bindings) -> Term | None:
+    return None if found["N"] is pattern("node") else UNKNOWN
+
 
 # `ir(X)` is the backend's record of a tensor.
 RULES = [
@@ -55,11 +78,19 @@ RULES = [
     Rule("builtins.isinstance(shape(_, _), builtins.list)", "True"),
     Rule("tensor_shape_with_signature(ctx, X)", "shape(X, -1)"),
     Rule("_tensor_shape_with_signature(ctx, X)", "shape(X, -1)"),
-    *(
-        # A scalar counts too, but here it has the same shape as a vector of one.
-        Rule(f"{prefix}is_unknown_rank_placeholder_tensor(ctx, X)", "prod(shape(X, 1)) == 1 and unknown")
-        for prefix in ("", "_")
-    ),
+    *(Rule(f"{prefix}is_unknown_rank_placeholder_tensor(ctx, X)", _PLACEHOLDER) for prefix in ("", "_")),
+    # These fill in what ONNX's shapes and dtypes already tell here.
+    Rule("_materialize_conv_placeholder_io_shape(...)"),
+    Rule("_harmonize_reduce_input_output_dtype(..., input_name=X)", "X"),
+    # These also drop repeated axes, which a valid model does not have.
+    Rule("_normalize_axes_for_rank(axes=A, rank=R, node=_)", _AXES, _AXES_OUT_OF_RANGE),
+    Rule("_normalize_axes(A, R, _)", _AXES, _AXES_OUT_OF_RANGE),
+    *(Rule(f"{builder}(N, ...)", _unless_own_node, refuses="unknown") for builder in _DELEGATES),
+    Rule("builtins.type('AttentionProxyNode', ...)()", "node"),
+    Rule("numpy.iinfo('int32').min", "-2147483648"),
+    Rule("numpy.iinfo('int32').max", "2147483647"),
+    Rule("numpy.min(X)", "min(flat(X))"),
+    Rule("numpy.max(X)", "max(flat(X))"),
     Rule("ctx.tensor_consumer_count.get(X, ...)", "fact(X, 'uses')"),
     Rule("builtins.isinstance(ctx.tensor_consumer_count, _)", "True"),
     Rule("ctx.graph_output_names", "[]"),  # 'uses' counts them
@@ -82,7 +113,8 @@ class EntryReader:
         calls = [
             f"({ast.unparse(fields[key])})($node, $ctx)" for key in ("extra_validator", "builder") if key in fields
         ]
-        return spec + self._extractor.guards(*calls, module=self._module, given={"op()": op})
+        extracted = self._extractor.guards(*calls, module=self._module, given={"op()": op})
+        return [*spec, *reworded(extracted, self._symbols), *written_guards(FLATBUFFER_RULES, self._symbols, op)]
 
     def _spec_guards(self, call: ast.expr | None) -> Iterator[Guard]:
         cls = self._symbols.resolve(self._module, call.func) if isinstance(call, ast.Call) else None

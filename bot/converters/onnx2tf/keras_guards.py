@@ -4,6 +4,8 @@ from bot.conditions import python
 from bot.conditions.dialect import Dialect, Rule, names
 from bot.conditions.extract import Extractor
 from bot.conditions.symbols import Symbols
+from bot.conditions.written import written_guards
+from bot.converters.onnx2tf.written import KERAS_RULES
 from bot.registry import Guard
 
 _DTYPES = "bool bfloat16 float16 float32 float64 int8 int16 int32 int64 uint8 complex64 complex128 string"
@@ -40,8 +42,11 @@ RULES = [
     # These refuse only for want of memory or disk, and their callers go on without them.
     Rule("dummy_onnx_inference(...)"),
     Rule("dummy_tf_inference(...)"),
+    # These are long, are called by most handlers, and refuse nothing.
     Rule("make_tf_node_info(...)"),
     Rule("transpose_with_flexing_deterrence(...)"),
+    # Its one assertion is a fact of arithmetic.
+    Rule("calc_tf_pooling_pads(...)"),
 ]
 
 
@@ -52,4 +57,5 @@ class OpReader:
 
     def guards(self, op: str, path: str) -> list[Guard]:
         call = "make_node(graph_node=$graph_node, tf_layers_dict=$tf_layers_dict)"
-        return self._extractor.guards(call, module=self._symbols.module_of(path), given={"op()": op})
+        extracted = self._extractor.guards(call, module=self._symbols.module_of(path), given={"op()": op})
+        return extracted + written_guards(KERAS_RULES, self._symbols, op)

@@ -35,8 +35,7 @@ def read_registries(source: SourceTree, version: str | None = None) -> tuple[Reg
         raise RegistryError(f"Found no handlers of onnx2tf's {default} backend in the source.")
     registries = []
     for backend in sorted(filter(backends.get, backends), key=lambda name: name != default):
-        others = [handler.op for name in backends.keys() - {backend} for handler in backends[name] if not handler.stub]
-        facts = read_facts(symbols, backend) | {"default_backend": [default], "other_backend_ops": sorted(others)}
+        facts = read_facts(symbols, backend) | {"default_backend": [default]}
         handlers: dict[str, tuple[Handler, ...]] = {handler.op: (handler,) for handler in backends[backend]}
         registries.append(Registry("onnx2tf", version, backend, "onnx", handlers, frozenset({"Constant"}), facts=facts))
     return tuple(registries)

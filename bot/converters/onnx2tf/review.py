@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import shlex
 
-from bot.converters.onnx2tf.layout import BUILDER, FLATBUFFER_DIRECT, TF_CONVERTER
+from bot.converters.onnx2tf.channels import has_moved_input
+from bot.converters.onnx2tf.layout import BUILDER, FLATBUFFER_DIRECT
 from bot.converters.prepared import Prepared
 from bot.findings import Finding, Fix
 from bot.models.graph import Model
 from bot.registry import Registry
-from bot.text import code, listing
 
-_INLINE = "import onnx.inliner as i, onnx; onnx.save(i.inline_local_functions(onnx.load('model.onnx')), 'inlined.onnx')"
+_INLINE = (
+    'from onnx import inliner, load, save; save(inliner.inline_local_functions(load("model.onnx")), "inlined.onnx")'
+)
+_KEEP_AXES = "If the model's input is no image, name it in `--keep_shape_absolutely_input_names`."
 _PLACEHOLDERS = (
     "onnx2tf may still exit with status 0, but the `.tflite` file then holds `ONNX_*` placeholder ops, "
     "and LiteRT will not load it."
@@ -22,27 +25,25 @@ def review(
     model: Model, registry: Registry, prepared: Prepared, objections: dict[str, str], findings: list[Finding]
 ) -> list[Finding]:
     functions = {key.partition(":")[2] for key in model.functions}
-    findings = [_explained(finding, objections, functions) for finding in findings]
+    moved = {site.node.name for site in prepared.sites if has_moved_input(site)} if findings else set()
+    findings = [_explained(finding, objections, functions, moved) for finding in findings]
     findings += _cuda_findings(prepared, registry)
     blockers = [finding for finding in findings if finding.blocks]
     if any(finding.op in functions for finding in blockers):
         prepared.fixes.append(Fix("Inline the model's own functions:", shlex.join(["python", "-c", _INLINE])))
-    elif blockers and all(_has_other_handler(finding, registry) for finding in blockers):
-        other = TF_CONVERTER if registry.backend == FLATBUFFER_DIRECT else FLATBUFFER_DIRECT
-        ops = listing(code(finding.op) for finding in blockers)
-        text = f"The {code(other)} backend has handlers for {ops}, with limits of its own. Try it:"
-        prepared.fixes.append(Fix(text, f"onnx2tf -i model.onnx --tflite_backend {other}"))
     if blockers and all(_becomes_placeholder(finding, registry) for finding in blockers):
         prepared.notes.append(_PLACEHOLDERS)
     return findings
 
 
-def _explained(finding: Finding, objections: dict[str, str], functions: set[str]) -> Finding:
+def _explained(finding: Finding, objections: dict[str, str], functions: set[str], moved: set[str]) -> Finding:
     if finding.kind == "unsupported" and finding.op in functions:
         message = "a function of the model's own, which onnx2tf does not inline"
         return finding._replace(message=message, advice="Inline it before you convert.", needs_handler=False)
     if finding.op in ("If", "Loop") and (cause := objections.get(finding.nodes[0])):
         return finding._replace(message=f"{finding.message}: here {cause}", found=None)
+    if finding.blocks and finding.nodes[0] in moved and "shape" in (finding.found or ""):
+        return finding._replace(found=f"{finding.found}, once onnx2tf has moved its channels last", advice=_KEEP_AXES)
     return finding
 
 
@@ -53,10 +54,6 @@ def _cuda_findings(prepared: Prepared, registry: Registry) -> list[Finding]:
         for op in registry.facts.get("cuda_ops", ())
         if (nodes := tuple(site.node.name for site in prepared.sites if site.node.op == op))
     ]
-
-
-def _has_other_handler(finding: Finding, registry: Registry) -> bool:
-    return finding.kind == "unsupported" and finding.op in registry.facts.get("other_backend_ops", ())
 
 
 def _becomes_placeholder(finding: Finding, registry: Registry) -> bool:

@@ -1,0 +1,75 @@
+"""Limits that no guard states, each seen in the real converter and tied to the code that has it."""
+
+from bot.conditions.written import WrittenRule
+
+_BUILDER = "onnx2tf.tflite_builder"
+
+FLATBUFFER_RULES = [
+    WrittenRule(
+        ("Conv", "FusedConv"),
+        f"{_BUILDER}.op_builders.conv._resolve_conv_padding_and_explicit_pads",
+        ("e00c2382b108",),
+        "attr('auto_pad', '') == 'SAME_LOWER' and rank(inputs()[0]) == 3",
+        "attribute `auto_pad` must not be `SAME_LOWER`",
+        "Give the padding in `pads`.",
+    ),
+    WrittenRule(
+        ("Einsum",),
+        f"{_BUILDER}.op_registry._validate_einsum",
+        ("f210d8548739",),
+        "len(split(attr('equation', '->'), '->')) < 2",
+        "the equation must name its result after `->`",
+        "Write the result's indices out.",
+    ),
+]
+
+_IMAGE, _BLOCK = "value(inputs()[1])", "value(inputs()[2])"
+_BLOCK_SIZE = f"prod({_BLOCK}[:2])"
+_BLOCKS = " * ".join(
+    f"(({_IMAGE}[{axis}] + sum(attr('pads', [0, 0, 0, 0])[{axis}::2])"
+    f" - ({_BLOCK}[{axis}] - 1) * attr('dilations', [1, 1])[{axis}] - 1) // attr('strides', [1, 1])[{axis}] + 1)"
+    for axis in (0, 1)
+)
+_NOT_IN_TFLITE = {
+    "Acos": "f0b117e21cc2",
+    "Acosh": "505e08315781",
+    "Asin": "197877acf388",
+    "Asinh": "de02aba9376f",
+    "Atanh": "d9a6fdd6f26e",
+}
+
+KERAS_RULES = [
+    WrittenRule(
+        ("Col2Im",),
+        "onnx2tf.ops.Col2Im.make_node",
+        ("8659502682ce",),
+        "len(attr('strides', [1, 1])) != 2 or len(attr('dilations', [1, 1])) != 2 or len(attr('pads', [0] * 4)) != 4",
+        "attributes `strides`, `dilations` and `pads` must be for two spatial axes",
+    ),
+    WrittenRule(
+        ("Col2Im",),
+        "onnx2tf.ops.Col2Im.make_node",
+        ("8659502682ce",),
+        f"prod(shape(inputs()[0])[1:]) != shape(inputs()[0])[1] // {_BLOCK_SIZE} * {_BLOCK_SIZE} * {_BLOCKS}",
+        "the shape of its input must fit the blocks of a two-dimensional image",
+    ),
+    WrittenRule(
+        ("Loop",),
+        "onnx2tf.ops.Loop.make_node",
+        ("dadd30e02329",),
+        "len(outputs()) > len(inputs()) - 2",
+        "it must have no scan outputs",
+        "Unroll the loop before the export.",
+    ),
+    *(
+        WrittenRule(
+            (op,),
+            f"onnx2tf.ops.{op}.make_node",
+            (fingerprint,),
+            "not constant(inputs()[0])",
+            "TFLite has no kernel for what this op becomes, so only the SavedModel is written",
+            f"Convert with `--replace_to_pseudo_operators {op}`." if op in ("Acos", "Asin") else None,
+        )
+        for op, fingerprint in _NOT_IN_TFLITE.items()
+    ),
+]

@@ -1,0 +1,56 @@
+"""Small ONNX models written as text, and the two judges of them: optriage and the real converter."""
+
+import json
+import os
+import subprocess
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+import onnx.parser
+
+from bot import scan
+from tests.support import SHARED, converter_python
+
+MATRIX = "(float[2,4] x) => (float[2,4] y)"
+
+
+class Case(NamedTuple):
+    blockers: str  # the ops that the converter refuses, with spaces between
+    body: str
+    signature: str = MATRIX
+    constants: dict | None = None  # a tuple is the shape of a weight
+    opset: int = 18
+    ir_version: int = 9
+    functions: str = ""
+
+    def save(self, path):
+        header = f'<ir_version: {self.ir_version}, opset_import: ["": {self.opset}, "com.microsoft": 1, "my": 1]>'
+        model = onnx.parser.parse_model(f"{header} main {self.signature} {{ {self.body} }} {self.functions}")
+        for name, value in (self.constants or {}).items():
+            array = np.full(value, 0.5, np.float32) if isinstance(value, tuple) else np.asarray(value)
+            model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+        onnx.save(model, path)
+        return path
+
+
+def report(case, folder, **options):
+    (model,) = scan(case.save(folder / "model.onnx"), **options).models
+    assert model.error is None
+    return model
+
+
+def blockers(model):
+    return {finding.op for finding in model.blockers}
+
+
+def real_blockers(cases, folder, environment, *options, source=None):
+    """What the converter in that environment refuses in each case. `source` replaces its package."""
+    for name, case in cases.items():
+        case.save(folder / f"{name}.onnx")
+    rows = (json.dumps({"file": f"{name}.onnx", "family": name}) for name in cases)
+    (folder / "cases.jsonl").write_text("\n".join(rows))
+    command = [converter_python(environment), SHARED / "tools" / "label_onnx.py", folder, "--timeout", "120", *options]
+    subprocess.run(command, check=True, capture_output=True, env=os.environ | {"PYTHONPATH": str(source or "")})
+    labels = map(json.loads, (folder / "labels.jsonl").read_text().splitlines())
+    return {row["family"]: set(row["blockers"] or ["?"] * (row["outcome"] == "blocked")) for row in labels}

@@ -1,0 +1,139 @@
+"""Each stage of the flatbuffer_direct backend, in twins that it refuses and converts."""
+
+import numpy as np
+import pytest
+
+from bot.converters.choice import Choice
+from bot.converters.onnx2tf.pipeline import command
+from bot.converters.prepared import Request
+from bot.errors import UsageError
+from tests.onnx2tf.cases import Case, blockers, real_blockers, report
+from tests.support import needs_shared
+
+DYNAMIC = "(float[N,4] x) => (float[N,4] y)"
+DOUBLE = "(double[2,4] x) => (double[2,4] y)"
+SWITCHED = "(float[2,4] x, bool c) => (float[2,4] y)"
+IMAGE = "(float[1,2,8,8] x) => (float[1,4,6,6] y)"
+COLLECTING = "(float[2,4] x) => (float[2,4] y, float[N,2,4] all)"
+AXIS_FROM_SHAPE = "s = Shape(x) n = Gather(s, i) a = Sub(n, m) y = CumSum(x, a)"
+QUANTIZED = {"q": np.ones((4, 2, 3, 3), np.int8), "s": np.float32(0.1)}
+REVERSAL = {"s": [-1], "e": [-(2**63) + 1], "a": [0], "b": [1]}
+FUNCTION = '<domain: "my", opset_import: ["": 18]> Block(a) => (b) { b = Relu(a) }'
+
+
+def branches(then):
+    return f"y = If(c) <then_branch = t() => (float[2,4] r) {{ {then} }}, else_branch = e() => (float[2,4] z) {{ z = Neg(x) }}>"  # noqa: E501
+
+
+def loop(step, condition="t", collects=False):
+    result, declared, computed = (", all", ", float[2,4] each", "each = Neg(r)") if collects else ("", "", "")
+    body = f"b(int64 i, bool go, float[2,4] v) => (bool on, float[2,4] r{declared})"
+    return f"y{result} = Loop(n, {condition}, x) <body = {body} {{ on = Identity(go) {step} {computed} }}>"
+
+
+CASES = {
+    "fixed_length": Case("", AXIS_FROM_SHAPE, DYNAMIC, {"i": 1, "m": 3}),
+    "dynamic_length": Case("CumSum", AXIS_FROM_SHAPE, DYNAMIC, {"i": 0, "m": 1}),
+    "size_is_not_folded": Case("CumSum", "n = Size(x) a = Sub(n, m) y = CumSum(x, a)", constants={"m": 7}),
+    "folded": Case("", "a = Mod<fmod=1>(k, k) y = Add(x, a)", constants={"k": (4,)}),
+    "random": Case("Mod", "k = RandomUniform<shape=[4]>() a = Mod<fmod=1>(k, k) y = Add(x, a)"),
+    "contrib_op": Case("QuickGelu", "a = com.microsoft.QuickGelu(k) y = Add(x, a)", constants={"k": (4,)}),
+    "simplified": Case("", "a = Sinh(k) b = PRelu(x, a) y = Gelu(b)", constants={"k": (4,)}, opset=20),
+    "not_simplified": Case("PRelu", "a = Sinh(k) b = PRelu(x, a) y = Gelu(b)", constants={"k": (4,)}, opset=17),
+    "unsorted": Case("PRelu", "y = PRelu(x, a) a = Sinh(k)", constants={"k": (4,)}),
+    "dead_without_onnxsim": Case("", "unused = Sparkle(x) y = Relu(x)"),
+    "dequantized_weights": Case("", "w = DequantizeLinear(q, s) y = Conv(x, w)", IMAGE, QUANTIZED),
+    "computed_weights": Case("Conv", "v = DequantizeLinear(q, s) w = Relu(v) y = Conv(x, w)", IMAGE, QUANTIZED),
+    "whole_power": Case("", "y = Pow(x, k)", DOUBLE, {"k": 2.0}),
+    "other_power": Case("Pow", "y = Pow(x, k)", DOUBLE, {"k": 2.5}),
+    "empty_padding": Case("", 'a = Pad<mode="wrap">(x, k) y = Neg(a)', constants={"k": [0] * 4}, opset=19),
+    "one_reversal": Case("", "y = Slice(x, s, e, a, s)", constants=REVERSAL),
+    "joined_reversals": Case("Slice", "r = Slice(x, s, e, a, s) y = Slice(r, s, e, b, s)", constants=REVERSAL),
+    "slope_of_input": Case("", "y = PRelu(x, k)", "(float[3,4,5] x) => (float[3,4,5] y)", {"k": (5,)}),
+    "slope_inside": Case("PRelu", "a = Neg(x) y = PRelu(a, k)", "(float[3,4,5] x) => (float[3,4,5] y)", {"k": (5,)}),
+    "same_lower_1d": Case(
+        "Conv", 'y = Conv<auto_pad="SAME_LOWER">(x, w)', "(float[1,2,8] x) => (float[1,4,8] y)", {"w": (4, 2, 2)}
+    ),
+    "implicit_einsum": Case("Einsum", 'y = Einsum<equation="ij,jk">(x, w)', constants={"w": (4, 4)}),
+    "simple_branch": Case("", branches("r = Relu(x)"), SWITCHED),
+    "other_branch": Case("If", branches("r = Exp(x)"), SWITCHED),
+    "branch_not_taken": Case("", branches("r = Mod<fmod=1>(x, x)"), constants={"c": False}),
+    "branch_taken": Case("Mod", branches("r = Mod<fmod=1>(x, x)"), constants={"c": True}),
+    "captured_constant": Case("ReduceSum", branches("s = ReduceSum(x, a) r = Add(x, s)"), SWITCHED, {"a": [1]}),
+    "while_loop": Case("", loop("r = Exp(v)"), constants={"n": 2, "t": True}),
+    "while_counter": Case("CumSum", loop("r = CumSum(v, i)"), constants={"n": 2, "t": True}),
+    "unrolled_counter": Case("", loop("r = CumSum(v, i)", collects=True), COLLECTING, {"n": 2, "t": True}),
+    "no_condition": Case("Loop", loop("r = Exp(v)", condition=""), constants={"n": 2}),
+    "function": Case("Block", "y = my.Block(x)", functions=FUNCTION),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_verdict(name, tmp_path):
+    assert blockers(report(CASES[name], tmp_path)) == set(CASES[name].blockers.split())
+
+
+@needs_shared
+def test_the_real_converter_gives_these_verdicts(tmp_path):
+    expected = {name: set(case.blockers.split()) for name, case in CASES.items()}
+    assert real_blockers(CASES, tmp_path, "onnx2tf-2") == expected
+
+
+def test_a_refused_if_names_the_op_inside_it(tmp_path):
+    (finding,) = report(CASES["other_branch"], tmp_path).findings
+    assert finding.message.endswith("here a branch holds `Exp`")
+
+
+def test_a_branch_on_a_value_that_is_not_computed_is_unchecked(tmp_path):
+    case = Case("", f"a = Sqrt(k) c = Less(a, k) {branches('r = Mod<fmod=1>(x, x)')}", constants={"k": np.float32(2)})
+    assert [(f.op, f.status) for f in report(case, tmp_path).findings] == [("Mod", "unchecked")]
+
+
+@pytest.mark.parametrize(("name", "exits_0"), [("other_power", True), ("random", False), ("same_lower_1d", False)])
+def test_placeholders_are_mentioned_where_the_converter_writes_them(name, exits_0, tmp_path):
+    assert any("status 0" in note for note in report(CASES[name], tmp_path).notes) == exits_0
+
+
+def test_a_failing_onnxsim_is_explained(tmp_path):
+    assert "it knows no `Gelu` at opset 17" in report(CASES["not_simplified"], tmp_path).notes[0]
+
+
+def test_a_local_function_needs_inlining_and_no_handler(tmp_path):
+    model = report(CASES["function"], tmp_path)
+    assert not model.findings[0].needs_handler
+    assert "inline_local_functions" in model.fixes[0].command
+
+
+def test_a_type_that_tflite_lacks_blocks(tmp_path):
+    (finding,) = report(Case("", "y = Relu(x)", "(bfloat16[2] x) => (bfloat16[2] y)"), tmp_path).blockers
+    assert finding.found == "one is `bfloat16`"
+
+
+def test_a_long_condition_has_plain_words(tmp_path):
+    (finding,) = report(CASES["joined_reversals"], tmp_path).blockers
+    assert finding.message == "a negative step is taken only to reverse one whole axis"
+
+
+@pytest.mark.parametrize(
+    ("last", "backend", "left"),
+    [
+        ("my.Sparkle(b)", "flatbuffer_direct", set()),
+        ("Mod<fmod=1>(b, b)", "flatbuffer_direct", {"Mod"}),  # lowered before the cut, and it has no placeholder
+        ("my.Sparkle(b)", "tf_converter", set()),
+    ],
+)
+def test_a_cut_leaves_out_what_lies_beyond_it(last, backend, left, tmp_path):
+    case = Case("", f"a = my.Glitter(x) b = Relu(a) y = {last}")
+    assert blockers(report(case, tmp_path, backend=backend, inputs=["a"], outputs=["b"])) == left
+
+
+def test_a_cut_at_an_unknown_tensor_is_an_error(tmp_path):
+    with pytest.raises(UsageError, match="no tensor named `nowhere`"):
+        report(CASES["folded"], tmp_path, outputs=["nowhere"])
+
+
+def test_the_command_quotes_names_and_names_a_backend_that_is_not_the_default():
+    registry = Choice("onnx2tf", backend="tf_converter").registry("onnx")
+    assert command(registry, "onnx", Request(outputs=("a b",))) == (
+        "onnx2tf -i model.onnx --tflite_backend tf_converter --output_names_to_interrupt_model_conversion 'a b'"
+    )

@@ -1,0 +1,90 @@
+"""The tf_converter backend, in the releases that added Scan and DFT and rewrote Col2Im."""
+
+import shutil
+
+import pytest
+
+from bot.converters import converters
+from bot.converters.releases import release_source
+from tests.onnx2tf.cases import Case, blockers, real_blockers, report
+from tests.support import needs_shared
+
+
+def dft(blocked, shape, body="y = DFT(x)"):
+    return Case("DFT" * blocked, body, f"(float[{shape}] x) => (float[A,B,2] y)", opset=17)
+
+
+def col2im(blocked, shape, result, image, block):
+    signature = f"(float[{shape}] x) => (float[{result}] y)"
+    return Case("Col2Im" * blocked, "y = Col2Im(x, image, block)", signature, {"image": image, "block": block})
+
+
+CASES = {
+    "dft_real": dft(True, "1,8,1"),
+    "dft_complex": dft(True, "1,8,2"),
+    "dft_after_relu": dft(True, "1,8,1", "a = Relu(x) y = DFT(a)"),
+    "dft_two_channels": dft(False, "1,2,3"),
+    "col2im_square": col2im(False, "1,5,5", "1,1,5,5", [5, 5], [1, 5]),
+    "col2im_oblong": col2im(True, "1,4,9", "1,1,4,4", [4, 4], [2, 2]),
+    "col2im_3d": col2im(True, "1,10,12", "1,2,3,4,5", [3, 4, 5], [1, 1, 5]),
+}
+SCAN_AND_DFT = Case(
+    "",
+    "y, sums = Scan <num_scan_inputs = 1, body = b(float[1,2,2] sum, float[1,2,2] item) => (float[1,2,2] next, "
+    "float[1,2,2] out) { spectrum = DFT(item) next = Add(sum, spectrum) out = Neg(next) }> (start, x)",
+    "(float[1,2,2] start, float[3,1,2,2] x) => (float[1,2,2] y, float[3,1,2,2] sums)",
+    opset=17,
+)
+
+
+def release(version):
+    return release_source(converters()["onnx2tf"], version)
+
+
+@pytest.mark.parametrize(("version", "missing"), [("1.29.16", "Scan DFT"), ("1.29.18", "DFT"), ("1.29.19", "")])
+def test_scan_and_dft_are_missing_until_their_releases(version, missing, tmp_path):
+    model = report(SCAN_AND_DFT, tmp_path, converter=f"onnx2tf=={version}")
+    assert {(f.op, f.kind) for f in model.blockers} == {(op, "unsupported") for op in missing.split()}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_verdict_in_1_29_19(name, tmp_path):
+    assert blockers(report(CASES[name], tmp_path, converter="onnx2tf==1.29.19")) == set(CASES[name].blockers.split())
+
+
+@needs_shared
+def test_the_real_1_29_19_gives_these_verdicts(tmp_path):
+    found = real_blockers(CASES, tmp_path, "onnx2tf-1", "--graph-only", source=release("1.29.19"))
+    assert found == {name: set(case.blockers.split()) for name, case in CASES.items()}
+
+
+def test_a_finding_tells_of_the_moved_axes(tmp_path):
+    (finding,) = report(CASES["dft_real"], tmp_path, converter="onnx2tf==1.29.19").findings
+    assert "`[1, 1, 8]`, once onnx2tf has moved its channels last" in finding.found
+
+
+def test_axes_in_an_open_order_are_unchecked(tmp_path):
+    case = dft(False, "1,8", "a = Unsqueeze(x, axes) y = DFT(a)")._replace(constants={"axes": [2]})
+    assert {f.status for f in report(case, tmp_path, converter="onnx2tf==1.29.19").findings} == {"unchecked"}
+
+
+@pytest.mark.parametrize(("ir_version", "left"), [(10, set()), (11, {"CenterCropPad"})])
+def test_nothing_is_folded_in_a_file_too_new_for_onnxsim(ir_version, left, tmp_path):
+    case = Case("", "a = CenterCropPad(k, s) y = Add(x, a)", constants={"k": (6,), "s": [4]}, ir_version=ir_version)
+    assert blockers(report(case, tmp_path, converter="onnx2tf==1.29.16")) == left
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "old", "new"),
+    [
+        ("dft_real", "DFT.py", "last_dim_static == 2:\n            real", "last_dim_static >= 2:\n            real"),
+        ("col2im_3d", "Col2Im.py", "k_h = input_block_shape[0]", "k_h = input_block_shape[-2]"),
+    ],
+)
+def test_extracted_and_written_guards_follow_an_edit(name, file, old, new, tmp_path):
+    source = shutil.copytree(release("1.29.19"), tmp_path / "source")
+    assert report(CASES[name], tmp_path, source=source).blockers
+    edited = shutil.copytree(source, tmp_path / "edited")
+    handler = edited / "onnx2tf" / "ops" / file
+    handler.write_text(handler.read_text().replace(old, new))
+    assert not report(CASES[name], tmp_path, source=edited).blockers
