@@ -9,7 +9,8 @@ from bot.models.graph import Framework
 from bot.registry import Registry
 
 # missing: no handler was found. refused: one failed. unregistered: TensorFlow could not load the op.
-Cause = Literal["missing", "refused", "unregistered", "requested"]
+# requested: a sentence asks for it. variant: a sentence asks for one use of it.
+Cause = Literal["missing", "refused", "unregistered", "requested", "variant"]
 
 OP = r"(?P<op>[A-Za-z_]\w{0,99}+(?:>\w{1,99}+)?)"  # as in `Addons>Resampler`
 NODE = r"(?P<node>\S{1,600}+(?:\n\S{1,600}+)??)"
@@ -26,6 +27,7 @@ class Mention(NamedTuple):
     backend: str | None = None  # where the message is one backend's own
     node: str | None = None
     error: str | None = None  # what the handler raised
+    warning: str | None = None  # where the converter carries on, and writes a file that is of no use
     version: str | None = None  # of the run that printed it
     opset: int | None = None
 
@@ -42,7 +44,6 @@ class Logs(NamedTuple):
     model_formats: Mapping[str, str] = {}  # for the option that says how the model is stored, by `Model.format`
     refusals: str | None = None  # for errors that a model would explain, and that name no op
     backend_option: str | None = None
-    silent_failure: str | None = None  # a warning, if it carries on after a missing op
 
 
 def matches(pattern: str, text: str) -> Iterator[re.Match[str]]:

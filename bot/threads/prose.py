@@ -72,7 +72,7 @@ def requested_ops(text: str, framework: Framework, *, is_title: bool, loosely: b
             continue
         is_wanted = WANTED_AFTER.match(after) or (WANTED_BEFORE.search(before) and ENDS_THE_NAME.match(after))
         if is_wanted or (is_title and _is_wanted_in_title(before, after)):
-            yield from (Mention(op, "refused" if ONE_USE.match(after) else "requested", framework) for op in ops)
+            yield from (Mention(op, "variant" if ONE_USE.match(after) else "requested", framework) for op in ops)
 
 
 def _is_wanted_in_title(before: str, after: str) -> bool:

@@ -125,6 +125,9 @@ def _handled(mention: Mention, registry: Registry, offline: bool) -> Answer:
     known = Answer(mention, "supported", registry, "", since=since, constraints=constraints)
     if mention.cause == "refused":
         return _refused(known, opset, offline)
+    if mention.cause == "variant":
+        summary = f"has a handler in {registry.label}, which may not cover every use"
+        return known._replace(status="constraint", summary=summary)
     at_opset = f"It needs opset {needed} or higher." if needed else None
     retry = needed if needed and needed > (mention.opset or registry.default_opset or 0) else None
     if not since and op not in registry.builtins and registry.backend in history(name).added:
@@ -161,8 +164,6 @@ def _refused(known: Answer, opset: int | None, offline: bool) -> Answer:
         return known._replace(status="opset", summary=f"needs opset {asked[1]}{used}", opset=int(asked[1]))
     where = f"node {code(shortened(mention.node))}" if mention.node else "your model"
     known = known._replace(status="constraint", summary=f"has a handler, but it fails on {where}")
-    if not (mention.node or mention.error):
-        known = known._replace(summary=f"has a handler in {registry.label}, which may not cover every use")
     if theirs := _their_registry(known, offline):
         current = {constraint.text for constraint in known.constraints}
         lifted = [c.text for c in explain(known.op, theirs, opset).constraints if c.text not in current]

@@ -9,7 +9,6 @@ from bot.converters import converters
 from bot.findings import Fix
 from bot.templates import render, sentence, tidy
 from bot.threads.access import OFFLINE, STRIP_HINT
-from bot.threads.reading import logs_of
 from bot.threads.thread import Thread
 from bot.triage.answers import Answer, Status, is_older
 from bot.triage.evidence import Evidence
@@ -75,10 +74,7 @@ def _wants_model(evidence: Evidence) -> bool:
         return False
     if not evidence.answers:
         return bool(evidence.reading.hides_an_op or evidence.reading.command or reasons)
-    return any(
-        answer.status == "constraint" and answer.constraints and (answer.mention.node or answer.mention.error)
-        for answer in evidence.answers
-    )
+    return any(a.status == "constraint" and a.constraints and a.mention.cause == "refused" for a in evidence.answers)
 
 
 def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) -> str:
@@ -88,8 +84,6 @@ def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) ->
     for answer in sorted(answers, key=lambda answer: get_args(Status).index(answer.status)):
         is_shared = answer.status in ("avoidable", "unknown")  # the five ops of one loop are one problem
         groups.setdefault(answer.summary if is_shared else answer.op, []).append(answer)
-    reading = evidence.reading
-    left_behind = any(a.mention.cause == "missing" and a.status in ("missing", "custom") for a in answers)
     values = {
         "marker": marker(evidence.missing_ops),
         "evidence": evidence,
@@ -98,7 +92,7 @@ def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) ->
         "groups": list(groups.values()),
         "tally": Counter(answer.status for answer in answers),
         "fix": _fix(evidence, answers),
-        "warning": left_behind and reading.converter and logs_of(reading.converter).silent_failure,
+        "warning": next((a.mention.warning for a in answers if a.mention.warning and not (a.upgrade or a.opset)), None),
         "related": related,
         "wants_model": wants_model,
     }

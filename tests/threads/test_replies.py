@@ -64,6 +64,15 @@ def test_an_op_of_the_other_backend_names_the_option():
     assert "`--tflite_backend tf_converter`" in triage(log, converter="onnx2tf").reply
 
 
+def test_a_placeholder_op_means_that_the_written_file_will_not_run():
+    reply = triage("WARNING: Custom ops lowered: count=1 op_types=[ONNX_DFT]", converter="onnx2tf").reply
+    assert "LiteRT will refuse" in reply
+
+
+def test_a_request_for_one_use_of_an_op_is_not_called_supported():
+    assert triage("", title="Support for Transpose with a dynamic perm").labels == ("op-constraint",)
+
+
 def test_an_issue_is_not_called_supported_while_one_op_is_missing():
     assert triage(f"{missing('OnesLike')}\n{missing('Erfc')}").labels == ("unsupported-op",)
 

@@ -17,6 +17,7 @@ VALIDATION = (
 PROGRESS = rf"onnx_op_type : {OP} onnx_op_name : {NODE}"
 HANDLER_FRAME = r"onnx2tf[/\\]{1,2}ops[/\\]{1,2}(?P<op>[A-Za-z]\w{0,99}+)\.py\b.{0,30}make_node"
 FAILURE = r"ERROR: (?:The trace log is below|onnx_op_name :|(?!input_onnx|Read this|Also,)(?P<error>.{1,300}))"
+CARRIES_ON = "onnx2tf wrote placeholders for what it could not convert, so LiteRT will refuse to run the file."
 
 
 def mentions(text: str, registry: Registry) -> Iterator[Mention]:
@@ -28,7 +29,7 @@ def mentions(text: str, registry: Registry) -> Iterator[Mention]:
         else:
             yield Mention(match["op"], "refused", "onnx", DIRECT, match["node"], match["error"])
     for mention in _placeholders(text):
-        yield mention._replace(cause="refused" if registry.supports(mention.op) else "missing")
+        yield mention._replace(cause="refused" if registry.supports(mention.op) else "missing", warning=CARRIES_ON)
     builder_error = rf"NotImplementedError: (?P<error>{OP}\s.{{0,300}}?)\sop=(?P<node>\S{{1,600}}+)"
     yield from (m for m in named(builder_error, text, "refused", "onnx", DIRECT) if m.op in op_names("onnx"))
     yield from _failed_handlers(text)

@@ -17,10 +17,9 @@ from bot.threads.formats import (
     tensorflow_errors,
 )
 
-NO_HANDLER = (
-    r"[Tt]ensor[Ff]low op \[(?P<node>[\S\n]{0,600}?): (?P<op>[\w>\n]{1,100}+)\] is not sup",
-    r"tensorflow op\s(?P<op>[A-Z_]\w{0,99}+)\sis not supported",  # before 1.5.2
-)
+NO_HANDLER = r"[Tt]ensor[Ff]low op \[(?P<node>[\S\n]{0,600}?): (?P<op>[\w>\n]{1,100}+)\] is not sup"
+NO_HANDLER_RAISED = r"tensorflow op\s(?P<op>[A-Z_]\w{0,99}+)\sis not supported"  # in early releases
+CARRIES_ON = "tf2onnx may still have written a model, but onnxruntime will refuse to load it."
 # A node's summary is printed as it is or as a repr, and the handler's class only since 1.6.
 HANDLER_FAILED = (
     r"Failed to convert node '?(?P<node>[^\s']{1,600}+)'? "
@@ -50,9 +49,10 @@ NODE_NAMES = {"depthwise": "DepthwiseConv2dNative", "conv3dtranspose": "Conv3DBa
 
 
 def mentions(text: str, registry: Registry) -> Iterator[Mention]:
-    for pattern in NO_HANDLER:
-        yield from named(pattern, text, "missing", "tensorflow")
-    yield from quoted("(?:Unsupported ops|onnx unmapped) :", text, "missing", "tensorflow")
+    tally = quoted("(?:Unsupported ops|onnx unmapped) :", text, "missing", "tensorflow")
+    for mention in (*named(NO_HANDLER, text, "missing", "tensorflow"), *tally):
+        yield mention._replace(warning=CARRIES_ON)
+    yield from named(NO_HANDLER_RAISED, text, "missing", "tensorflow")
     yield from _failed_handlers(text, registry)
     yield from named(rf"Error: {OP}: (?P<error>(?:attribute|only)\s.{{1,200}})", text, "refused", "tensorflow")
     yield from tensorflow_errors(text)
@@ -114,5 +114,4 @@ LOGS = Logs(
         "metagraph": r"--checkpoint\b",
     },
     refusals=r"Error: (?:make_sure failure|get tensor value):|Failed to convert node",
-    silent_failure="tf2onnx may still have written a model, but onnxruntime will refuse to load it.",
 )
