@@ -133,3 +133,12 @@ def test_a_malformed_node_is_unknown_and_no_error(data):
         inputs = data.draw(st.lists(st.sampled_from(["x", "u", "k", "", "missing"]), max_size=4))
         proto.graph.node[0].CopyFrom(onnx.helper.make_node(op, inputs, ["y", "z"], **attrs))
         assert all(dim is None or dim >= 0 for dim in inferred(proto)["y"].shape or ())
+
+
+def test_pads_are_followed_through_the_matrix_that_pytorch_reorders_them_in():
+    constants = """int64[4] torch = {1,2,3,4}, int64[2] rows = {-1,2}, int64[1] last = {-1}, int64[1] far = {-99},
+        int64[1] first = {0}"""
+    body = """m = Reshape(torch, rows) r = Slice(m, last, far, first, last) t = Transpose<perm=[1,0]>(r)
+        pads = Reshape(t, last) y = Pad(x, pads)"""
+    found = inferred(parsed(f"(float[5,5] x) => (float y) <{constants}>", body))
+    assert (found["pads"].values, found["y"].shape) == ((3, 1, 4, 2), (12, 8))

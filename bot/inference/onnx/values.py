@@ -1,5 +1,6 @@
 """The elements of small tensors, for the ops with which exporters compute shapes."""
 
+import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -56,8 +57,27 @@ def _gather(call: Call) -> Elements:
 
 
 def _slice(call: Call) -> Elements | None:
-    ((_, part),) = call.ranges()
-    return _vector(call)[part] if part else None
+    offsets = _offsets(call.shape())
+    for axis, part in call.ranges():
+        if part is None:
+            return None
+        offsets[axis] = offsets[axis][part]
+    return _picked(call, offsets)
+
+
+def _transpose(call: Call) -> Elements | None:
+    offsets = _offsets(call.shape())
+    return _picked(call, [offsets[axis] for axis in call.attr("perm") or reversed(range(len(offsets)))])
+
+
+def _offsets(shape: Elements) -> list[range]:
+    """For each axis, how far into the elements each of its indices leads."""
+    return [range(0, math.prod(shape[axis:]), math.prod(shape[axis + 1 :])) for axis in range(len(shape))]
+
+
+def _picked(call: Call, offsets: list[range]) -> Elements:
+    elements = call.elements()
+    return tuple(elements[sum(steps)] for steps in itertools.product(*offsets))
 
 
 def _shape(call: Call) -> Elements:
@@ -91,7 +111,9 @@ def cast(elements: Elements, dtype: str | None) -> Elements | None:
 _LIMITS = {"int64": 2**63, "int32": 2**31, "float32": 2**24}
 
 # These rules only move elements. What the others compute goes through `cast`.
-MOVING = frozenset({"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Gather", "Slice", "Concat", "Where"})
+MOVING = frozenset(
+    {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Gather", "Slice", "Concat", "Where"}
+)
 
 RULES: dict[str, Rule] = {
     **dict.fromkeys(("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast", "CastLike"), Call.elements),
@@ -99,6 +121,7 @@ RULES: dict[str, Rule] = {
     "Size": lambda call: (shapes.size(call.shape()),),
     "Gather": _gather,
     "Slice": _slice,
+    "Transpose": _transpose,
     "Concat": lambda call: tuple(element for index in range(len(call.inputs)) for element in _vector(call, index)),
     "Where": _where,
     "ConstantOfShape": _fill,

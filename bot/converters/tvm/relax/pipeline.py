@@ -20,17 +20,25 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
     opset = request.opset or model.opsets.get("", 1)
     importer = _Importer(model, registry, opset)
     importer.visit(graph)
+    refusals = importer.refusals.findings()
     return Prepared(
         importer.sites,
         opset,
         tuple(name for name in graph.inputs if not graph.tensors[name].constant),
         graph.outputs,
-        importer.refusals.findings(),
+        refusals,
         notes=["TVM imports the whole graph, so the inputs and outputs given were not used."]
         if request.inputs or request.outputs
         else [],
         refine=partial(refine, model, importer.scopes),
+        review=partial(_first_refusals, refusals),
     )
+
+
+def _first_refusals(refusals: list[Finding], findings: list[Finding]) -> list[Finding]:
+    """A node that the importer refuses never meets the guards of its handler."""
+    refused = {node for finding in refusals if finding.blocks for node in finding.nodes}
+    return [finding for finding in findings if finding in refusals or not refused.issuperset(finding.nodes)]
 
 
 class _Importer:
@@ -45,7 +53,8 @@ class _Importer:
     def visit(self, graph: Graph) -> None:
         scope = self.scopes[graph]
         for name in graph.inputs:  # each dimension that the model's inputs leave open becomes a symbol
-            scope[name] = held(scope[name]._replace(settled=graph is self._main), frozenset({VARIABLE}))
+            as_declared = scope[name].shape is not None or "keeps unknown ranks" in self._registry.facts
+            scope[name] = held(scope[name]._replace(settled=as_declared and graph is self._main), frozenset({VARIABLE}))
         scope.update({name: held(t, frozenset({CONSTANT})) for name, t in graph.tensors.items() if t.constant})
         scope[""] = OMITTED
         for node in graph.nodes:

@@ -40,6 +40,9 @@ def read_relax(source: SourceTree, path: str, version: str | None) -> Registry:
     importer = symbols.find(f"{MODULE}.ONNXGraphImporter")
     builtins = syntax.compared_with(importer.node, "op_name") - handlers.keys() if importer else set()
     facts |= _importer_facts(importer) if importer else {}
+    inputs = symbols.find(f"{MODULE}.get_info")
+    if inputs and "HasField('shape')" in ast.unparse(inputs.node):  # before 0.27, an input without one was a scalar
+        facts["keeps unknown ranks"] = []
     return Registry("tvm", version, RELAX, "onnx", handlers, frozenset(builtins), facts=facts)
 
 

@@ -1,0 +1,29 @@
+import pytest
+
+from tests.tvm.graphs import findings, node
+
+RELEASE = "keras2onnx==1.7.0"
+
+
+@pytest.mark.parametrize(
+    ("name", "op", "status"),
+    [
+        ("flip", "ReverseV2", "violated"),
+        ("model/lambda_1/ReverseV2", "ReverseV2", "violated"),
+        ("model/bidirectional_1/ReverseV2", "ReverseV2", None),
+        ("model/encoder/ReverseV2", "ReverseV2", "unchecked"),
+        ("model/encoder/Zeta", "Zeta", "violated"),
+    ],
+)
+def test_an_op_needs_a_handler_only_outside_the_layers_that_convert_whole(tmp_path, name, op, status):
+    assert findings(tmp_path, node(name, op, "x", "c"), converter=RELEASE).get(op) == status
+
+
+@pytest.mark.parametrize(("axis", "expected"), [("c", {}), ("x", {"ExpandDims": "violated"})])
+def test_a_value_that_a_handler_reads_must_be_constant(tmp_path, axis, expected):
+    assert findings(tmp_path, node("y", "ExpandDims", "x", axis), converter=RELEASE) == expected
+
+
+@pytest.mark.parametrize(("opset", "expected"), [(10, {"GatherNd": "violated"}), (11, {}), (None, {})])
+def test_the_opset_is_checked_when_it_is_given(tmp_path, opset, expected):
+    assert findings(tmp_path, node("y", "GatherNd", "x", "c"), converter=RELEASE, opset=opset) == expected
