@@ -102,8 +102,8 @@ def _loop_objection(site: Site, body: Graph) -> str | None:
     trips, condition = operand(site, 0), operand(site, 1)
     if False in (trips.constant, condition.constant):
         return f"it has scan outputs, and its {'trip count' if trips.constant is False else 'condition'} is no constant"
-    if trips.values and not 0 < int(trips.values[0]) <= MAX_UNROLLED:
-        return f"it has scan outputs, and runs {trips.values[0]} times"
+    if trips.values and trips.values[0] not in range(1, MAX_UNROLLED + 1):
+        return f"it has scan outputs, and runs {code(trips.values[0])} times"
     passed_on = ("Identity", body.inputs[1:2], body.outputs[:1])
     if condition.values == (False,) or all(
         (inner.op, inner.inputs, inner.outputs) != passed_on for inner in body.nodes

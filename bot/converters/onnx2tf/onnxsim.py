@@ -10,8 +10,9 @@ from bot.converters.onnx2tf import folding
 from bot.converters.onnx2tf.folding import as_identity, operand, tensor
 from bot.converters.prepared import Site
 from bot.definitions import definition
+from bot.definitions.types import Argument
 from bot.inference.onnx import Scopes
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Scalar
+from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node
 from bot.passes.onnx_pruning import captures, in_order, reads
 from bot.text import code
 
@@ -63,7 +64,17 @@ def refusal(model: Model, version: str | None) -> str | None:
                 return f"it knows no {code(node.op)} at opset {opset}"
             if stray := node.attrs.keys() - {attribute.name for attribute in schema.attributes}:
                 return f"it knows no attribute {code(min(stray))} of {code(node.op)}"
+            if not _fits(node.inputs, schema.inputs) or not _fits(node.outputs, schema.outputs):
+                return f"the inputs or outputs of {code(node.name)} do not fit its op"
     return None
+
+
+def _fits(names: tuple[str, ...], arguments: tuple[Argument, ...]) -> bool:
+    if len(names) > len(arguments) and not (arguments and arguments[-1].variadic):
+        return False
+    return all(
+        any(names[at : at + 1]) or argument.optional or argument.variadic for at, argument in enumerate(arguments)
+    )
 
 
 def simplify(graph: Graph, scopes: Scopes) -> list[Site]:
@@ -198,7 +209,8 @@ class _Simplifier:
         if any(before[:2] + after[:2]) or min(amounts) < 0:
             return site
         added = before[2:] + after[2:]
-        pads = [own + more for own, more in zip(site.node.attrs.get("pads") or [0] * len(added), added, strict=False)]
+        own = _integers(site.node.attrs.get("pads")) or [0] * len(added)
+        pads = [sum(pair) for pair in zip(own, added, strict=False)]
         counted = {"count_include_pad": 1} if site.node.op == "AveragePool" else {}
         self._remove(pad)
         inputs = (pad.node.inputs[0], *site.node.inputs[1:])
@@ -226,23 +238,28 @@ def _does_nothing(site: Site) -> bool:
 
 def _pad_amounts(site: Site) -> list[int]:
     given = operand(site, 1)
-    return [int(amount) for amount in site.node.attrs.get("pads") or (given.constant and given.values) or ()]
+    return _integers(site.node.attrs.get("pads") or (given.constant and given.values))
+
+
+def _integers(values: object) -> list[int]:
+    """Nothing for a value that is absent, not known or of another type."""
+    return list(values) if isinstance(values, list | tuple) and all(type(value) is int for value in values) else []
 
 
 def _joined_slices(first: Site, second: Site) -> Site:
     """Two slices along different axes become one."""
     bounds = [[operand(site, index) for index in range(1, 5)] for site in (first, second)]
     rank = len(operand(second, 0).shape or ())
-    if not rank or not all(bound.constant and bound.values for part in bounds for bound in part):
+    if not rank or not all(bound.constant and _integers(bound.values) for part in bounds for bound in part):
         return second
-    joined = [(*(one.values or ()), *(other.values or ())) for one, other in zip(*bounds, strict=True)]
-    if len({int(axis) % rank for axis in joined[2]}) < len(joined[2]):
+    joined = [(*_integers(one.values), *_integers(other.values)) for one, other in zip(*bounds, strict=True)]
+    if len({axis % rank for axis in joined[2]}) < len(joined[2]):
         return second
     names = [_new_constant(second, f"bound{index}", values) for index, values in enumerate(joined)]
     return second._replace(node=replace(second.node, inputs=(first.node.inputs[0], *names)))
 
 
-def _new_constant(site: Site, role: str, values: tuple[Scalar, ...]) -> str:
+def _new_constant(site: Site, role: str, values: tuple[int, ...]) -> str:
     name = f"{site.node.outputs[0]}:{role}"
     folding.update(site, name, dtype="int64", shape=(len(values),), constant=True, values=values)
     return name
@@ -251,9 +268,9 @@ def _new_constant(site: Site, role: str, values: tuple[Scalar, ...]) -> str:
 def _with_constant_shape(site: Site, concat: Site) -> Site:
     """A target shape with one computed length becomes a constant with -1 for it."""
     parts = [tensor(concat, name) for name in concat.node.inputs]
-    if any(part.values is None if part.constant else part.shape != (1,) for part in parts):
+    if any(not _integers(part.values) if part.constant else part.shape != (1,) for part in parts):
         return site
-    target = tuple(size for part in parts for size in ((part.constant and part.values) or (-1,) * (not part.constant)))
+    target = tuple(size for part in parts for size in (_integers(part.values) if part.constant else [-1]))
     if target.count(-1) > 1:
         return site
     return site._replace(node=replace(site.node, inputs=(site.node.inputs[0], _new_constant(site, "shape", target))))

@@ -100,9 +100,9 @@ class _Run:
             yield site
             bodies = {body: self._body(body, site) for body in site.node.bodies()}
             if self._direct and site.node.op in control_flow.OPS and self.registry.handler(site.node.op):
-                if control_flow.is_described(self.registry, site.node.op):
+                if any(site.node.outputs) and control_flow.is_described(self.registry, site.node.op):
                     objection = control_flow.objection(site, bodies, self.registry)
-                    folding.update(site, site.node.outputs[0], facts=(("form", not objection),))
+                    folding.update(site, next(filter(None, site.node.outputs)), facts=(("form", not objection),))
                     if objection:
                         self.objections[site.node.name] = objection
                         continue
