@@ -1,0 +1,25 @@
+"""Hands a scaffold to the backend of onnx2tf that it is for."""
+
+from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT, TF_CONVERTER
+from bot.converters.onnx2tf.scaffold.checkout import Onnx2tf
+from bot.converters.onnx2tf.scaffold.flatbuffer import FlatbufferDirect
+from bot.converters.onnx2tf.scaffold.tf_converter import TfConverter
+from bot.registry import Registry
+from bot.scaffold.onnx import drafting
+from bot.scaffold.types import Draft, Job
+
+BACKENDS: dict[str, type[Onnx2tf]] = {TF_CONVERTER: TfConverter, FLATBUFFER_DIRECT: FlatbufferDirect}
+
+
+def draft(job: Job) -> Draft:
+    return drafting.draft(BACKENDS[job.registry.backend](job))
+
+
+def has_working_handler(op: str, registry: Registry) -> bool:
+    return drafting.has_working_handler(op, registry, BACKENDS[registry.backend])
+
+
+def requirements(registry: Registry) -> tuple[str, ...]:
+    """The release brings the dependencies that it pins, and the checkout then hides its package."""
+    extra = "[tensorflow]" if registry.backend == TF_CONVERTER else ""
+    return f"onnx2tf{extra}<={registry.version}" if registry.version else f"onnx2tf{extra}", "pytest"

@@ -1,0 +1,65 @@
+"""A new file in `onnx2tf/ops`, which is all the registration that the tf_converter backend needs."""
+
+import ast
+
+from bot.converters import syntax
+from bot.converters.onnx2tf.layout import OPS
+from bot.converters.onnx2tf.scaffold.checkout import EXPANDER, Onnx2tf
+from bot.scaffold.onnx.backend import Candidate
+from bot.scaffold.onnx.cases import Suite
+from bot.scaffold.onnx.drafting import add_expander
+from bot.scaffold.tensorflow_outline import Outline
+from bot.scaffold.types import Job
+from bot.scaffold.writing import snake_case
+from bot.templates import render
+
+FULL, PARTIAL, WANTED = ":heavy_check_mark:", ":white_check_mark:", "**Help wanted**"
+
+
+class TfConverter(Onnx2tf):
+    tests = "tests/test_tf_converter_ops.py"
+    table_heading = "|OP|Status|"
+    libraries = ("tensorflow", "onnx2tf.utils.common_functions")
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._path = f"{OPS}/{job.op}.py"
+        # The imports and decorators of a handler have changed over time.
+        example = job.source.parse(min(handlers[0].source.path for handlers in job.registry.handlers.values()))
+        imports = (ast.unparse(node) for node in example.body if isinstance(node, ast.Import))
+        self._gs_import = next((line for line in imports if line.endswith(" as gs")), "import onnx_graphsurgeon as gs")
+        make_node = syntax.functions(example.body).get("make_node")
+        self._decorators = [ast.unparse(decorator) for decorator in make_node.decorator_list] if make_node else []
+
+    def target_ops(self) -> list[str]:
+        names = dict.fromkeys([snake_case(self.job.op), self.job.op.lower()])
+        return [f"tf.{module}.{name}" for module in ("math", "nn", "bitwise", "linalg") for name in names]
+
+    def add_expansion(self, suite: Suite) -> None:
+        self._add_handler("expansion", PARTIAL if suite.needs_static_shapes else FULL)
+        self._add_utility("function_nodes")
+        self._add_utility("onnx_order")
+        add_expander(self.job, EXPANDER)
+
+    def add_match(self, candidate: Candidate) -> None:
+        if candidate.alias:
+            self._add_handler("alias", FULL, twin=candidate.name)
+        else:
+            self._add_handler("mapping", FULL, function=candidate.name)
+            self._add_utility("onnx_order")
+
+    def add_template(self, sketch: Outline, suggestion: str | None) -> str:
+        self._add_handler("template", WANTED, outline=sketch, suggestion=suggestion)
+        return self._path
+
+    def _add_handler(self, kind: str, status: str, **values: object) -> None:
+        text = self._render("op", kind=kind, op=self.job.op, decorators=self._decorators, **values)
+        self.job.edits.append(self._path, text)
+        self.set_row(status)
+
+    def _add_utility(self, name: str) -> None:
+        if not self.job.source.exists(path := f"onnx2tf/utils/{name}.py"):
+            self.job.edits.append(path, self._render(name))
+
+    def _render(self, name: str, **values: object) -> str:
+        return render(f"scaffold/tf_converter/{name}.py.j2", gs_import=self._gs_import, **values)

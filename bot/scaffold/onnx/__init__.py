@@ -1,0 +1,1 @@
+"""Scaffolds for the converters that read ONNX."""

@@ -1,0 +1,67 @@
+"""Writes the test of an ONNX op."""
+
+import ast
+from pathlib import Path
+
+from bot.scaffold.onnx.backend import Backend
+from bot.scaffold.onnx.cases import Case, Input, Suite
+from bot.scaffold.types import GeneratedTest
+from bot.scaffold.writing import add_definition, add_import, bound_names, free_name, literal, snake_case, wrapped
+from bot.templates import render
+
+
+def add_test(backend: Backend, suite: Suite) -> GeneratedTest:
+    """One function, after the helpers that it needs unless an earlier scaffold left them there."""
+    job, place = backend.job, backend.test_place()
+    known = bound_names(job.source.parse(place.path)) if job.source.exists(place.path) else set()
+    name = free_name(f"test_{job.registry.backend}_{snake_case(job.op)}", known)
+    imports, harness = _harness()
+    helpers = {"one_node_case": harness, place.checker: place.source}
+    calls = [_call(suite, case) for case in suite.cases]
+    test = render("scaffold/onnx/test.py.j2", suite=suite, test_name=name, checker=place.checker, calls=calls)
+    text = "\n\n".join([*(source for defined, source in helpers.items() if defined not in known), test])
+    imports += place.imports
+    if known:
+        for statement in imports:
+            add_import(job, place.path, statement)
+        add_definition(job, place.path, text)
+    else:
+        opening = render("scaffold/onnx/test_file.py.j2", header=place.header, imports=imports, job=job)
+        job.edits.append(place.path, f"{opening}\n\n{text}")
+    return GeneratedTest(f"{place.path}::{name}", place.package)
+
+
+def _harness() -> tuple[tuple[str, ...], str]:
+    text = Path(__file__).with_name("harness.py").read_text(encoding="utf-8")
+    imports = [node for node in ast.parse(text).body if isinstance(node, ast.Import | ast.ImportFrom)]
+    return tuple(map(ast.unparse, imports)), "\n".join(text.split("\n")[imports[-1].end_lineno :]).lstrip()
+
+
+def _call(suite: Suite, case: Case) -> str:
+    graphs = {attribute.name for attribute in suite.definition.attributes if attribute.type == "graph"}
+    attributes = [
+        f'"{name}": ' + (f"onnx.parser.parse_graph({literal(value)})" if name in graphs else literal(value))
+        for name, value in case.attributes.items()
+    ]
+    constants = [index for index, given in enumerate(case.inputs) if given and given.constant]
+    arguments = [
+        wrapped("[", map(_array, case.inputs), "]"),
+        attributes and wrapped("{", attributes, "}"),
+        constants and f"constants={constants}",
+        case.outputs != 1 and f"outputs={case.outputs}",
+        case.dynamic and "dynamic=True",
+    ]
+    return wrapped("check(", (text.replace("\n", "\n    ") for text in arguments if isinstance(text, str)), ")")
+
+
+def _array(given: Input | None) -> str:
+    if not given:
+        return "None"
+    if given.length:
+        return f"[{_array(given._replace(length=None))} for _ in range({given.length})]"
+    dtype = "object" if given.dtype == "string" else literal(given.dtype)
+    if 0 in given.shape:
+        return f"np.zeros({given.shape}, {dtype})"
+    if given.values is not None:
+        return f"np.array({literal(given.values)}, {dtype})"
+    return f"sample_input({', '.join([dtype, *map(literal, [given.shape, *(given.bounds or ())])])})"
