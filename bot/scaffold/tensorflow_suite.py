@@ -21,7 +21,9 @@ RESERVED = {*dir(builtins), "attr", "ctx", "dtype", "mod", "name", "node", "np",
 
 # What `tf.raw_ops` calls by another name than the definition does.
 RENAMED = {
-    "reduction_indices": "axis",
+    **{
+        f"{op}.reduction_indices": "axis" for op in ("All", "Any", "EuclideanNorm", "Max", "Mean", "Min", "Prod", "Sum")
+    },
     "ExpandDims.dim": "axis",
     "Split.split_dim": "axis",
     "SplitV.split_dim": "axis",
@@ -100,7 +102,7 @@ class Suite(NamedTuple):
 
 def keyword_of(definition: OpDefinition, name: str) -> str:
     """How `tf.raw_ops` takes that input or attribute."""
-    return RENAMED.get(f"{definition.name}.{name}") or RENAMED.get(name, name)
+    return RENAMED.get(f"{definition.name}.{name}", name)
 
 
 def variables(definition: OpDefinition) -> dict[str, str]:

@@ -42,9 +42,12 @@ def staged(root: Path, folders: Iterable[str], changes: Sequence[Change] = ()) -
     """A temporary copy of some folders of a checkout, with changes that `root` may or may not have yet."""
     with tempfile.TemporaryDirectory(prefix="optriage-", ignore_cleanup_errors=True) as temporary:
         stage = Path(temporary)
-        for folder in folders:
-            if (root / folder).is_dir():
-                shutil.copytree(root / folder, stage / folder, ignore_dangling_symlinks=True)
+        try:
+            for folder in folders:
+                if (root / folder).is_dir():
+                    shutil.copytree(root / folder, stage / folder, ignore_dangling_symlinks=True)
+        except OSError as error:
+            raise UsageError(f"Cannot copy the checkout to run it: {code(error)}.") from error
         for change in changes:
             (stage / change.path).unlink(missing_ok=True)
         write(stage, [change._replace(before=None) for change in changes])

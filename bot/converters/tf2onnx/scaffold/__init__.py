@@ -40,8 +40,7 @@ def draft(job: Job) -> Draft:
     results = search.prove([(job, choices)], job.python) if job.python else {}
     if match := results.get(job.op):
         return _from_match(job, sketch, match)
-    untried = (choice for choice in choices if job.op not in results and shared_words(job.op, choice.op))
-    return _template(job, sketch, next((choice.description for choice in untried), None))
+    return _template(job, sketch, [] if job.op in results else choices)
 
 
 def _from_recipe(job: Job, recipe: Recipe) -> Draft:
@@ -79,11 +78,13 @@ def _from_match(job: Job, sketch: Outline, match: search.Match) -> Draft:
     return Draft("working", summary, test, (*_constraints(job, opset, guard), *inherited), match=str(match))
 
 
-def _template(job: Job, sketch: Outline, suggestion: str | None) -> Draft:
+def _template(job: Job, sketch: Outline, untried: list[search.Candidate]) -> Draft:
     path = _category(sketch)
+    suggestion = next((choice.description for choice in untried if shared_words(job.op, choice.op)), None)
+    unsearched = ["No existing handler could be tried on this op: that takes a `--python` that runs tf2onnx."]
     checkout.add_handler(job, path, _template_text(job, sketch, suggestion, class_name=checkout.class_name(job, path)))
     table = [f"Add the op to {code(checkout.TABLE)} once it works."] if job.source.exists(checkout.TABLE) else []
-    return _template_draft(job, (*sketch.todo(path, suggestion), *table))
+    return _template_draft(job, (*(unsearched if untried else []), *sketch.todo(path, suggestion), *table))
 
 
 def _listed_template(job: Job, sketch: Outline) -> Draft:

@@ -41,7 +41,8 @@ def first_match(op: str, trial: dict[str, Any], tf_op: Any) -> "tuple[str | None
 
 
 def main(trials: Path, answers: Path) -> None:
-    import_module("onnxruntime")
+    for needed in ("onnxruntime", "tf2onnx.tfonnx"):  # without these, no answer is better than "no match"
+        import_module(needed)
     tf_op = import_module("tf2onnx.handler").tf_op
     logging.disable()
     with answers.open("w", encoding="utf-8", buffering=1) as lines:
