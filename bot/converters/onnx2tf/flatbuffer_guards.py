@@ -79,6 +79,9 @@ RULES = [
     Rule("tensor_shape_with_signature(ctx, X)", "shape(X, -1)"),
     Rule("_tensor_shape_with_signature(ctx, X)", "shape(X, -1)"),
     *(Rule(f"{prefix}is_unknown_rank_placeholder_tensor(ctx, X)", _PLACEHOLDER) for prefix in ("", "_")),
+    # These are long, are called by most builders, and refuse nothing.
+    Rule("make_transpose(_, _, X, ...)", sets=_RESHAPED),
+    Rule("_clone_quantization(...)"),
     # These fill in what ONNX's shapes and dtypes already tell here.
     Rule("_materialize_conv_placeholder_io_shape(...)"),
     Rule("_harmonize_reduce_input_output_dtype(..., input_name=X)", "X"),

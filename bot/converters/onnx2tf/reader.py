@@ -58,7 +58,7 @@ def _table_entries(symbols: Symbols) -> Iterator[Handler]:
     source, reader = symbols.source, EntryReader(symbols)
     paths = [TABLE, *source.glob(f"{BUILDER}/op_builders/*.py"), *source.glob(f"{BUILDER}/op_families/*.py")]
     stubs = {name for path in paths for name in _stubs(source, path)}
-    for op, line, entry in entries(assignments(source.parse(TABLE).body).get("_DISPATCH_REGISTRY")):
+    for op, line, entry in entries(assignments(source.outline(TABLE).statements).get("_DISPATCH_REGISTRY")):
         if isinstance(entry, ast.Call):
             stub = any(isinstance(field.value, ast.Name) and field.value.id in stubs for field in entry.keywords)
             yield Handler(op, Location(TABLE, line), stub=stub, read_guards=partial(reader.guards, op, entry))
