@@ -1,6 +1,7 @@
 """Arguments in, text out. Each command is a module with `configure(parser)` and `run(args) -> status`."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(200_000)  # graphs and syntax trees are many objects that all stay alive
     arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="optriage", description="Find what blocks a model converter.")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)

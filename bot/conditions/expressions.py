@@ -13,9 +13,9 @@ from bot.conditions import simplify
 from bot.conditions.dialect import Bindings, Dialect, attribute, pattern
 from bot.conditions.language import Translator
 from bot.conditions.simplify import known_truth, negate
-from bot.conditions.state import AlwaysRaisesError, Frame, State, changed_names
+from bot.conditions.state import AlwaysRaisesError, Frame, State
 from bot.conditions.symbols import Symbol, Symbols
-from bot.conditions.terms import FACTS, FALSE, NONE, TENSOR_FACTS, UNKNOWN, Term, literal, term
+from bot.conditions.terms import FACTS, FALSE, NONE, UNKNOWN, Term, literal, term
 from bot.registry import Location
 
 MAX_UNROLLED = 24
@@ -153,13 +153,11 @@ class ExpressionReader(Translator):
             variables = frame.variables
         if name in variables:
             return UNKNOWN if name in frame.volatile else variables[name]
-        if frame.function and name in changed_names(frame.function) and not self._is_global(name):
-            return UNKNOWN  # assigned only where the reading did not go
-        qualified = self.symbols.qualify(frame.module, name)
-        return self.named(f"builtins.{name}" if qualified == name and hasattr(builtins, name) else qualified)
-
-    def _is_global(self, name: str) -> bool:
-        return self.symbols.qualify(self.frame.module, name) != name
+        if self.symbols.binds(frame.module, name):
+            return self.named(self.symbols.qualify(frame.module, name))
+        if hasattr(builtins, name):
+            return self.named(f"builtins.{name}")
+        return UNKNOWN if frame.function else self.named(name)  # assigned only where the reading did not go
 
     def named(self, qualified: str) -> Term:
         code = term("name", data=qualified)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from bot.converters.source import SourceTree
@@ -30,7 +31,7 @@ class Symbol(NamedTuple):
 
 
 class _Scope(NamedTuple):
-    names: dict[str, Symbol | str]  # a string is the qualified name of an import
+    names: dict[str, Symbol | str | Callable[[], Symbol]]  # a string is the qualified name of an import
     starred: list[str]
 
 
@@ -55,8 +56,11 @@ class Symbols:
         """The full name of `name` as `module` sees it; `name` itself for a builtin."""
         scope = self._scope(module)
         if bound := scope.names.get(name):
-            return bound if isinstance(bound, str) else bound.qualified
+            return bound if isinstance(bound, str) else f"{module}.{name}"
         return next((f"{other}.{name}" for other in scope.starred if name in self._scope(other).names), name)
+
+    def binds(self, module: str, name: str) -> bool:
+        return name in self._scope(module).names or self.qualify(module, name) != name
 
     def resolve(self, module: str, reference: ast.expr) -> Symbol | None:
         """The definition behind a name or a dotted name written in `module`."""
@@ -97,6 +101,8 @@ class Symbols:
                 return None
             module, name, rest = ".".join(parts[:split]), parts[split], parts[split + 1 :]
             bound = self._scope(module).names.get(name)
+            if callable(bound):
+                return None if rest else bound()
             if isinstance(bound, Symbol):
                 return self.members(bound).get(".".join(rest)) if rest else bound
             qualified = ".".join([self.qualify(module, name), *rest])
@@ -115,7 +121,8 @@ class Symbols:
             scope = self._scopes[module] = _Scope({}, [])
             if path := self._path(module):
                 package = module if path.endswith("/__init__.py") else module.rpartition(".")[0]
-                for statement in _unnested(self.source.parse(path).body):
+                statements, functions = self.source.outline(path)
+                for statement in _unnested(statements):
                     for name, target in imported_names(statement, package):
                         if name == "*":
                             scope.starred.append(target.removesuffix(".*"))
@@ -123,7 +130,13 @@ class Symbols:
                             scope.names[name] = target
                     for name, node in _definitions(statement):
                         scope.names[name] = Symbol(module, name, node, path)
+                for name, parse in functions.items():
+                    scope.names[name] = partial(_function, module, name, parse, path)
         return self._scopes[module]
+
+
+def _function(module: str, name: str, parse: Callable[[], ast.FunctionDef], path: str) -> Symbol:
+    return Symbol(module, name, parse(), path)
 
 
 def own_members(cls: Symbol) -> dict[str, Symbol]:

@@ -1,11 +1,22 @@
 """A converter's files, parsed and never imported."""
 
 import ast
+import re
 import warnings
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple, cast
 
 from bot.errors import RegistryError
 from bot.text import code
+
+_FUNCTION = re.compile(r"^(def (\w+)\(.*\n(?:[ \t)#].*\n|\n)*+)", re.MULTILINE)
+
+
+class Outline(NamedTuple):
+    statements: list[ast.stmt]
+    functions: dict[str, Callable[[], ast.FunctionDef]]  # each is parsed when it is first called for
 
 
 class SourceTree:
@@ -14,6 +25,7 @@ class SourceTree:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._modules: dict[str, ast.Module] = {}
+        self._outlines: dict[str, Outline] = {}
 
     def exists(self, path: str) -> bool:
         return (self.root / path).is_file()
@@ -29,9 +41,38 @@ class SourceTree:
 
     def parse(self, path: str) -> ast.Module:
         if path not in self._modules:
-            try:
-                with warnings.catch_warnings(action="ignore"):  # old releases have invalid escapes in strings
-                    self._modules[path] = ast.parse(self.text(path), path)
-            except (SyntaxError, ValueError, RecursionError) as error:
-                raise RegistryError(f"Cannot parse {code(path)} in the converter's source: {code(error)}.") from error
+            self._modules[path] = _parse(self.text(path), path)
         return self._modules[path]
+
+    def outline(self, path: str) -> Outline:
+        """The file with its plain functions left for later: a scan needs a few of the hundreds that one may hold."""
+        if path not in self._outlines:
+            pieces = _FUNCTION.split(self.text(path)) if path not in self._modules else []
+            # What looks like a function may be text, in a module that generates code.
+            if not pieces or any(piece.count('"""') % 2 or piece.count("'''") % 2 for piece in pieces):
+                return Outline(self.parse(path).body, {})
+            rest, functions, line = [pieces[0]], {}, pieces[0].count("\n")
+            for function, name, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+                if rest[-1].rpartition("\n\n")[2].lstrip().startswith("@"):  # decorated, so it stays
+                    rest += function, after
+                else:
+                    functions[name] = cache(partial(_parse_function, function, line, path))
+                    rest += "\n" * function.count("\n"), after
+                line += function.count("\n") + after.count("\n")
+            try:
+                self._outlines[path] = Outline(_parse("".join(rest), path).body, functions)
+            except RegistryError:  # the cuts may be at fault, so the whole file decides
+                return Outline(self.parse(path).body, {})
+        return self._outlines[path]
+
+
+def _parse_function(text: str, lines_before: int, path: str) -> ast.FunctionDef:
+    return cast("ast.FunctionDef", _parse("\n" * lines_before + text, path).body[0])
+
+
+def _parse(text: str, path: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # old releases have invalid escapes in strings
+            return ast.parse(text, path)
+    except (SyntaxError, ValueError, RecursionError) as error:
+        raise RegistryError(f"Cannot parse {code(path)} in the converter's source: {code(error)}.") from error
