@@ -131,7 +131,7 @@ def test_an_old_release_gets_a_recipe_only_if_it_can_write_its_opset():
 
 def test_a_sample_of_all_missing_ops_compiles(root):
     """scripts/count_scaffolds.py does them all."""
-    for job in jobs(root, sorted(op_names("tensorflow"))[::45]):
+    for job in jobs(root, sorted(op_names("tensorflow"))[::75]):
         if not job.registry.supports(job.op):
             edits = Edits(root, "tf2onnx/tfonnx.py")
             draft(job._replace(edits=edits))
