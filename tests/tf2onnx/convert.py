@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import graphs
+import numpy as np
 import onnxruntime
 import tensorflow as tf
 from tf2onnx import handler, tf_loader, tfonnx
@@ -47,7 +48,9 @@ def blockers(load, opset):
 
 def loads(graph):
     try:
-        onnxruntime.InferenceSession(graph.make_model("test").SerializeToString())
+        session = onnxruntime.InferenceSession(graph.make_model("test").SerializeToString())
+        if any(node.type == "Split" for node in graph.get_nodes()):  # its sizes are checked only when it runs
+            session.run(None, {x.name: np.ones([4] * len(x.shape), np.float32) for x in session.get_inputs()})
     except Exception:
         return False
     return True

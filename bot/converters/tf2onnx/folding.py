@@ -53,13 +53,19 @@ def _mark(scope: Scope, node: Node, level: int) -> None:
 def _grappler(node: Node, scope: Scope, levels: dict[str, int], blind: Mapping[str, Tensor]) -> int:
     level = _of_inputs(node.inputs, levels)
     if node.op in _READS_SHAPE and level < YES:
-        return max(level, min((_shape_known(node.op, name, blind, scope) for name in node.inputs), default=NO))
+        # ShapeN goes once each of its outputs that is used has become a constant.
+        used = (name for name, result in zip(node.inputs, node.outputs, strict=False) if _is_used(result, scope))
+        return max(level, min((_shape_known(node.op, name, blind, scope) for name in used), default=NO))
     if node.op == "Enter" and node.attrs["is_constant"]:
         return level
     if not level or not _can_run(node, scope):
         return NO
     signature = definition("tensorflow", node.op)
     return NO if signature is None or signature.stateful else level
+
+
+def _is_used(name: str, scope: Scope) -> bool:
+    return name in scope.consumers or name in scope.outputs
 
 
 def _shape_known(op: str, name: str, blind: Mapping[str, Tensor], scope: Scope) -> int:

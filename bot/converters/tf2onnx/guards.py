@@ -5,7 +5,7 @@ from bot.conditions.language import parse
 from bot.conditions.simplify import conjuncts, negate
 from bot.conditions.symbols import Symbols
 from bot.conditions.terms import NONE
-from bot.conditions.written import written_guards
+from bot.conditions.written import WrittenRule, written_guards
 from bot.converters.tf2onnx.dialect import DIALECT, MAX_ARITY
 from bot.converters.tf2onnx.rules import RULES
 from bot.converters.tf2onnx.runtime import runtime_guards
@@ -23,13 +23,20 @@ def read_guards(symbols: Symbols, module: str, call: str, op: str, target: str |
         given |= {f"has_attr({attribute.name!r})": True for attribute in signature.attributes}
         if len(signature.inputs) <= MAX_ARITY and not any(argument.variadic for argument in signature.inputs):
             calls.insert(0, f"fix_arity({len(signature.inputs)})")
-    written = written_guards(RULES, symbols, op)
+    written = written_guards(_rules_for(symbols, module, call), symbols, op)
     replaced = {guard.source for guard in written}
     guards: list[Guard] = []
     for guard in Extractor(symbols, DIALECT).guards(*calls, module=module, given=given):
         if not (guard.source in replaced or _is_ruled_out(guard) or any(_repeats(guard, old) for old in guards)):
             guards.append(worded(guard, symbols.source))
     return guards + written + runtime_guards(symbols, module, calls, given)
+
+
+def _rules_for(symbols: Symbols, module: str, call: str) -> list[WrittenRule]:
+    """Those that describe the handler's class, a base of it or a function beside it, and not a class it replaced."""
+    handler = symbols.find(f"{module}.{call.partition('.')[0]}")
+    classes = {cls.qualified for cls in symbols.lineage(handler)} if handler else set()
+    return [rule for rule in RULES if rule.describes.rpartition(".")[0] in (module, *classes)]
 
 
 def _is_ruled_out(guard: Guard) -> bool:

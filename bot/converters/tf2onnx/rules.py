@@ -77,6 +77,15 @@ RULES = [
         "Convert with opset 10 or later.",
     ),
     WrittenRule(
+        ("SplitV",),
+        f"{_TENSOR}.SplitV.version_1",
+        ("375ac98b755a",),
+        "constant(inputs()[1]) and -1 in value(inputs()[1]) and shape(inputs()[0], -1)[item(value(inputs()[2]))] == -1",
+        "a size of -1 needs a known length along the axis, or the result splits wrongly",
+        "Work that size out from `tf.shape`, and convert with opset 13 or later.",
+        kind="runtime",
+    ),
+    WrittenRule(
         ("Roll",),
         f"{_TENSOR}.Roll.any_version",
         ("33d306864b6b", "6e8c0e20924d"),

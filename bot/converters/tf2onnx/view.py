@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from bot.converters.tf2onnx.scope import Scope
+from bot.inference.tensorflow import is_complete
 from bot.models.graph import Tensor
 from bot.passes.tensorflow_pruning import producer
 
@@ -39,8 +40,12 @@ class View(Mapping[str, Tensor]):
             # Each output of a graph gets an Identity of its own.
             consumers = [user.op for user in scope.consumers.get(name, ())] + ["Identity"] * (name in self._outputs)
             facts += (("producer", node.op), ("consumers", tuple(consumers[:2] + sorted({*consumers[2:]}))))
-            if node.op in _SPECTRA:  # their handlers stack the real and imaginary parts
-                dtype, shape = scope.tensor(scope.source(node)).dtype, shape and (2, *shape)
+            if (
+                node.op in _SPECTRA
+            ):  # their handlers stack the real and imaginary parts, and a dynamic reshape hides that
+                signal = scope.tensor(scope.source(node))
+                reshaped = node.op == "RFFT" and len(signal.shape or ()) > 2 and not is_complete(signal.shape)
+                dtype, shape = signal.dtype, shape and (None if reshaped else 2, *shape)
         if dtype == "variant":  # a list that is read by index becomes the tensor that it was made from
             readers = (user for user in scope.consumers.get(name, ()) if user.op == "TensorListGetItem")
             dtype = next((scope.tensor(reader).dtype for reader in readers), dtype)
