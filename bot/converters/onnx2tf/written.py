@@ -68,7 +68,7 @@ KERAS_RULES = [
             (fingerprint,),
             "not constant(inputs()[0])",
             "TFLite has no kernel for what this op becomes, so only the SavedModel is written",
-            f"Convert with `--replace_to_pseudo_operators {op}`." if op in ("Acos", "Asin") else None,
+            f"Convert with `--replace_to_pseudo_operators {op.lower()}`." if op in ("Acos", "Asin") else None,
         )
         for op, fingerprint in _NOT_IN_TFLITE.items()
     ),
