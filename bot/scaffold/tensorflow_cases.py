@@ -78,7 +78,7 @@ PLAIN_VALUES = {
     "int": ("1", "2"),
     "float": ("0.5", "2.0"),
     "string": ('"a"', '"b"'),
-    "shape": ("[2, 3]", "None"),
+    "shape": ("[2, 3]", "[None, 3]"),
 }
 
 
@@ -183,7 +183,7 @@ class _Guess:
         elif attribute.name == "data_format":
             values = ('"NHWC"', '"NCHW"')
         else:
-            named = _lookup(VALUES, f"{self._definition.name}.{attribute.name}")
+            named = () if attribute.type == "shape" else _lookup(VALUES, f"{self._definition.name}.{attribute.name}")
             values = named or PLAIN_VALUES.get(attribute.type, ())
         if attribute.required:
             return values or ("[1]",)

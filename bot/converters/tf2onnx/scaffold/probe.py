@@ -9,6 +9,12 @@ from pathlib import Path
 from typing import Any
 
 
+class Refusal:
+    @classmethod
+    def version_1(cls, *arguments: object, **options: object) -> None:
+        raise NotImplementedError
+
+
 def passes(test_source: str, **overrides: object) -> bool:
     namespace: dict[str, Any] = {}
     exec(test_source, namespace)
@@ -22,9 +28,16 @@ def accepted(test_source: str) -> bool:
 
 
 def first_match(op: str, trial: dict[str, Any], tf_op: Any) -> "tuple[str | None, list[str]]":
+    def unregister() -> None:
+        for handlers in tf_op.get_opsets()[""]:
+            handlers.pop(op, None)
+
     usual = next(iter(trial["tests"].values()))
-    # A test that passes with no handler at all would pass with any.
-    if not accepted(usual) or passes(usual):
+    tf_op(op)(Refusal)
+    # A test that passes even so never reaches a handler, and would pass with any.
+    decisive = accepted(usual) and not passes(usual)
+    unregister()
+    if not decisive:
         return None, []
     varied = {name for name, tests in trial["variant_tests"].items() if all(map(accepted, tests))}
     for candidate in trial["candidates"]:
@@ -33,8 +46,7 @@ def first_match(op: str, trial: dict[str, Any], tf_op: Any) -> "tuple[str | None
             dtypes = []
             if passes(usual, opset=candidate["opset"]):
                 dtypes = [dtype for dtype, test in trial["tests"].items() if passes(test, opset=candidate["opset"])]
-            for handlers in tf_op.get_opsets()[""]:
-                handlers.pop(op, None)
+            unregister()
             if dtypes:
                 return candidate["name"], dtypes
     return None, []
