@@ -1,29 +1,15 @@
 """Verdicts on small models, each checked against what the real importer does."""
 
-import json
-import subprocess
-
 import onnx
 import pytest
 
 from bot import scan
 from bot.converters.tvm import RELAX_FRONTEND
 from bot.converters.tvm.relax.rules import RULES
-from tests.support import converter_python, site_packages
+from conformance.judges import judge
+from tests.support import site_packages
 from tests.tvm.frontends import relax_checkout
 
-IMPORT_EACH = """
-import json, pathlib, sys, onnx
-from tvm.relax.frontend.onnx import from_onnx
-converts = {}
-for path in pathlib.Path(sys.argv[1]).glob("*.onnx"):
-    try:
-        from_onnx(onnx.load(path))
-        converts[path.stem] = True
-    except Exception:
-        converts[path.stem] = False
-print(json.dumps(converts))
-"""
 CONSTANTS = """int64 zero = {0}, int64 one = {1}, int64[1] at0 = {0}, int64[1] at1 = {1}, int64[1] at2 = {2},
     int64[1] at4 = {4}, int64[1] rest = {-1}, int64[8] pads = {0,0,0,0,0,0,1,1}, int64[4] big = {1,4,12,12},
     int64[2] wide = {12,12}, float half = {0.5}, float[2] onoff = {0,1}, float[4] ones = {1,1,1,1},
@@ -106,10 +92,9 @@ def blockers(path, **choice):
 
 
 def test_the_expected_verdicts_are_those_of_the_real_importer(models):
-    run = subprocess.run(
-        [converter_python("tvm"), "-c", IMPORT_EACH, models], capture_output=True, text=True, check=True
-    )
-    assert json.loads(run.stdout.splitlines()[-1]) == {name: op is None for name, (op, *_) in CASES.items()}
+    labels = judge("tvm", models, [{"file": f"{name}.onnx"} for name in CASES])
+    converts = {name: label["outcome"] == "converts" for name, label in zip(CASES, labels, strict=True)}
+    assert converts == {name: op is None for name, (op, *_) in CASES.items()}
 
 
 @pytest.mark.parametrize("name", CASES)

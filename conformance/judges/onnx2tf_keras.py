@@ -1,0 +1,30 @@
+"""onnx2tf 1.x. A model converts if its Keras graph is built; the export to TFLite, which takes seconds, is left out."""
+
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import tf_keras
+from onnx2tf import onnx2tf
+
+from conformance.judges.onnxsim_command import inline_onnxsim
+from conformance.judges.worker import CONVERTS, Row, held, kind_of, refused, serve
+
+PACKAGE = "/onnx2tf/"
+IMAGES = np.full((20, 128, 128, 3), 0.5, "float32")  # in place of those that it downloads
+
+
+def convert(model: Path, case: Row) -> Row:
+    tf_keras.backend.clear_session()
+    try:
+        with inline_onnxsim, patch.object(onnx2tf, "download_test_image_data", IMAGES.copy):
+            onnx2tf.convert(str(model), disable_model_save=True)
+    except (Exception, SystemExit) as error:
+        ops = [node.op for node in held(error, PACKAGE, "graph_node")[:1]]
+        missing = isinstance(error, ModuleNotFoundError) and str(error.name).startswith("onnx2tf.ops.")
+        return refused("unsupported" if missing else kind_of(error, PACKAGE), ops, repr(error))
+    return CONVERTS
+
+
+if __name__ == "__main__":
+    serve(convert)
