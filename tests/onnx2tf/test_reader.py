@@ -6,6 +6,7 @@ import pytest
 from bot.converters.onnx2tf.reader import read_registries
 from bot.converters.source import SourceTree
 from bot.errors import RegistryError
+from tests.onnx2tf.cases import Case, blockers, report
 from tests.support import converter_python, site_packages
 
 HANDLER = "def make_node(*, graph_node, tf_layers_dict, **kwargs):\n    pass\n"
@@ -88,3 +89,21 @@ print(json.dumps([sorted(ops) for ops in (*found, control._IF_GENERIC_BRANCH_SAF
     registry = read_registries(SourceTree(site_packages("onnx2tf-2")))[0]
     facts = [registry.facts[name] for name in ("folded_ops", "pseudo_ops", "branch_ops")]
     assert [sorted(supported(registry)), *facts] == imported
+
+
+@pytest.mark.parametrize(("condition", "refused"), [("", {"Resize"}), ('if i != ""', set())])
+def test_omitted_inputs_count_unless_the_release_drops_them(condition, refused, tmp_path):
+    table = """
+class ValidationSpec:
+    max_inputs: int = 2
+
+def build(node, ctx):
+    if ctx.get_constant_array(node.inputs[1].name) is None:
+        raise NotImplementedError
+
+_DISPATCH_REGISTRY = {"Resize": DispatchEntry(builder=build, validation=ValidationSpec())}
+"""
+    lowering = f"inputs = [i for i in n.input {condition}]"
+    read(tmp_path, {"tflite_builder/op_registry.py": table, "tflite_builder/lower_from_onnx2tf.py": lowering})
+    case = Case("", "y = Resize(x, , scales)", constants={"scales": (2,)})
+    assert blockers(report(case, tmp_path, source=tmp_path, backend="flatbuffer_direct")) == refused

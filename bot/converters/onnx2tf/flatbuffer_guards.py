@@ -1,6 +1,7 @@
 """The guards of the flatbuffer_direct backend: an entry's ValidationSpec, its validator and its builder."""
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,10 +9,10 @@ from bot.conditions import python
 from bot.conditions.dialect import Bindings, Dialect, Rule, pattern
 from bot.conditions.extract import Extractor
 from bot.conditions.symbols import Symbols
-from bot.conditions.terms import UNKNOWN, Term
+from bot.conditions.terms import UNKNOWN, Term, term
 from bot.conditions.written import written_guards
 from bot.converters.onnx2tf import control_flow
-from bot.converters.onnx2tf.layout import TABLE
+from bot.converters.onnx2tf.layout import LOWERING, TABLE
 from bot.converters.onnx2tf.wordings import reworded
 from bot.converters.onnx2tf.written import FLATBUFFER_RULES
 from bot.converters.syntax import assignments
@@ -41,7 +42,13 @@ _DELEGATES = (
     "build_pool2d_op",
     "build_scatter_nd_op",
 )
+_SKIPS_OMITTED = re.compile(r'for i in n\.input\s+if i != ""')
 _RESHAPED = {"shape(X, 1)": "unknown", "shape(X, -1)": "unknown"}
+
+
+def _given_inputs(_: Bindings) -> Term:
+    name = term("var", term("inputs"), data="name")
+    return term("map", name, term("inputs"), name, name)
 
 
 def _unless_own_node(found: Bindings) -> Term | None:
@@ -106,7 +113,11 @@ class EntryReader:
     def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols
         self._module = symbols.module_of(TABLE)
-        self._extractor = Extractor(symbols, Dialect(RULES, python.RULES))
+        # Early releases drop a node's omitted inputs, which moves the later ones up.
+        skips = symbols.source.exists(LOWERING) and _SKIPS_OMITTED.search(symbols.source.text(LOWERING))
+        self._inputs = "[name for name in inputs() if name]" if skips else "inputs()"
+        shifted = [Rule("node.inputs", _given_inputs)] if skips else []
+        self._extractor = Extractor(symbols, Dialect(shifted, RULES, python.RULES))
 
     def guards(self, op: str, entry: ast.Call) -> list[Guard]:
         fields = {field.arg: field.value for field in entry.keywords}
@@ -125,18 +136,18 @@ class EntryReader:
             return
         fields = assignments(cls.node.body) | {field.arg or "": field.value for field in call.keywords}
         spec = {name: _literal(value) for name, value in fields.items()}
-        failures = []
-        for side in ("input", "output"):
+        sides, failures = {"input": self._inputs, "output": "outputs()"}, []
+        for side, names in sides.items():
             if least := spec.get(f"min_{side}s"):
-                failures.append(f"len({side}s()) < {least}")
+                failures.append(f"len({names}) < {least}")
             if (most := spec.get(f"max_{side}s")) is not None:
-                failures.append(f"len({side}s()) > {most}")
+                failures.append(f"len({names}) > {most}")
         source = Location(TABLE, call.lineno)
         yield from (Guard(fails, source) for fails in failures)
         yield from (Guard(f"not has_attr({name!r})", source) for name in spec.get("required_attrs") or ())
-        for side in ("input", "output"):
+        for side, names in sides.items():
             for index, ranks in (spec.get(f"{side}_rank") or {}).items():
-                yield Guard(f"rank({side}s()[{index}]) not in {ranks}", source, f"len({side}s()) > {index}")
+                yield Guard(f"rank({names}[{index}]) not in {ranks}", source, f"len({names}) > {index}")
 
 
 def _literal(value: ast.expr) -> Any:
