@@ -1,4 +1,4 @@
-"""Shape rules for TensorFlow's common ops. Each finds at least what TensorFlow's own rule finds."""
+"""Shape rules for TensorFlow's common ops. Each is meant to find at least what TensorFlow's own rule finds."""
 
 import math
 from collections.abc import Callable

@@ -56,7 +56,8 @@ def working_copy(graph: Graph, arguments: Sequence[Tensor] = ()) -> Graph:
     for index, name in enumerate(graph.inputs):
         given = arguments[index] if index < len(arguments) else UNKNOWN_TENSOR
         declared = tensors.get(name, UNKNOWN_TENSOR)
-        shape = shapes.merged(declared.shape, given.shape)
+        # A variable is declared by its handle, a scalar, and freezing passes its value instead.
+        shape = given.shape if declared.dtype == "resource" else shapes.merged(declared.shape, given.shape)
         tensors[name] = Tensor(given.dtype or declared.dtype, shape, settled=given.settled)
         nodes.append(Node(producer(name), "Placeholder", (), (name,)))
     nodes += map(_copy, graph.nodes)

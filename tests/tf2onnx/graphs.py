@@ -233,6 +233,12 @@ saved("embedding", lambda weights, x: x + lgamma(tf.gather(weights, [0])))
 saved("assign", lambda state, x: (state.assign(x[:1]), x + state)[1])
 saved("assign_add", lambda state, x: (state.assign_add(x[:1]), x + state)[1])
 saved("variable_in_loop", lambda state, x: repeat(lambda _, y: y + lgamma(state), x))
+saved(
+    "kernel_in_loop",
+    lambda kernel, x: repeat(lambda _, y: tf.nn.conv2d(y, kernel, 1, "SAME"), x),
+    lambda: tf.Variable(ones(1, 1, 2, 2)),
+    (None, 3, 3, 2),
+)
 saved("noinline", lambda state, x: call(tf.tanh, x + state, experimental_attributes={"_noinline": True}))
 saved("compiled", lambda state, x: x + state, jit_compile=True)
 saved("table", lambda words, x: words.lookup(x), table, dtype=tf.string)

@@ -11,7 +11,7 @@ _ELLIPSIS = "with an ellipsis, the rank of the input must be known"
 _NEGATIVE_AXIS = "with a negative axis, the rank must be known below opset 11"
 _WORDINGS = {
     "consumer_types == {'ComplexAbs'}": "only the magnitude of the result (`tf.abs`) may be used",
-    "make_sure(shape[0] == 2,": "the input must come straight from a real FFT, whose input has a fixed shape or at most two axes",
+    "make_sure(shape[0] == 2,": "the input must be a real FFT of a tensor with a fixed shape or at most two axes",
     "shape_n is None or fft_length <= shape_n": "the last dimension must be known, and at least `fft_length`",
     "shape_dim = ctx.get_shape(node.input[0])[": _RANK_KNOWN,
     "make_sure(input_rank is not None,": _RANK_KNOWN,
