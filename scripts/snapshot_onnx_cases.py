@@ -26,7 +26,7 @@ from bot.scaffold.onnx import harness
 from bot.scaffold.onnx.cases import DTYPES, SNAPSHOT, Case, Input, Suite, guess, tested_definition
 from bot.scaffold.onnx.function_body import Step, Value, expand
 
-MAX_EXAMPLES = 6
+MAX_EXAMPLES = 7
 MAX_SIZE = 4096
 SHAPES = ([2, 4, 3], [2, 4, 3, 5], [5], [1, 4, 4, 4])  # the last reads the same with its channels at either end
 EDGES = [-12.0, -2.5, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 12.0]
@@ -72,20 +72,24 @@ def readable(value: Any) -> Any:
 
 
 def described(value: Any, position: int) -> Input | None:
+    if isinstance(value, onnx.TensorProto):
+        value = onnx.numpy_helper.to_array(value)
     if isinstance(value, list):
         element = described(value[0], 0) if value else None
         return element and element._replace(length=len(value), constant=False)
     if not isinstance(value, np.ndarray | np.generic) or value.size > MAX_SIZE:
         return None
     dtype, shape = "string" if value.dtype == object else value.dtype.name, list(value.shape)
-    if dtype not in DTYPES:
+    if dtype not in DTYPES or not (value.size or position):  # converters take a size of 0 for an unknown one
         return None
     if dtype == "string" or not value.size:
-        return Input(dtype, shape, values=value.tolist(), constant=not value.size and position > 0)
+        return Input(dtype, shape, values=value.tolist(), constant=not value.size)
     if not shape or (dtype.startswith("int") and len(shape) == 1 and value.size <= 8):  # axes, sizes and the like
         return Input(dtype, shape, values=readable(value.tolist()), constant=position > 0 or not shape)
-    bounds = [math.floor(np.nan_to_num(value.min())), math.ceil(np.nan_to_num(value.max()))]
-    return Input(dtype, shape, bounds)
+    finite = np.where(np.isfinite(value), value, 0)
+    if dtype.startswith("int") and len(np.unique(value[value < 0])) == 1:  # a marker, such as a label to ignore
+        finite = np.maximum(finite, 0)
+    return Input(dtype, shape, [math.floor(finite.min()), math.ceil(finite.max())])
 
 
 def distinct(cases: list[Case]) -> Iterator[Case]:
@@ -98,7 +102,7 @@ def distinct(cases: list[Case]) -> Iterator[Case]:
         return {case.outputs, *inputs, *signs, *case.attributes}
 
     seen: set[object] = set()
-    best = min(cases, key=lambda case: (any(g and g.dtype != DTYPES[0] for g in case.inputs[:1]), len(features(case))))
+    best = min(cases, key=lambda case: (sum(DTYPES.index(g.dtype) for g in case.inputs if g), len(features(case))))
     for _ in range(MAX_EXAMPLES):
         if features(best) <= seen:
             return
@@ -119,6 +123,11 @@ def variants(op: OpDefinition, base: Case) -> Iterator[Case]:
         )
 
     first = base.inputs[0] if base.inputs else None
+    if len(base.inputs) == 2 and base.inputs[1] and op.inputs[-1].type_name != op.inputs[0].type_name:
+        for dtype in ("int64", "int32"):
+            if runs(op, case := base._replace(inputs=[first, base.inputs[1]._replace(dtype=dtype)])):
+                yield case
+                base = base if base.inputs[1].dtype.startswith("int") else case  # not every converter has float64
     if first and first.values is None:
         for shape in SHAPES:
             # An input of rank 1, such as a scale, may go with the channels or with the last axis.
@@ -222,7 +231,10 @@ def body_ops(op: OpDefinition, case: Case) -> set[str] | None:
 def write_line(name: str, seeds: list[Case]) -> None:
     op = tested_definition(name)
     valid = [case for case in seeds if runs(op, case)]
-    valid = valid or [case for shape in (*SHAPES, [3, 3]) if runs(op, case := guess(op, shape))][:1]
+    if not valid:  # onnx cannot infer the shapes of some ops whose lists are left to their defaults
+        lists = {a.name: list(a.default) for a in op.attributes if a.type == "list(int)" and a.default}
+        guesses = (guess(op, shape) for shape in (*SHAPES, [3, 3], []))
+        valid = [c for c in (c._replace(attributes={**lists, **c.attributes}) for c in guesses) if runs(op, c)][:1]
     if not valid:
         return
     cases = [with_negatives(op, case) for case in (valid if name in WITH_BODIES else distinct(valid))]

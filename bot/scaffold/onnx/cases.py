@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot.definitions import definition
+from bot.definitions import versions
 from bot.definitions.types import Argument, OpDefinition
 
 SNAPSHOT = Path(__file__).with_name("cases.jsonl")
@@ -68,10 +68,9 @@ def suite_of(op: str) -> Suite:
 
 
 def tested_definition(op: str) -> OpDefinition:
-    newest = definition("onnx", op)
-    assert newest
-    choices = (definition("onnx", op, opset, newest.domain) for opset in range(TESTED_OPSET, (newest.since or 0) + 1))
-    return next(filter(None, choices), newest)
+    known = versions("onnx", op)
+    current = [each for each in known if each.domain == known[0].domain and not each.deprecated] or [known[0]]
+    return next((each for each in current[::-1] if (each.since or 0) <= TESTED_OPSET), current[0])
 
 
 def guess(op: OpDefinition, shape: list[int]) -> Case:
@@ -83,6 +82,8 @@ def guess(op: OpDefinition, shape: list[int]) -> Case:
 
 
 def _sample(argument: Argument, shape: list[int]) -> Input:
+    if argument.dtypes == ("sequence",):
+        return Input(DTYPES[0], shape, length=2)
     dtype = next((dtype for dtype in DTYPES if dtype in argument.dtypes), DTYPES[0])
     if dtype == "string":
         return Input(dtype, [2], values=["a b", "Ab"])

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bot.definitions import op_names
+from bot.definitions import definition, op_names
 from bot.errors import UsageError
 from bot.registry import Registry
 from bot.scaffold.onnx import search
@@ -51,8 +51,12 @@ def expands(suite: Suite, registry: Registry) -> bool:
     """Whether the function body comes down to ops that have a handler."""
     if suite.body_ops is None:
         return False
-    lacking = (op for op in suite.body_ops if not registry.supports(op))
-    return all(op not in registry.handlers and expands(suite_of(op), registry) for op in lacking)
+    lacking = (definition("onnx", op, suite.opset) for op in suite.body_ops if not registry.supports(op))
+    # A template counts as a handler there, so the body would not be expanded any further.
+    return all(
+        op and op.has_function and op.name not in registry.handlers and expands(suite_of(op.name), registry)
+        for op in lacking
+    )
 
 
 def add_expander(job: Job, path: str, header: str = "") -> None:

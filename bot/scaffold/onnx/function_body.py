@@ -65,6 +65,9 @@ def _inline(node: Step, has_handler: Callable[[str], bool], steps: list[Step]) -
     attributes.update(node.attributes)
     body, opset = _body(schema, node._replace(attributes=attributes))
     values = dict(zip(body.input, node.inputs, strict=False))
+    for formal, (name, value) in zip(schema.inputs, values.items(), strict=False):
+        if formal.type_str == "Tind" and value and value.constant is not None:
+            values[name] = _constant(value.name, value.constant.astype(np.int64))  # as Shape gives
 
     def run(nodes: Sequence[onnx.NodeProto]) -> None:
         for inner in nodes:
@@ -116,6 +119,12 @@ def _plainer(step: Step) -> Step:
         return step._replace(op="Cast", attributes={"to": target}, inputs=step.inputs[:1])
     if step.op == "Sum" and len(step.inputs) == 2:
         return step._replace(op="Add")
+    if step.op == "Pad" and len(step.inputs) == 4 and step.inputs[1].constant is not None:
+        data, given, fill, axes = step.inputs
+        pads = np.zeros((2, len(data.shape)), np.int64)
+        pads[:, axes.constant] = given.constant.reshape(2, -1)
+        inputs = [data, _constant(f"{given.name}_all_axes", pads.ravel()), fill]
+        return step._replace(inputs=inputs if fill else inputs[:2])
     if step.op == "Concat":
         filled = [value for value in step.inputs if 0 not in value.shape]
         return step._replace(inputs=filled or step.inputs)
@@ -128,7 +137,7 @@ def _add(step: Step, has_handler: Callable[[str], bool], steps: list[Step]) -> l
     arrays = _fold(step)
     if arrays is not None:
         return [_constant(value.name, array) for value, array in zip(step.outputs, arrays, strict=True)]
-    schema = onnx.defs.get_schema(step.op, step.opset)
+    schema: Any = onnx.defs.get_schema(step.op, step.opset)
     if not has_handler(step.op) and (schema.has_function or schema.has_context_dependent_function):
         return _inline(step, has_handler, steps)
     first, outputs = step.inputs[0], _infer(schema, step)

@@ -7,7 +7,7 @@ from pathlib import Path
 from bot.definitions.types import OpDefinition
 from bot.scaffold.edits import Edits
 from bot.scaffold.onnx.backend import Backend, Candidate
-from bot.scaffold.onnx.cases import Suite
+from bot.scaffold.onnx.cases import DTYPES, Suite
 from bot.scaffold.onnx.testing import add_test
 from bot.scaffold.tensorflow_outline import Outline
 from bot.scaffold.verification import run_python, staged
@@ -19,7 +19,7 @@ MAX_ALIASES = 5
 def candidates(backend: Backend, suite: Suite, sketch: Outline) -> list[Candidate]:
     """None for an op whose test cannot tell a right handler from a wrong one."""
     op, given = suite.definition, [given for case in suite.cases for given in case.inputs if given]
-    tensors_only = all(any("(" not in dtype for dtype in a.dtypes) for a in op.inputs + op.outputs)
+    tensors_only = all(set(argument.dtypes) & set(DTYPES) for argument in op.inputs + op.outputs)
     if not suite.checked or suite.random or not tensors_only or all(each.constant for each in given):
         return []
     plain = not op.attributes and len(op.outputs) == 1 and not any(a.optional or a.variadic for a in op.inputs)

@@ -1,6 +1,8 @@
 """Writes the test of an ONNX op."""
 
 import ast
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from bot.scaffold.onnx.backend import Backend
@@ -26,9 +28,17 @@ def add_test(backend: Backend, suite: Suite) -> GeneratedTest:
             add_import(job, place.path, statement)
         add_definition(job, place.path, text)
     else:
-        opening = render("scaffold/onnx/test_file.py.j2", header=place.header, imports=imports, job=job)
-        job.edits.append(place.path, f"{opening}\n\n{text}")
+        title = f'"""Compares single ONNX ops with what {job.registry.converter} makes of them."""'
+        job.edits.append(place.path, f"{place.header}{title}\n\n{_grouped(imports)}\n\n\n{text}")
     return GeneratedTest(f"{place.path}::{name}", place.package)
+
+
+def _grouped(imports: Iterable[str]) -> str:
+    """The standard library's, and then the others."""
+    groups: dict[bool, list[str]] = {True: [], False: []}
+    for statement in sorted(imports, key=lambda text: (text.startswith("from"), text)):
+        groups[statement.split()[1] in sys.stdlib_module_names].append(statement)
+    return "\n\n".join("\n".join(group) for group in groups.values())
 
 
 def _harness() -> tuple[tuple[str, ...], str]:

@@ -3,7 +3,7 @@
 import re
 from typing import ClassVar
 
-from bot.converters.onnx2tf.layout import MAIN, TF_CONVERTER
+from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT, MAIN
 from bot.scaffold.edits import Row
 from bot.scaffold.onnx.backend import Backend, TestPlace
 from bot.scaffold.onnx.drafting import OPSET_AHEAD_OF_RELEASE
@@ -34,7 +34,7 @@ class Onnx2tf(Backend):
             "scaffold/onnx2tf/checker.py.j2",
             checker=checker,
             backend=backend if "tflite_backend" in main else None,
-            channels_last=backend == TF_CONVERTER,
+            direct=backend == FLATBUFFER_DIRECT,
             interpreter="Interpreter" if litert else "tf.lite.Interpreter",
         )
         runtime = "from ai_edge_litert.interpreter import Interpreter" if litert else "import tensorflow as tf"

@@ -1,0 +1,85 @@
+"""What is written for an ONNX op, without running a converter."""
+
+import ast
+
+import pytest
+
+from bot.converters.choice import Choice, locate
+from bot.converters.source import SourceTree
+from bot.definitions import definition, op_names
+from bot.scaffold import plan
+from bot.scaffold.edits import Edits
+from bot.scaffold.types import Job
+from tests.scaffold_onnx.checkouts import copy_converter, scaffold
+from tests.support import site_packages
+
+README = """\
+  |OP|Status|
+  |:-|:-:|
+  |Abs|:heavy_check_mark:|
+  |Scan|:heavy_check_mark:|
+  |Swish|**Help wanted**|
+  |Xor|:heavy_check_mark:|
+
+|ONNX OP|TFLite OP|Key constraints (flatbuffer_direct)|
+|:-|:-|:-|
+|Abs|ABS|-|
+|Xor|NOT_EQUAL|-|
+"""
+ODD_SIGNATURES = ["Loop", "Optional", "SequenceEmpty", "RandomNormal", "ZipMap", "Adam", "BeamSearch", "LabelEncoder"]
+
+
+def added_lines(planned, path):
+    [change] = [change for change in planned.changes if change.path == path]
+    return [line for line in change.after.decode().splitlines() if line not in change.before.decode().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("environment", "ops"),
+    [("onnx2tf-1", sorted(op_names("onnx"))), ("onnx2tf-2", ODD_SIGNATURES), ("tvm", ODD_SIGNATURES)],
+    ids=["tf_converter", "flatbuffer_direct", "relax"],
+)
+def test_the_output_compiles(environment, ops):
+    converter, root = locate(site_packages(environment))
+    registry, source = Choice(source=root).registry(), SourceTree(root)
+    missing = [op for op in ops if not registry.supports(op)]
+    assert len(missing) >= 5
+    for op in missing:
+        job = Job(definition("onnx", op), registry, source, Edits(root, converter.markers[0]))
+        converter.module("scaffold").draft(job)
+        assert len(job.edits.changes()) >= 2
+        for change in job.edits.changes():
+            ast.parse(change.after, f"{op}: {change.path}")
+
+
+def test_each_backend_has_its_own_table(tmp_path):
+    root = copy_converter("onnx2tf-2", tmp_path)
+    (root / "README.md").write_text(README)
+    assert added_lines(plan("Swish", root), "README.md") == ["|Swish|LOGISTIC + MUL|Lowered as its ONNX function body|"]
+    assert "README.md" not in plan("Scan", root, "flatbuffer_direct").files
+    planned = plan("Swish", root, "tf_converter")
+    assert added_lines(planned, "README.md") == ["  |Swish|:heavy_check_mark:|"]
+    assert "Help wanted" not in planned.changes[planned.files.index("README.md")].after.decode()
+    assert b"import onnx2tf.gs as gs" in planned.changes[0].after
+
+
+def test_the_pinned_onnx_must_define_the_op(tmp_path):
+    root = copy_converter("onnx2tf-1", tmp_path)
+    (root / "pyproject.toml").write_text('dependencies = ["onnx==1.17.0"]\n')
+    planned = plan("Swish", root)
+    assert planned.result == "template"
+    assert "onnx 1.19 or later" in planned.todo[0]
+
+
+def test_a_body_is_not_built_on_a_template_or_a_missing_handler(tmp_path):
+    root = copy_converter("onnx2tf-1", tmp_path, without=["Sigmoid"])
+    assert plan("Swish", root).result == "template"
+    scaffold(root, ["Sigmoid"])
+    assert plan("Swish", root).result == "template"
+
+
+def test_a_second_scaffold_reuses_the_helpers_of_the_first(tmp_path):
+    root = copy_converter("onnx2tf-1", tmp_path)
+    second = scaffold(root, ["Swish", "CastLike"])["CastLike"]
+    assert second.files == ["onnx2tf/ops/CastLike.py", "tests/test_tf_converter_ops.py"]
+    assert second.changes[1].after.count(b"def one_node_case") == 1

@@ -1,0 +1,53 @@
+"""Scaffolds for ONNX ops, run in real onnx2tf and TVM."""
+
+import pytest
+
+from bot.converters.choice import Choice
+from bot.errors import UsageError
+from bot.scaffold import has_working_handler, plan
+from tests.scaffold_onnx.checkouts import copy_converter, failures, scaffold
+from tests.support import converter_python
+
+WORKING = {
+    "onnx2tf-1": ["Swish", "CastLike", "CenterCropPad", "GroupNormalization", "RotaryEmbedding"],
+    "onnx2tf-2": ["Swish", "RMSNormalization"],
+    "tvm": ["Swish", "Celu", "CenterCropPad", "HannWindow", "NegativeLogLikelihoodLoss", "CausalConvWithState"],
+}
+TEMPLATES = {"onnx2tf-1": ["Scan", "DFT"], "onnx2tf-2": ["Scan"], "tvm": ["Det"]}
+
+
+@pytest.mark.parametrize("environment", WORKING)
+def test_function_bodies_pass_and_templates_fail_with_their_own_message(environment, tmp_path):
+    root = copy_converter(environment, tmp_path)
+    working, templates = WORKING[environment], TEMPLATES[environment]
+    before = Choice(source=root).registry()
+    assert [op for op in working + templates if has_working_handler(op, before)] == working
+
+    plans = scaffold(root, working + templates)
+    assert [op for op, each in plans.items() if each.result == "working"] == working
+
+    after = Choice(source=root).registry()
+    assert [op for op in plans if after.supports(op)] == working
+    assert all(after.handlers[op][0].stub for op in templates)
+    messages = {op: f"NotImplementedError: The {op} handler is only a template" for op in templates}
+    assert failures(environment, root, plans) == dict.fromkeys(working) | messages
+
+
+def test_a_wrong_handler_fails_its_test(tmp_path):
+    root = copy_converter("tvm", tmp_path)
+    plans = scaffold(root, ["Swish"])
+    frontend = root / plans["Swish"].files[0]
+    frontend.write_text(frontend.read_text().replace("attributes = dict(attr)", 'attributes = {**attr, "alpha": 1.0}'))
+    assert "Not equal to tolerance" in failures("tvm", root, plans)["Swish"]
+
+
+def test_the_search_proves_a_match_and_refuses_a_likeness(tmp_path):
+    root = copy_converter("tvm", tmp_path, without=["Sign", "Scatter", "Asinh"])
+    python = converter_python("tvm")
+    found = plan("Sign", root, python=python)
+    assert (found.result, found.match) == ("working", "relax.op.sign")
+    assert plan("Sign", root, match=found.match).changes == found.changes
+    assert plan("Sign", root).result == "template"
+    assert plan("Det", root, python=python).result == "template"
+    with pytest.raises(UsageError, match="not a candidate"):
+        plan("Sign", root, match="__import__('os').system")
