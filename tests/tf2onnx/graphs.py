@@ -121,6 +121,9 @@ graph(
 graph("other_default", switches(lambda: branch(v1.placeholder_with_default(False, ()), fed(2))))
 graph("unused_custom_gradient_input", lambda: -tf.identity_n([(x := fed(2)), lgamma(x)])[0])
 graph("select_by_constant", lambda: tf.where(True, (x := tf.reshape(fed(None), [2])), lgamma(x)))
+graph("idle_reverse", lambda: -tf.reverse(tf.reshape(fed(None), [1, 2]), [0]), 9)
+graph("idle_reverse_of_input", lambda: -tf.reverse(fed(1, 2), [0]), 9)
+graph("idle_shuffle", lambda: -tf.random.shuffle(tf.reshape(fed(None), [1, 2])), 9)
 graph("times_zero", lambda: fed(2) + 0.0 * lgamma(tf.reshape(fed(None), [2])))
 
 graph("variable_as_input", lambda: -raw.ReadVariableOp(resource=fed(dtype=tf.resource), dtype=tf.float32))

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
-from bot.models.graph import Node
+from bot.inference.tensorflow import infer
+from bot.models.graph import UNKNOWN_TENSOR, Node
 from bot.passes.tensorflow_freezing import constant
 
 
@@ -17,6 +18,7 @@ def simplify(scope: Scope, stages: Stages, inputs: Sequence[str], optimized: boo
     if optimized and "constfold" in stages:
         _expand_single_packs(scope)
         _take_constant_selects(scope)
+        _drop_idle_reorderings(scope)
     kept = {*scope.outputs, *inputs}
     dropped = [node for node in dropped if kept.isdisjoint(node.outputs)]
     scope.prune({name: source for node in dropped for name, source in zip(node.outputs, node.inputs, strict=False)})
@@ -26,6 +28,18 @@ def _take_constant_selects(scope: Scope) -> None:
     for node in scope.of_type("Select", "SelectV2"):
         if len(choices := set(scope.values(scope.source(node)) or ())) == 1:
             node.op, node.inputs = "Identity", node.inputs[1:2] if choices.pop() else node.inputs[2:]
+
+
+def _drop_idle_reorderings(scope: Scope) -> None:
+    """Reversing or shuffling goes where Grappler can see that the axes have length 1."""
+    reorderings = [node for node in scope.of_type("RandomShuffle", "ReverseV2") if node.inputs]
+    blind = infer(scope.nodes, {}, blind=True) if reorderings else {}
+    for node in reorderings:
+        shape = blind.get(node.inputs[0], UNKNOWN_TENSOR).shape or ()
+        idle = {alias for axis, size in enumerate(shape) if size == 1 for alias in (axis, axis - len(shape))}
+        axes = scope.values(scope.source(node, 1)) if node.op == "ReverseV2" else (0,)
+        if axes and idle.issuperset(axes):
+            node.op, node.inputs = "Identity", node.inputs[:1]
 
 
 def _expand_single_packs(scope: Scope) -> None:
