@@ -33,6 +33,7 @@ REPEATED = [
     *("Tensorflow op [a: ", "Unsupported ops: Counter({'a': 1, ", "Failed to convert node a ", "OP=Erf\nName=a\n"),
     *("onnx_op_type: Abs onnx_op_name: ", "onnx2tf/ops/If.py make_node ", "op=A node=a ", "tf.op node a ", "results "),
     *("operators are not supported for frontend ONNX: A, ", "Invalid: of operator ", "NotImplementedError: Abs "),
+    *("- [x] ", "- [ ] Erf\n", 'pass1 convert failed for name: "', "https://a/archive/", "after export Erf "),
 ]
 
 

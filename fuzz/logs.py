@@ -10,7 +10,7 @@ import atheris
 with atheris.instrument_imports(include=["bot"]):
     from bot.converters import converters
     from bot.converters.choice import Choice
-    from bot.threads.reading import logs_of
+    from bot.threads.formats import logs_of
     from bot.threads.thread import Post, Thread
     from bot.triage import Access, decide, investigate
     from bot.triage.marker import is_reply

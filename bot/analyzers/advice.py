@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from bot.analyzers.wrong_fixes import wrong_fix
+from bot.analyzers.wrong_fixes import custom_op, wrong_fix
 from bot.converters import converters
 from bot.converters.history import first_release, history
 from bot.converters.snapshots import read_snapshots
-from bot.definitions import FRAMEWORK_NAMES, definition
 from bot.findings import Finding, Fix
 from bot.models.graph import Framework
 from bot.registry import Registry
@@ -24,14 +23,10 @@ def advise(findings: list[Finding], registry: Registry, framework: Framework) ->
             if added in later:
                 upgrades[finding.op] = added
                 finding = finding._replace(advice=f"Added in {added}: upgrade.", needs_handler=False)
-            elif fix := wrong_fix(finding.op, framework):
+            elif fix := wrong_fix(finding.op, framework) or custom_op(finding.op, framework, registry.converter):
                 finding = finding._replace(
                     message=f"no handler; it {fix.reason}", advice=fix.advice, needs_handler=False
                 )
-            elif not definition(framework, finding.op):
-                message = f"no handler; it is a custom op, which {FRAMEWORK_NAMES[framework]} does not define"
-                advice = "Replace it with standard ops, or export the model without it."
-                finding = finding._replace(message=message, advice=advice, needs_handler=False)
             elif backend := _other_backend(finding.op, registry, later):
                 finding = finding._replace(advice=f"The {code(backend)} backend has a handler for it.")
         advised.append(finding)
@@ -42,8 +37,9 @@ def advise(findings: list[Finding], registry: Registry, framework: Framework) ->
     return advised, [Fix(text, upgrade_command(registry.converter, needed))]
 
 
-def upgrade_command(converter: str, version: str) -> str:
-    return f'pip install -U "{converters()[converter].distribution}>={version}"'
+def upgrade_command(converter: str, at_least: str | None) -> str:
+    distribution = converters()[converter].distribution
+    return f'pip install -U "{distribution}>={at_least}"' if at_least else f"pip install -U {distribution}"
 
 
 def _other_backend(op: str, registry: Registry, later: list[str]) -> str | None:

@@ -3,7 +3,10 @@
 import re
 from typing import NamedTuple
 
+from bot.converters import converters
+from bot.definitions import FRAMEWORK_NAMES, definition
 from bot.models.graph import Framework
+from bot.threads.formats import logs_of
 
 
 class WrongFix(NamedTuple):
@@ -11,6 +14,7 @@ class WrongFix(NamedTuple):
     advice: str
 
 
+ONNXRUNTIME_DOMAIN = "com.microsoft"
 TENSORFLOW = {
     r"Variable(V2)?|Assign(Add|Sub)?(VariableOp)?|Var(Handle|IsInitialized)Op|ReadVariableOp|IsVariableInitialized": (
         WrongFix(
@@ -55,3 +59,23 @@ def wrong_fix(op: str, framework: Framework | None) -> WrongFix | None:
     """For an op that has no handler."""
     rules = TENSORFLOW if framework == "tensorflow" else ONNX
     return next((fix for names, fix in rules.items() if re.fullmatch(names, op)), None)
+
+
+def is_standard(op: str, framework: Framework) -> bool:
+    defined = definition(framework, op)
+    return defined is not None and defined.domain != ONNXRUNTIME_DOMAIN
+
+
+def custom_op(op: str, framework: Framework, converter: str) -> WrongFix | None:
+    """For an op that has no handler; None if it is one of the framework's own."""
+    if is_standard(op, framework):
+        return None
+    if definition(framework, op):
+        return WrongFix(
+            f"is onnxruntime's own op (`{ONNXRUNTIME_DOMAIN}`), which ONNX does not define",
+            "Convert the model as it was exported, before onnxruntime's tools optimised or quantised it.",
+        )
+    reason = f"is a custom op, which {FRAMEWORK_NAMES[framework]} does not define"
+    if converter in converters():
+        return WrongFix(reason, logs_of(converter).custom_op_advice(op))
+    return WrongFix(reason, "Replace it with standard ops, or export the model without it.")

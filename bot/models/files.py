@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -15,6 +15,7 @@ from bot.models.graph import Format, Model, Unreadable
 from bot.text import code, listing
 
 Result = Model | Unreadable
+OnText = Callable[[str, IO[bytes]], None]
 
 OUT_OF_MEMORY = f"The file needs more memory than there is; {limits.SEND_LESS}."
 
@@ -31,11 +32,14 @@ def read_path(path: Path, name: str | None = None) -> Iterator[Result]:
     return _guarded(name, _read_file(path, name))
 
 
-def read_stream(file: IO[bytes], name: str) -> Iterator[Result]:
-    """As `read_path`, for a seekable file. Of a bare model, little but the graph's bytes is read."""
+def read_stream(file: IO[bytes], name: str, on_text: OnText | None = None) -> Iterator[Result]:
+    """As `read_path`, for a seekable file. Of a bare model, little but the graph's bytes is read.
+
+    `on_text` is handed the name and the stream of each file or member that may be text.
+    """
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    return _guarded(name, _Opener(size).read(archives.buffered(file), name, 0))
+    return _guarded(name, _Opener(size, on_text).read(archives.buffered(file), name, 0))
 
 
 def _guarded(name: str, results: Iterator[Result]) -> Iterator[Result]:
@@ -96,7 +100,8 @@ def _was_meant_as_model(file: Unreadable) -> bool:
 class _Opener:
     """Reads one file and all that is packed in it, within one set of limits."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, on_text: OnText | None) -> None:
+        self._on_text = on_text
         self._unpacked, self._entries = limits.unpacked_bytes(size), limits.entries()
 
     def read(self, stream: io.BufferedReader, name: str, depth: int) -> Iterator[Result]:
@@ -114,6 +119,8 @@ class _Opener:
             yield from self.read(content, name, depth + 1)
         else:
             result = _read_model(stream, name, head)
+            if self._on_text and result.format in (None, "text"):
+                self._on_text(name, stream)
             self._unpacked.check()  # an archive past its limit is refused whole, not member by member
             yield result
 

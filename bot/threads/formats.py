@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from bot.converters import converters
 from bot.definitions import op_names
 from bot.models.graph import Framework
 from bot.registry import Registry
@@ -37,13 +38,18 @@ class Logs(NamedTuple):
 
     names: str  # a pattern for what people call the converter
     mentions: Callable[[str, Registry], Iterable[Mention]]
-    frameworks: Callable[[str], tuple[Framework, ...]]  # whose ops an issue with this text may ask for
-    custom_op_advice: str  # with `{op}` for the op's name
+    frameworks: Callable[[str], tuple[Framework, ...]]  # whose ops an issue may ask for, given its title and text
+    custom_op_advice: Callable[[str], str]  # given the op's name
     banners: Mapping[str, str] = {}  # patterns for the "version" and "opset" that a run prints
     options: Mapping[str, str] = {}  # for a command's "inputs", "outputs", "signature" and "backend"
     model_formats: Mapping[str, str] = {}  # for the option that says how the model is stored, by `Model.format`
     refusals: str | None = None  # for errors that a model would explain, and that name no op
     backend_option: str | None = None
+
+
+def logs_of(converter: str) -> Logs:
+    logs: Logs = converters()[converter].module("logs").LOGS
+    return logs
 
 
 def matches(pattern: str, text: str) -> Iterator[re.Match[str]]:
@@ -82,7 +88,7 @@ def tensorflow_errors(text: str) -> Iterator[Mention]:
 
 
 def leftover_tensorflow_ops(text: str) -> Iterator[Mention]:
-    """The ops that a converter copied into its result, as onnxruntime and ONNX's checker report them."""
+    """The ops that a converter copied into its result, as onnxruntime, TensorRT and ONNX's checker report them."""
     patterns = (
         rf"No (?:Op|Schema|Op or Function) registered for '?{OP}'?\swith domain_version",
         rf"Fatal error: (?:[\w.]{{0,40}}:)?{OP}(?:\(-?\d{{1,4}}\))?\sis not a registered function",
@@ -92,3 +98,7 @@ def leftover_tensorflow_ops(text: str) -> Iterator[Mention]:
             # An op that only ONNX defines was converted, and the runtime is too old for it.
             if mention.op in op_names("tensorflow") or mention.op not in op_names("onnx"):
                 yield mention
+    # TensorRT lacks many of ONNX's own ops, which is not the converter's doing.
+    for mention in named(rf"No importer registered for op: {OP}", text, "missing", "tensorflow"):
+        if mention.op in op_names("tensorflow") and mention.op not in op_names("onnx"):
+            yield mention

@@ -9,9 +9,11 @@ GITHUB = "https://github.com"
 
 URL = re.compile(r"(?i)https?://(?:[\w!#$%&*+,./:;=?@~-]|\([\w%.,-]*+\))++", re.ASCII)
 MODEL_SUFFIX = r"\.(?:onnx|ort|pb|pbtxt|graphdef|meta|tflite|h5|hdf5|keras|ckpt|pt|pth)"
-MODEL_NAME = re.compile(rf"(?i){MODEL_SUFFIX}(?:\.txt)?$|\.(?:zip|tar|t?gz|bz2|xz|7z|rar)$")
-LOG_NAME = re.compile(r"(?i)\.(?:txt|log)$")
-SOURCE_ARCHIVE = re.compile(r"/(?:archive|packages)/")  # a repository's or a package's, as in pip's output
+MODEL_NAME = re.compile(rf"(?i){MODEL_SUFFIX}(?:\.txt)?(?:\.gz|\.zip)?$")
+ARCHIVE_NAME = re.compile(r"(?i)\.(?:zip|tar|t?gz|bz2|xz|7z|rar)$")
+LOG_NAME = re.compile(r"(?i)(?:\.(?:txt|log)(?:\.gz|\.zip)?|^logs?(?:_\d+)?\.zip)$")
+# The archive of a repository, of a package (as in pip's output) or of a data set.
+OTHER_ARCHIVE = re.compile(r"/(?:archive|packages|datasets)/.{0,300}\.(?:zip|tar\.gz)$")
 ATTACHMENT = re.compile(r"/[^/]+(?:/[^/]+)?/files/\d+/[^/]+")
 HUGGING_FACE_PAGES = {"api", "blog", "collections", "datasets", "docs", "learn", "papers", "posts", "spaces", "tasks"}
 # Their links do not show what they hold, and none offers a plain download.
@@ -19,6 +21,7 @@ SHARING_SITES = (
     *("1drv.ms", "onedrive.live.com", "sharepoint.com", "box.com", "mega.nz", "mediafire.com", "wetransfer.com"),
     *("we.tl", "gofile.io", "pan.baidu.com", "aliyundrive.com", "disk.yandex.com", "disk.yandex.ru", "tfhub.dev"),
 )
+KAGGLE_MODEL = re.compile(r"(?:www\.)?kaggle\.com/models/")
 FOLDER = "it is a folder or a page; link the file itself"
 
 
@@ -27,7 +30,7 @@ class Link(NamedTuple):
     name: str  # the file's, or else the address without its query
     address: str  # where its bytes are
     is_log: bool = False
-    is_named: bool = True  # its name says that it is a model, a log or an archive
+    is_named: bool = True  # it is an attachment, or its name says that it is a model
     obstacle: str | None = None  # why it cannot be followed, as a clause
 
 
@@ -55,10 +58,12 @@ def _classify(url: str, parts: SplitResult, github_hosts: set[str]) -> Link | No
     host = parts.netloc
     name = unquote(parts.path.rpartition("/")[2])
     is_model = bool(MODEL_NAME.search(name))
+    is_archive = bool(ARCHIVE_NAME.search(name)) and not OTHER_ARCHIVE.search(parts.path)
     unnamed = Link(url, host + parts.path, url, is_named=False)
     if host in github_hosts:
-        if ATTACHMENT.fullmatch(parts.path) and not is_model and (LOG_NAME.search(name) or "." not in name):
-            return Link(url, name, parts.geturl(), is_log="." in name)
+        is_log = not is_model and bool(LOG_NAME.search(name))
+        if ATTACHMENT.fullmatch(parts.path) and (is_log or is_archive or "." not in name):
+            return Link(url, name, parts.geturl(), is_log)
         parts = parts._replace(path=re.sub(r"^(/[^/]+/[^/]+)/blob/", r"\1/raw/", parts.path))
     elif host in ("drive.google.com", "drive.usercontent.google.com", "docs.google.com"):
         return _drive(unnamed, parts)
@@ -72,11 +77,9 @@ def _classify(url: str, parts: SplitResult, github_hosts: set[str]) -> Link | No
         if parts.path.startswith(("/sh/", "/scl/fo/", "/t/")) and "." not in name:
             return unnamed._replace(obstacle=FOLDER)
         parts = parts._replace(query=urlencode(dict(parse_qsl(parts.query)) | {"dl": "1"}))
-    elif is_within(host, SHARING_SITES) and not is_model:
+    elif not (is_model or is_archive) and (is_within(host, SHARING_SITES) or KAGGLE_MODEL.match(host + parts.path)):
         return unnamed
-    if not is_model or (SOURCE_ARCHIVE.search(parts.path) and name.endswith((".zip", ".tar.gz"))):
-        return None
-    return Link(url, name, parts.geturl())
+    return Link(url, name, parts.geturl(), is_named=is_model) if is_model or is_archive else None
 
 
 def _drive(link: Link, parts: SplitResult) -> Link | None:

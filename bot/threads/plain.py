@@ -19,25 +19,8 @@ NARROWEST_TERMINAL = 40
 MESSAGE_WORDS = {
     *("Tensorflow", "tensorflow", "supported", "Unsupported", "Counter", "implemented", "following", "operators"),
     *("frontend", "registered", "corresponding", "matches", "converting", "operator", "convert", "Failed", "Name"),
-    *(
-        "not",
-        "yet",
-        "is",
-        "are",
-        "for",
-        "op",
-        "ops",
-        "OP",
-        "of",
-        "type",
-        "node",
-        "ONNX",
-        "onnx_op_name",
-        "reason_code",
-        "unsupported_onnx_op",
-        "message",
-        "ERROR",
-    ),
+    *("not", "yet", "is", "are", "for", "op", "ops", "OP", "of", "type", "node", "ONNX", "message", "ERROR"),
+    *("onnx_op_name", "reason_code", "unsupported_onnx_op"),
 }
 
 

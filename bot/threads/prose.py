@@ -8,17 +8,20 @@ from bot.definitions import op_names
 from bot.models.graph import Framework
 from bot.threads.formats import Mention
 
+DONE_TASK = re.compile(r"(?m)^[-*] \[[xX]\] .*\n?|(?<=^[-*] )\[ \] ")  # and an open one's box
 WINDOW = 70  # characters read on either side of the names
 WORD = re.compile(r"(?<![\w.-])(?:\w{1,20}::)?[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+", re.ASCII)
 SEPARATOR = re.compile(r"(?i)['\"]?(?:\(\))? ?(?:[,&+/]|,? ?\b(?:and|or)\b|[和与及とや]|\n(?:[-*]|\d\d?\.)) ?['\"]?")
 OP_WORD = r"(?:ops?|operators?|operations?|nodes?|layers?|lambda)\b"
 QUALIFIER = rf"the|an?|new|these|following|two|three|tf|tensorflow|onnx(?:'s)?|raw|contrib|{OP_WORD}"
-QUALIFIERS = rf"(?:(?:{QUALIFIER})[ :]{{1,2}}){{0,4}}"
+QUALIFIERS = rf"(?:(?:{QUALIFIER})[ :?]{{1,2}}){{0,4}}"
 OPENING = r"(?:\n(?:[-*]|\d\d?\.) )?['\"(\[{]{0,2}$"
 
 WANTED_BEFORE = re.compile(
     r"(?i)(?:(?<!already )(?<!does )(?<!do )(?<!you )\bsupport(?:ing)?(?: for| of)?|\bdo(?:es)? \w{1,12} support"
-    r"|\bimplement(?:ing|ation (?:of|for))?|\b(?:handler|converter|conversion|mapping|lowering) for|\bplease add"
+    r"|\bimplement(?:ing|ation (?:of|for))?|(?<!the )\b(?:handler|converter|conversion|mapping|lowering)s? for"
+    r"|\b(?:please|(?:you|we|someone)(?: please)?|(?:plans?|possible|like|nice|great) to|consider|about) add(?:ing)?"
+    r"|(?:\bnot|n't|\bcannot) (?:seem to |yet )?(?:know|recogni[sz]e|handle)"
     r"|\brequest(?:ing)?(?: for)?\]?|\bunsupported|\bunimplemented|\bnot (?:yet )?(?:supported|implemented)(?=:| op)"
     r"|\bmissing|\blacks|\bplans? for"
     r"|so?u?porte (?:para|de|a)|unterstützung (?:für|von)|prise en charge de|поддерж\w{1,8}|支持|支援|实现|添加)"
@@ -29,25 +32,29 @@ ENDS_THE_NAME = re.compile(
     rf"(?i)['\"]?(?:$| ?[^\sa-z0-9-]|\n| - | (?:{OP_WORD}|(?:in|into|to|for|from|on|at|so|as|is|are|was|would"
     r"|please|yet|because|which|that|since|but|and|too|with|when|where|conversion|support|en|im|dans)\b))"
 )
+RESULT = r"(?:conversion|converted|output|result|export|doc|readme|support_|(?:onnx |tflite )?(?:graph|model|file))"
 WANTED_AFTER = re.compile(
     rf"(?i)['\")\]]{{0,2}} ?(?:{OP_WORD} ?|算子|演算子|オペレーター?|연산자? ?)?"
     r"(?:(?:(?:is|are|seems?|appears?|to|be|still|also|currently|both|apparently) ){0,4}"
     r"(?:(?:not|isn't|aren't) (?:yet |currently |being )?(?:supported|implemented)|unsupported|unimplemented"
-    r"|missing(?! (?:from|in|after) (?:the )?(?:conversion|converted|output|result|export|doc|readme|support_)))\b"
+    rf"|missing(?! (?:from|in|after) (?:the )?{RESULT}))\b"
     r"|(?:was|were|could be|can be|to be) (?:supported|implemented)"
     r"|ha(?:s|ve) no (?:handler|converter|mapping)|(?:cannot|can't|can not) be converted|(?:be )?supported ?\?"
     r"|暂?不被?支持|[はがにをの]{1,2}(?:未対応|未実装|未サポート|サポート(?:され|して|を|の|$)|対応(?:して[いほ]|を|の))|.?지원"
-    r"|wird nicht unterstützt|no (?:está|es) (?:soportad|compatible)|n'est pas (?:pris|support)|не поддерж)"
+    r"|(?:wird |werden )?nicht unterstützt"
+    r"|no (?:está|es) (?:soportad|compatible)|n'est pas (?:pris|support)|не поддерж)"
 )
 WANTED_AFTER_IN_TITLE = re.compile(rf"(?i)['\"]? (?:{OP_WORD} )?(?:support|request|implementation)\b(?! for| of)")
 CALLED_AN_OP = re.compile(rf"(?i)\b{OP_WORD}[ :'\"]{{0,3}}\0|\0['\"]? ?{OP_WORD}|support for \0\W?$")
 ONE_USE = re.compile(rf"(?i)['\"]? (?:{OP_WORD} )?(?:with|when|where)\b")
 BARE_TITLE = re.compile(rf"(?i)(?:\[(?!bug)[^\[\]]{{0,40}}\]|feature|request|new|tf|tensorflow|onnx|{OP_WORD}|\W)*+")
-# The sentence is about another tool's support, or about support that has arrived.
+# The sentence is about another tool, the docs, the converted model, or support that has arrived.
 NOT_A_REQUEST = re.compile(
     r"(?i)\b(?:tensorrt|trt|openvino|core ?ml|edge ?tpu|delegate|npu|nnapi|barracuda|unity|opencv|ncnn|snpe|rknn|micro"
     r"|(?:my|our) (?:runtime|device|hardware|accelerator|board|chip)|thanks? (?:you )?for (?:add|implement|support|the)"
-    r"|added support|used to|no longer|(?:docs?|documentation|readme|table) (?:still )?(?:says?|lists?) )"
+    r"|added support|used to|no longer|(?:docs?|documentation|readme|table) (?:still )?(?:says?|lists?) "
+    r"|\.md\b|after (?:the )?(?:conversion|export)\b.{0,70}missing|(?:by|on) (?:onnx ?runtime|ort|android|ios)\b"
+    r"|onnx ?runtime (?:does|can))"
 )
 MODULES = {"tensorflow": ("tf", "tensorflow"), "onnx": ("onnx", "ai", "com")}
 EVERYDAY_WORDS = {
@@ -60,6 +67,7 @@ EVERYDAY_WORDS = {
 
 def requested_ops(text: str, framework: Framework, *, is_title: bool, loosely: bool = False) -> Iterator[Mention]:
     """`loosely` also takes `tf.math.erfc` and `leakyRelu` for the ops that they resemble."""
+    text = DONE_TASK.sub("", text)
     for start, end, ops in _lists(text, framework, loosely):
         before = re.split(r"(?<!\d)[.?!] |\n(?![-*] |\d\d?\. )", text[max(0, start - WINDOW) : start])[-1]
         after = text[end : end + WINDOW]

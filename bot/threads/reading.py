@@ -9,7 +9,7 @@ from bot.converters.prepared import Request, split_names
 from bot.registry import Registry
 from bot.text import code, listing
 from bot.threads.commands import TriageCommand, triage_command
-from bot.threads.formats import Logs, Mention, matches
+from bot.threads.formats import Logs, Mention, logs_of, matches
 from bot.threads.links import GITHUB, URL, Link, find_links
 from bot.threads.plain import plain
 from bot.threads.prose import requested_ops
@@ -66,7 +66,7 @@ def read_thread(
     readings = [_read_as(name, registry, title, passages) for name, registry in _candidates(registries).items()]
     reading = max(readings, key=lambda reading: (len(reading.mentions), bool(reading.version)))
     said = "\n".join([title, *(passage.said for passage in passages)])
-    if reading.topic == "unstated" and not MODEL_WORD.search(said) and not commands:
+    if not (commands or reading.topic == "failure" or MODEL_WORD.search(said)):
         links = [link for link in links if link.is_named]
     if not commands:
         return reading._replace(links=tuple(links))
@@ -78,11 +78,6 @@ def read_thread(
         command = command._replace(backend=None, problem=problem)
     backend = command.backend or reading.backend
     return reading._replace(links=tuple(links), request=request, backend=backend, command=command)
-
-
-def logs_of(converter: str) -> Logs:
-    logs: Logs = converters()[converter].module("logs").LOGS
-    return logs
 
 
 def _candidates(registries: Sequence[Registry]) -> dict[str, Registry]:

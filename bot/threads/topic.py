@@ -8,6 +8,10 @@ Topic = Literal["failure", "unstated", "aside", "elsewhere"]
 
 INSTALLATION = re.compile(
     r"ModuleNotFoundError|ImportError|No matching distribution|Cannot install|ResolutionImpossible|DLL load failed"
+    r"|not a supported wheel|Failed (?:to build|building wheel)|CMake Error"
+)
+UPKEEP = re.compile(
+    r"(?i)^\W{0,3}(?:ci|bump|release|vote|build(?=\]))\b|\bflaky\b|\b(?:pip|conda) install|\binstallation"
 )
 CONVERSION_FAILS = re.compile(
     r"Traceback|\bERROR\b|[a-z]Error:|报错|失败|エラー|失敗|오류"
@@ -24,7 +28,10 @@ RESULTS = re.compile(
     r"|\b(?:different|wrong|incorrect|inconsistent|bad|worse|poor|garbage) (?:\w{1,20} )?"
     r"(?:outputs?|results?|predictions?|values|scores|numbers|detections)\b"
 )
-SUCCEEDED = re.compile(r"(?i)successfully conver|\bconver\w{1,5} (?:is |was |went )?(?:fine|succe|ok\b)")
+SUCCEEDED = re.compile(
+    r"(?i)successfully (?:conver|export)|\b(?:conver|export|import)\w{0,5} (?:itself )?(?:is |was |went )?"
+    r"(?:fine|succe|ok\b|correctly|properly|cleanly|complete|work(?:s|ed))"
+)
 SPEED = re.compile(r"(?i)\bslow|latency|\bspeed\b|performance|遅い|很慢")
 TROUBLE = re.compile(r"(?i)error\b|exception|\bfail|\babort|\bcrash|\bstops\b|unsupported|not supported|\bblock|错误")
 QUESTION = re.compile(
@@ -39,6 +46,7 @@ def topic(title: str, body: str) -> Topic:
         (INSTALLATION, f"{title}\n{body}", "elsewhere"),
         (RESULTS, title, "elsewhere"),
         (CONVERSION_FAILS, title, "failure"),
+        (UPKEEP, title, "elsewhere"),
         (SPEED, title, "elsewhere"),
         (FAILED_COMPARISON, body, "elsewhere"),
         (CONVERSION_FAILS, body, "failure"),

@@ -4,7 +4,7 @@ import re
 
 VERSION = r"['\"]?v?(\d{1,3}\.\d{1,3}(?:\.\d{1,3})?(?:\.?(?:dev|rc|post|a|b)\d{1,6}|\.dev)?)(?!\.?\d)"
 HINT = r"(?: ?\([^()\n]{0,60}\))?"  # a template's "(e.g. 1.11)"
-LABEL = r"(?:version|ver\.?|版本|バージョン)"
+LABEL = r"(?:versione?|versión|versão|ver\.?|версия|версии|版本号?|バージョン|버전)"
 # An opset that an error asks for, or a release that was fine, is not the one in use.
 NOT_IN_USE = re.compile(
     r"(?i)\b(?:until|requires?|needs?|least|maximum|minimum|since|added in|introduced in|up to|e\.g\.|worked|works"
@@ -20,9 +20,10 @@ OPSET_IN_PROSE = (
 
 def stated_version(text: str, names: str) -> str | None:
     name = rf"(?<![a-z0-9])(?:{names})"
+    labelled = rf"{name}(?:'s| in)?[ _.的の]?_{{0,2}}{LABEL}_{{0,2}}(?: number)?{HINT}"
     patterns = (
-        rf"{name}(?:'s)?[ _.]_{{0,2}}{LABEL}_{{0,2}}(?: number)?{HINT}(?: ?[:=|] ?| is |)\)?\s?(?:version: )?{VERSION}",
-        rf"{name}\nVersion: {VERSION}",
+        rf"{labelled}(?: ?[:=|是为は] ?| is |)\)?\s?(?:version: )?{VERSION}",
+        rf"{name}(?:\nVersion: |c? (?:-V|--version)\n){VERSION}",  # `pip show`, and the command's own answer
         rf"{name}(?: ?(?:==?|[:|@(]) ?| is | |-|(?<![ -]) ?(?=v)){VERSION}",
         rf"{VERSION} of {name}",
         rf"{name} in \S{{1,300}} \({VERSION}\)",  # pip's "Requirement already satisfied"

@@ -8,22 +8,24 @@ from typing import Literal, NamedTuple
 from packaging.version import InvalidVersion, Version
 
 from bot.analyzers.support import missing_handler
-from bot.analyzers.wrong_fixes import wrong_fix
+from bot.analyzers.wrong_fixes import custom_op, wrong_fix
 from bot.converters import converters
 from bot.converters.choice import Choice
 from bot.converters.history import default_opset, first_release, history
-from bot.definitions import FRAMEWORK_NAMES, definition, op_names
+from bot.definitions import FRAMEWORK_NAMES, op_names
 from bot.errors import OptriageError
 from bot.explain import Constraint, explain, spelling
 from bot.registry import Registry
 from bot.templates import shortened
 from bot.text import code
-from bot.threads.formats import Mention
-from bot.threads.reading import Reading, logs_of
+from bot.threads.formats import Mention, logs_of
+from bot.threads.reading import Reading
 
 # avoidable: a handler is the wrong fix. unknown: the text alone does not explain the failure.
 Status = Literal["missing", "constraint", "opset", "custom", "avoidable", "supported", "unknown"]
 ASKED_OPSET = re.compile(r"(?:opset ?< ?|until opset |[Oo]pset (?=\d\d? (?:is )?(?:required|needed)))(\d\d?)\b")
+COMMON_STEMS = {"attri", "cases", "input", "must", "outpu", "some", "tenso", "than", "that", "value", "when", "with"}
+UNINFORMATIVE = re.compile(r"the handler's check on|the number of (?:in|out)puts")
 OLDEST_OPSET = 7  # that a converter's user can target
 
 
@@ -42,30 +44,37 @@ class Answer(NamedTuple):
     def op(self) -> str:
         return self.mention.op
 
+    @property
+    def limits(self) -> list[Constraint]:
+        """The constraints that tell a reader something."""
+        return [constraint for constraint in self.constraints if not UNINFORMATIVE.match(constraint.text)]
+
 
 def answer(mention: Mention, reading: Reading, registries: Sequence[Registry], offline: bool) -> Answer:
     readers = [registry for registry in registries if registry.framework in (None, mention.framework)]
     if not readers:
         registry, framework = registries[0], FRAMEWORK_NAMES[mention.framework]
-        summary = f"cannot be checked: {registry.label} has no frontend for {framework} models"
+        summary = f"comes from a {framework} model, for which {registry.label} has no frontend"
         return Answer(mention, "unknown", registry, summary, "Convert the model to ONNX first, and import that.")
     if mention.cause == "refused":  # a handler's own message may spell its op loosely
         mention = mention._replace(op=spelling(mention.op, op_names(mention.framework)) or mention.op)
-    # The backend that printed the message comes first; for a request, the default one does.
-    readers.sort(key=lambda registry: registry.backend != (mention.backend or reading.backend))
+    default = readers[0]
+    # First the backend that printed the message, or else one that had the op in the reporter's release.
+    readers.sort(key=lambda r: (r.backend != (mention.backend or reading.backend), not _had_handler(mention, r)))
     if mention.cause == "unregistered":
-        return _unregistered(mention, reading, readers[0])
+        return _unregistered(mention, readers[0])
     able = next((registry for registry in readers if registry.supports(mention.op)), None)
     if able is None:
-        return _unhandled(mention, reading, readers[0])
+        return _unhandled(mention, readers[0])
     result = _handled(mention, able, offline)
     option = reading.converter and logs_of(reading.converter).backend_option
-    default = next(registry for registry in registries if registry in readers)
     if option and (able is not readers[0] or not default.supports(mention.op)):
         advice = f"Its handler is in the {code(able.backend)} backend: pass {code(f'{option} {able.backend}')}."
         if able is not readers[0]:
             summary = f"is not handled by the {code(readers[0].backend)} backend"
-            return Answer(mention, "supported", able, summary, advice, result.since, result.upgrade)
+            return Answer(
+                mention, "supported", able, summary, advice, result.since, is_older(mention.version, result.since)
+            )
         return result._replace(advice=f"{result.advice or ''} {advice}".strip())
     return result
 
@@ -84,16 +93,20 @@ def is_older(version: str | None, other: str | None) -> bool:
     return False
 
 
-def _unregistered(mention: Mention, reading: Reading, registry: Registry) -> Answer:
-    if definition(mention.framework, mention.op):
-        summary = "is newer than your TensorFlow, so conversion never began"
-        return Answer(mention, "avoidable", registry, summary, "Convert with the TensorFlow that saved the model.")
-    summary = "is a custom op that TensorFlow could not load, so conversion never began"
-    return Answer(mention, "custom", registry, summary, _custom_op_advice(mention, reading))
+def _had_handler(mention: Mention, registry: Registry) -> bool:
+    since = first_release(registry.converter, mention.op, registry.backend)
+    return bool(since and mention.version and not is_older(mention.version, since))
 
 
-def _unhandled(mention: Mention, reading: Reading, registry: Registry) -> Answer:
-    op, defined = mention.op, definition(mention.framework, mention.op)
+def _unregistered(mention: Mention, registry: Registry) -> Answer:
+    if fix := custom_op(mention.op, mention.framework, registry.converter):
+        return Answer(mention, "custom", registry, f"{fix.reason}, so conversion never began", fix.advice)
+    summary = "is unknown to the TensorFlow that you convert with, so conversion never began"
+    return Answer(mention, "avoidable", registry, summary, "Convert with the TensorFlow that saved the model.")
+
+
+def _unhandled(mention: Mention, registry: Registry) -> Answer:
+    op = mention.op
     if any(handler.domain and not handler.stub for handler in registry.handlers.get(op, ())):
         finding = missing_handler(op, registry, None)
         return Answer(mention, "opset", registry, f"is {finding.message}", finding.advice)
@@ -102,15 +115,9 @@ def _unhandled(mention: Mention, reading: Reading, registry: Registry) -> Answer
     if op.startswith("TFL_"):
         advice = "If you have the TensorFlow model that it came from, convert that."
         return Answer(mention, "unknown", registry, f"is a TFLite op with no handler in {registry.label}", advice)
-    if defined and not defined.domain.startswith("com."):
-        return Answer(mention, "missing", registry, f"has no handler in {registry.label}")
-    origin = f"an op of the {code(defined.domain)} domain" if defined else "a custom op"
-    summary = f"is {origin}, which {FRAMEWORK_NAMES[mention.framework]} does not define"
-    return Answer(mention, "custom", registry, summary, _custom_op_advice(mention, reading))
-
-
-def _custom_op_advice(mention: Mention, reading: Reading) -> str | None:
-    return reading.converter and logs_of(reading.converter).custom_op_advice.format(op=mention.op)
+    if fix := custom_op(op, mention.framework, registry.converter):
+        return Answer(mention, "custom", registry, fix.reason, fix.advice)
+    return Answer(mention, "missing", registry, f"has no handler in {registry.label}")
 
 
 def _handled(mention: Mention, registry: Registry, offline: bool) -> Answer:
@@ -124,7 +131,7 @@ def _handled(mention: Mention, registry: Registry, offline: bool) -> Answer:
     constraints = explain(op, registry, needed or opset or registry.default_opset).constraints
     known = Answer(mention, "supported", registry, "", since=since, constraints=constraints)
     if mention.cause == "refused":
-        return _refused(known, opset, offline)
+        return _refused(known, opset, needed, offline)
     if mention.cause == "variant":
         summary = f"has a handler in {registry.label}, which may not cover every use"
         return known._replace(status="constraint", summary=summary)
@@ -134,7 +141,8 @@ def _handled(mention: Mention, registry: Registry, offline: bool) -> Answer:
         advice = f"No release that I know of has it, so install {name} from this repository. {at_opset or ''}"
         return known._replace(summary="has a handler in the current source", advice=advice.strip(), opset=retry)
     if is_older(version, since) or (version is None and not (needed and mention.opset)):
-        summary = f"has had a handler since {name} {since}" if since else f"has a handler in {registry.label}"
+        there = f" in the {code(registry.backend)} backend" if len(history(name).added) > 1 else ""
+        summary = f"has had a handler{there} since {name} {since}" if since else f"has a handler in {registry.label}"
         return known._replace(summary=summary, advice=at_opset, upgrade=True, opset=retry)
     if needed:
         used = f"your run used {opset}" if mention.opset else f"{name} {version} defaults to {opset}"
@@ -146,31 +154,47 @@ def _handled(mention: Mention, registry: Registry, offline: bool) -> Answer:
 
 def _handled_in_their_release_too(known: Answer, opset: int | None, offline: bool) -> Answer:
     op, registry, version = known.op, known.registry, known.mention.version
-    if not is_older(version, registry.version):
-        summary = f"has a handler in {registry.label}, so the log alone does not say why it was not used"
-        return known._replace(status="unknown", summary=summary)
     theirs = _their_registry(known, offline)
-    handler = theirs and opset and not theirs.handler(op, opset) and theirs.first_handler(op, opset)
+    if not is_older(version, registry.version) or (theirs and theirs.handler(op, opset)):
+        summary = f"has a handler in {(theirs or registry).label}, so the log alone does not say why it was not used"
+        return known._replace(status="unknown", summary=summary)
+    handler = theirs and opset and theirs.first_handler(op, opset)
     advice = f"Or stay on {version} and use opset {handler.since}." if handler else None
     summary = f"has a handler{f' at opset {opset}' if opset else ''} in {registry.label}"
     return known._replace(summary=summary, advice=advice, upgrade=True)
 
 
-def _refused(known: Answer, opset: int | None, offline: bool) -> Answer:
+def _refused(known: Answer, opset: int | None, needed: int | None, offline: bool) -> Answer:
     mention, registry = known.mention, known.registry
     asked = ASKED_OPSET.search(mention.error or "")
-    if asked and registry.target_opsets and int(asked[1]) > (opset or 0):
+    needed = int(asked[1]) if asked else opset and needed
+    if needed and registry.target_opsets and needed > (opset or 0):
         used = f"; your run used {opset}" if opset else ""
-        return known._replace(status="opset", summary=f"needs opset {asked[1]}{used}", opset=int(asked[1]))
+        return known._replace(status="opset", summary=f"needs opset {needed}{used}", opset=needed)
     where = f"node {code(shortened(mention.node))}" if mention.node else "your model"
     known = known._replace(status="constraint", summary=f"has a handler, but it fails on {where}")
-    if theirs := _their_registry(known, offline):
-        current = {constraint.text for constraint in known.constraints}
-        lifted = [c.text for c in explain(known.op, theirs, opset).constraints if c.text not in current]
-        if lifted and is_older(theirs.version, registry.version):
-            advice = f"Upgrading may help: {theirs.label} has limits that {registry.label} lacks ({lifted[0]})."
+    if opset:
+        for since in sorted({h.since for h in registry.handlers.get(known.op, ()) if h.since > opset and not h.stub}):
+            if lifted := _lifted(known, explain(known.op, registry, since).constraints):
+                return known._replace(advice=f"Opset {since} may help, as it lifts a limit: {lifted}.", opset=since)
+    theirs = _their_registry(known, offline)
+    if theirs and is_older(theirs.version, registry.version):
+        earlier = known._replace(constraints=explain(known.op, theirs, opset).constraints)
+        if lifted := _lifted(earlier, known.constraints):
+            advice = f"Upgrading may help, as {registry.label} lifts a limit of {theirs.version}: {lifted}."
             return known._replace(advice=advice, upgrade=True)
     return known
+
+
+def _lifted(before: Answer, remaining: Sequence[Constraint]) -> str | None:
+    """A limit that is gone, and that shares a word with the error."""
+    error = _stems((before.mention.error or "").replace("dynamic", "constant"))
+    kept = {constraint.text for constraint in remaining}
+    return next((limit.text for limit in before.limits if limit.text not in kept and _stems(limit.text) & error), None)
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:5] for word in re.findall(r"(?<![\w/])[a-z]{4,}+(?![\w/])", text.lower())} - COMMON_STEMS
 
 
 def _their_registry(known: Answer, offline: bool) -> Registry | None:

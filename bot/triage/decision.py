@@ -74,7 +74,7 @@ def _wants_model(evidence: Evidence) -> bool:
         return False
     if not evidence.answers:
         return bool(evidence.reading.hides_an_op or evidence.reading.command or reasons)
-    return any(a.status == "constraint" and a.constraints and a.mention.cause == "refused" for a in evidence.answers)
+    return any(a.mention.cause == "refused" and a.constraints and not (a.opset or a.upgrade) for a in evidence.answers)
 
 
 def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) -> str:
@@ -112,9 +112,9 @@ def _fix(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
     outdated = [answer for answer in answers if answer.upgrade]
     is_outgrown = any(scan.outgrown for scan in evidence.scans)
     if outdated or is_outgrown:
-        steps.append("upgrade" if reading.version else "upgrade if your release is older")
+        steps.append("install a newer release" if reading.version else "upgrade if your release is older")
         floor = None if is_outgrown else _oldest_sufficient(outdated)
-        commands.append(upgrade_command(converter.name, floor) if floor else f"pip install -U {converter.distribution}")
+        commands.append(upgrade_command(converter.name, floor))
     if opset := max((answer.opset or 0 for answer in answers), default=0):
         steps.append(f"retry with opset {opset}, which your runtime must accept too")
         request = reading.request._replace(opset=opset)

@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from bot.analyzers.wrong_fixes import is_standard
 from bot.converters.choice import Choice
-from bot.definitions import FRAMEWORKS, op_names
+from bot.definitions import FRAMEWORKS
 from bot.findings import Finding, ModelReport
 from bot.registry import Registry
 from bot.threads.access import OFFLINE, Access
@@ -45,15 +46,28 @@ class Evidence(NamedTuple):
 def investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
     registries = choice.registries()
     deadline = time.monotonic() + access.limits.issue_seconds
+    logs: dict[str, str] = {}
     reading = read_thread(thread, registries, access.server_url)
-    # Logs come first, since they may hold the options to scan with.
-    results = list(_follow([link for link in reading.links if link.is_log], reading, choice, access, deadline))
-    if logs := {result.url: result.text for result in results if isinstance(result, Log)}:
-        reading = read_thread(thread, registries, access.server_url, logs)
+
+    def follow(*, is_log: bool) -> list[Result]:
+        """The logs that turn up are added to the reading."""
+        nonlocal reading
+        links = [link for link in reading.links if link.is_log == is_log]
+        results = list(_follow(links, reading, choice, access, deadline))
+        if found := {result.url: result.text for result in results if isinstance(result, Log)}:
+            logs.update(found)
+            reading = read_thread(thread, registries, access.server_url, logs)
+        return results
+
+    results = follow(is_log=True)  # first, since they may hold the options to scan with
     if not reading.command and (reading.topic != "failure" or access.offline):
         results = [result for result in results if not isinstance(result, Skipped)]  # it may be any log
     if reading.command or reading.topic != "elsewhere":
-        results += _follow([link for link in reading.links if not link.is_log], reading, choice, access, deadline)
+        options = _scan_options(reading)
+        models = follow(is_log=False)
+        # A log that was packed with a model may tell how to scan it.
+        is_outdated = _scan_options(reading) != options and any(isinstance(result, Scan) for result in models)
+        results += follow(is_log=False) if is_outdated else models
     if not reading.command and reading.topic == "aside":
         results = [result for result in results if isinstance(result, Scan) and result.is_news]
     return Evidence(
@@ -65,11 +79,15 @@ def investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
     )
 
 
+def _scan_options(reading: Reading) -> tuple[object, ...]:
+    return reading.request, reading.backend, reading.version
+
+
 def _status(finding: Finding) -> Status:
     if finding.needs_handler:
         return "missing"
     if finding.kind == "unsupported":
-        return "avoidable" if any(finding.op in op_names(framework) for framework in FRAMEWORKS) else "custom"
+        return "avoidable" if any(is_standard(finding.op, framework) for framework in FRAMEWORKS) else "custom"
     return "opset" if finding.kind == "opset" else "constraint"
 
 

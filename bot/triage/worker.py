@@ -1,14 +1,14 @@
 """The child process of `sandbox`: a job on standard input, its results in the file that the argument names."""
 
-import io
 import pickle
 import signal
 import sys
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from bot.converters.choice import Choice
 from bot.converters.prepared import Request
@@ -20,6 +20,8 @@ from bot.scanning import scan_model
 from bot.text import code
 from bot.threads.access import DownloadError
 from bot.threads.downloads import open_link
+from bot.threads.links import LOG_NAME
+from bot.threads.reading import LOG_LINE
 from bot.triage.sandbox import Job, Log, Result, Scan, Skipped
 
 
@@ -29,28 +31,34 @@ class OutOfTime(BaseException):  # not an Exception, which a library might catch
 
 def work(job: Job) -> Iterator[Result]:
     link, limits = job.link, job.access.limits
+    logs: list[str] = []
+
+    def keep_log(name: str, file: IO[bytes]) -> None:
+        if len(logs) < limits.links and LOG_NAME.search(name):
+            text = _log_text(file, limits.log_bytes)
+            # An archive's other text files are labels and vocabularies. UTF-16 leaves a NUL after each letter.
+            if link.is_log or LOG_LINE.search(text.replace("\0", "")):
+                logs.append(text)
+
     try:
         with open_link(link, job.access) as file:
-            for number, model in enumerate(read_stream(file, link.name)):
+            for number, model in enumerate(read_stream(file, link.name, keep_log)):
                 if number == limits.models:
                     yield Skipped(model.name, f"I stop after {limits.models} models")
-                    return
-                if not link.is_log or model.format not in (None, "text"):  # a model may be renamed to .txt
+                    break
+                if not logs or model.format not in (None, "text"):  # a model may be renamed to .txt
                     yield _scan_within_limits(model, job)
-                else:
-                    yield Log(link.url, _log_text(file, limits.log_bytes))
-                    return
     except DownloadError as error:
         yield Skipped(link.name, str(error))
+    if logs:
+        yield Log(link.url, "\n".join(logs))
 
 
-def _log_text(file: BinaryIO, limit: int) -> str:
+def _log_text(file: IO[bytes], limit: int) -> str:
     """Of a long log, the beginning, which has the versions, and the end, which has the errors."""
-    size = file.seek(0, io.SEEK_END)
-    file.seek(0)
-    data = file.read(limit // 2)
-    file.seek(max(len(data), size - limit // 2))
-    return (data + file.read(limit // 2)).decode(errors="replace")
+    beginning = file.read(limit // 2)
+    last_parts = deque(iter(lambda: file.read(limit // 2), b""), maxlen=2)  # a member cannot be read from its end
+    return (beginning + b"".join(last_parts)[-limit // 2 :]).decode(errors="replace")
 
 
 def _scan_within_limits(model: Model | Unreadable, job: Job) -> Scan | Skipped:

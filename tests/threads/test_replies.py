@@ -1,3 +1,4 @@
+import gzip
 import zipfile
 
 import pytest
@@ -62,6 +63,11 @@ def test_the_ops_of_one_loop_are_one_problem_and_get_no_scaffold():
 def test_an_op_of_the_other_backend_names_the_option():
     log = "op=Scan node=n reason_code=unsupported_onnx_op"
     assert "`--tflite_backend tf_converter`" in triage(log, converter="onnx2tf").reply
+
+
+def test_a_request_is_judged_by_the_backend_that_the_reporter_has():
+    reply = triage("onnx2tf 1.26.0", title="Support for HannWindow", converter="onnx2tf").reply
+    assert "already has a handler in onnx2tf 1.26.0" in reply
 
 
 def test_a_placeholder_op_means_that_the_written_file_will_not_run():
@@ -146,6 +152,37 @@ def archive(path, members):
         for name, data in members.items():
             file.writestr(name, data)
     return path.read_bytes()
+
+
+def test_a_compressed_log_is_read(attach, tmp_path):
+    zipped = archive(tmp_path / "source", {"logs/convert.txt": missing("Erfc"), "logs/notes.md": "Hello"})
+    decision = attach({"run.log.gz": gzip.compress(missing("Xlogy").encode()), "files.zip": zipped})
+    assert decision.read["ops"] == ["Erfc", "Xlogy"]
+    assert "I could not scan" not in decision.reply
+
+
+def test_a_log_packed_with_a_model_sets_the_scans_opset(attach, tmp_path):
+    members = {"labels.txt": "tf2onnx 1.5.1", "net.pbtxt": text_graph("IsInf"), "run.log": banner("1.17.0", 9)}
+    decision = attach({"all.zip": archive(tmp_path / "source", members)})
+    assert "**1 blocker in `all.zip/net.pbtxt`** (tf2onnx 1.17.0, opset 9)" in decision.reply
+    assert decision.read["version"] == "1.17.0"
+
+
+@pytest.mark.parametrize(("op", "phrase"), [("BiasSoftmax", "onnxruntime's own op"), ("Mystery", "a custom op")])
+def test_a_log_and_a_model_agree_on_what_is_custom(attach, op, phrase):
+    log = f"The following operators are not supported for frontend ONNX: {op}"
+    for decision in (triage(log, converter="tvm"), attach({"m.onnx.txt": onnx_model(op)}, converter="tvm")):
+        assert decision.labels == ("custom-op",)
+        assert phrase in decision.reply
+        assert "/scaffold" not in decision.reply
+
+
+def test_an_input_that_must_be_constant_gets_the_opset_that_lifts_that():
+    log = "Failed to convert node a/Pad\nOP=Pad\nName=a/Pad\nValueError: get tensor value: a/stack must be Const"
+    reply = triage(banner("1.17.0", 10) + log).reply
+    assert "--opset 11" in reply
+    assert "`paddings` must be a constant" in reply
+    assert "handler's check" not in reply
 
 
 def test_a_thousand_blockers_fit_in_a_comment(attach):

@@ -9,7 +9,7 @@ from bot.threads.formats import NODE, OP, Logs, Mention, named
 
 NO_HANDLER = (
     rf"No corresponding ONNX op matches the tf\.op node\s{NODE}\sof type\s{OP}",
-    rf"tf\.op node\s{NODE}\sof type\s{OP}\scannot be converted",
+    rf"[Nn]ode\s{NODE}\sof type\s{OP}\scannot be converted(?!, fall back)",  # tf2onnx then had its turn
 )
 REFUSED = rf"Error: (?P<error>(?:The (?:in|out)put type of\s)?{OP}\s(?:op\s|is not supported for opset).{{0,200}})"
 REFUSED_AT_THE_END = rf"Error: (?P<error>Currently no support for .{{1,60}}?\sfor\s{OP}\sop)"
@@ -29,5 +29,5 @@ LOGS = Logs(
     names=r"keras2onnx|keras-onnx",
     mentions=mentions,
     frameworks=lambda text: ("tensorflow",),
-    custom_op_advice="Register a converter for it with `keras2onnx.set_converter`, or export the model without it.",
+    custom_op_advice=lambda op: "Register a handler with `keras2onnx.set_converter`, or export the model without it.",
 )

@@ -59,7 +59,8 @@ def _failed_handlers(text: str) -> Iterator[Mention]:
     for match in matches(r"ERROR: onnx_op_name : (\S{1,600}+)", text):
         by_name = re.sub(r"_\d{1,9}$", "", match[1].rpartition("/")[2])  # exporters name a node after its op
         if (op := by_node.get(match[1].removeprefix("wa"), by_name)) in op_names("onnx"):
-            yield Mention(op, "refused", "onnx", TF, match[1])
+            trace = text[max(0, match.start() - TRACEBACK_LENGTH) : match.start()].rpartition("log is below")[2]
+            yield Mention(op, "refused", "onnx", TF, match[1], exception_after(trace, 0))
     if progress:
         last = progress[-1]
         rest = text[last.end() :]
@@ -73,7 +74,7 @@ LOGS = Logs(
     names="onnx2tf",
     mentions=mentions,
     frameworks=lambda text: ("onnx",),
-    custom_op_advice="Export the model with standard ONNX ops in its place, or cut it off with `-onimc`.",
+    custom_op_advice=lambda op: "Export the model with standard ONNX ops in its place, or cut it off with `-onimc`.",
     options={"backend": r"(?:--tflite_backend|\s-tb|tflite_backend)[\s=]['\"]?(tf_converter|flatbuffer_direct)"},
     refusals=r"ERROR: The trace log is below",
     backend_option="--tflite_backend",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bot.definitions import op_names
 from bot.registry import Registry
+from bot.text import code
 from bot.threads.formats import (
     OP,
     Logs,
@@ -17,9 +18,9 @@ from bot.threads.formats import (
     tensorflow_errors,
 )
 
-NO_HANDLER = r"[Tt]ensor[Ff]low op \[(?P<node>[\S\n]{0,600}?): (?P<op>[\w>\n]{1,100}+)\] is not sup"
+NO_HANDLER = r"[Tt]ensor[Ff]low op \[(?P<node>[\s\S]{0,600}?): (?P<op>[\w>\n]{1,100}+)\] is not sup"
 NO_HANDLER_RAISED = r"tensorflow op\s(?P<op>[A-Z_]\w{0,99}+)\sis not supported"  # in early releases
-CARRIES_ON = "tf2onnx may still have written a model, but onnxruntime will refuse to load it."
+CARRIES_ON = "The converter may still have written a model, but onnxruntime will refuse to load it."
 # A node's summary is printed as it is or as a repr, and the handler's class only since 1.6.
 HANDLER_FAILED = (
     r"Failed to convert node '?(?P<node>[^\s']{1,600}+)'? "
@@ -27,6 +28,8 @@ HANDLER_FAILED = (
     rf"""(?: ['"]?OP={OP})?"""
 )
 SUMMARY = rf"""(?m)^['"]?OP={OP}(?:\\n|\s)Name=(?P<node>[^\s\\]{{1,600}}+)"""
+UNREADABLE_NODE = rf"""pass1 convert failed for name: "(?P<node>[^"]{{1,600}}+)" op: "{OP}\""""
+REFUSAL = rf"Error: (?P<error>{OP}(?::? attribute\s|: only\s|\sis not supported to convert).{{1,200}})"
 # Handlers that rename their node themselves before they refuse it. The registry has those that a decorator renames.
 RENAMED_BY_HANDLER = {
     "Add": ("BiasAdd",),
@@ -54,7 +57,8 @@ def mentions(text: str, registry: Registry) -> Iterator[Mention]:
         yield mention._replace(warning=CARRIES_ON)
     yield from named(NO_HANDLER_RAISED, text, "missing", "tensorflow")
     yield from _failed_handlers(text, registry)
-    yield from named(rf"Error: {OP}: (?P<error>(?:attribute|only)\s.{{1,200}})", text, "refused", "tensorflow")
+    yield from named(UNREADABLE_NODE, text, "refused", "tensorflow")
+    yield from (m for m in named(REFUSAL, text, "refused", "tensorflow") if m.op in op_names("tensorflow"))
     yield from tensorflow_errors(text)
     yield from leftover_tensorflow_ops(text)
 
@@ -95,9 +99,9 @@ LOGS = Logs(
     names=r"tf2onnx|tensorflow-onnx",
     mentions=mentions,
     frameworks=lambda text: ("tensorflow",),
-    custom_op_advice=(
-        "Add `--load_op_libraries <lib.so> --custom-ops {op}:<domain>`; your ONNX runtime then needs its own kernel "
-        "for it. If it only does preprocessing, export the model without it."
+    custom_op_advice=lambda op: (
+        f"Add {code(f'--load_op_libraries <lib.so> --custom-ops {op}:<domain>')}; your ONNX runtime then needs its "
+        "own kernel for it. If it only does preprocessing, export the model without it."
     ),
     banners={
         "version": r"onnx=[\w.]{1,20}, (?:opset=\d{1,2}, )?tf2?onnx=(\d[\w.]{2,20})",

@@ -25,7 +25,7 @@ def mentions(text: str, registry: Registry) -> Iterator[Mention]:
     if "tensorflow" in frontends or not frontends:
         for opening in ("operators are not implemented :", "Provide a frozen graph. Found operators"):
             yield from quoted(opening, text, "missing", "tensorflow")
-    for framework in frameworks(text)[:1]:
+    for framework in _frameworks_named(text)[:1]:
         if framework in frontends or not frontends:
             yield from named(rf"Error: Operator\s{OP}\snot implemented", text, "missing", framework)
             attribute = rf"(?:Invalid|Implemented): (?P<error>.{{0,200}}?\b(?:in|of|for)\soperator\s{OP}.{{0,200}})"
@@ -35,6 +35,12 @@ def mentions(text: str, registry: Registry) -> Iterator[Mention]:
 
 def frameworks(text: str) -> tuple[Framework, ...]:
     """Most of TVM's issues are about other parts of it, whose ops have the same names."""
+    title = text.partition("\n")[0]
+    is_about_another = re.search(rf"(?i)\[(?:{OTHER_FRONTENDS})\]|\b(?:{OTHER_PARTS})\b", title)
+    return () if is_about_another and not re.search(r"(?i)onnx|tensorflow", title) else _frameworks_named(text)
+
+
+def _frameworks_named(text: str) -> tuple[Framework, ...]:
     found = re.findall(r"onnx|tensorflow(?!.?lite)|\btf\b", text.lower())
     if found:
         return ("onnx",) if found.count("onnx") * 2 >= len(found) else ("tensorflow",)
@@ -47,5 +53,5 @@ LOGS = Logs(
     names="tvm",
     mentions=mentions,
     frameworks=frameworks,
-    custom_op_advice="Export the model with standard ops in its place.",
+    custom_op_advice=lambda op: "Export the model with standard ops in its place.",
 )
