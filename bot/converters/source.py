@@ -51,7 +51,8 @@ class SourceTree:
             # What looks like a function may be text, in a module that generates code.
             if not pieces or any(piece.count('"""') % 2 or piece.count("'''") % 2 for piece in pieces):
                 return Outline(self.parse(path).body, {})
-            rest, functions, line = [pieces[0]], {}, pieces[0].count("\n")
+            rest, line = [pieces[0]], pieces[0].count("\n")
+            functions: dict[str, Callable[[], ast.FunctionDef]] = {}
             for function, name, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
                 if rest[-1].rpartition("\n\n")[2].lstrip().startswith("@"):  # decorated, so it stays
                     rest += function, after

@@ -127,7 +127,7 @@ def _handled(mention: Mention, registry: Registry, offline: bool) -> Answer:
     needed = None
     if registry.target_opsets and not registry.handler(op, opset or OLDEST_OPSET):
         handler = registry.first_handler(op, opset or 0)
-        needed = handler and handler.since
+        needed = handler.since if handler else None
     constraints = explain(op, registry, needed or opset or registry.default_opset).constraints
     known = Answer(mention, "supported", registry, "", since=since, constraints=constraints)
     if mention.cause == "refused":

@@ -1,5 +1,6 @@
-"""onnx2tf 1.x. A model converts if its Keras graph is built; the export to TFLite, which takes seconds, is left out."""
+"""onnx2tf 1.x. A model converts if its TFLite files are written."""
 
+import re
 from pathlib import Path
 from unittest.mock import patch
 
@@ -18,9 +19,11 @@ def convert(model: Path, case: Row) -> Row:
     tf_keras.backend.clear_session()
     try:
         with inline_onnxsim, patch.object(onnx2tf, "download_test_image_data", IMAGES.copy):
-            onnx2tf.convert(str(model), disable_model_save=True)
+            onnx2tf.convert(str(model))
     except (Exception, SystemExit) as error:
         ops = [node.op for node in held(error, PACKAGE, "graph_node")[:1]]
+        # The export to TFLite comes after the handlers, and its message quotes the file of the one at fault.
+        ops = ops or re.findall(r"/onnx2tf/ops/(\w+)\.py", str(error))[-1:]
         missing = isinstance(error, ModuleNotFoundError) and str(error.name).startswith("onnx2tf.ops.")
         return refused("unsupported" if missing else kind_of(error, PACKAGE), ops, repr(error))
     return CONVERTS
