@@ -1,6 +1,7 @@
 """Searches for models on both sides of each condition, and samples the suite from them."""
 
 import multiprocessing
+import signal
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
@@ -21,6 +22,7 @@ from bot.registry import Guard, Registry
 from conformance.cases import Built, Case, Changes
 
 TRIES_PER_OP, TRIES_PER_GUARD, MAX_TRIES = 12, 15, 150
+WALKS_PER_OP, SECONDS_PER_MODEL = 3, 10
 # A model picked for a verdict cannot show a refusal that the registry lacks, so some are picked blindly.
 SHARES = {"condition": 0.64, "blind": 0.2, "no handler": 0.07, "hidden": 0.09}
 
@@ -75,15 +77,17 @@ def _distinct(samples: Iterable[Sample], taken: list[Sample]) -> Iterator[Sample
 
 
 def _search_each(converter: str, ops: list[str], seed: int) -> Iterator[Found]:
-    """In a child process, since a kernel may abort on operands that make no sense. That op is then left out."""
-    pending = iter(ops)
-    while True:
+    """In a child process, since a kernel may abort or hang on operands that make no sense. Another walk follows."""
+    pending = [(op, seed) for op in reversed(ops)]
+    while pending:
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as worker:
             try:
-                yield from (worker.submit(_search, converter, op, seed).result() for op in pending)
-                return
+                while pending:
+                    op, walk = pending.pop()
+                    yield worker.submit(_search, converter, op, walk).result()
             except BrokenProcessPool:
-                continue
+                if walk + 1 < seed + WALKS_PER_OP:
+                    pending.append((op, walk + 1))
 
 
 def _search(converter: str, op: str, seed: int) -> Found:
@@ -100,9 +104,8 @@ class _Search:
         self.models = models_of(self.registry)
         self.path = folder / f"model{self.models.SUFFIX}"
         self.kept: list[tuple[Case, Built]] = []
-        self.broken: dict[
-            str, tuple[Case, Built, Built | None]
-        ] = {}  # by condition; the last is the twin that keeps it
+        # By condition. The last of the three is the twin that keeps it.
+        self.broken: dict[str, tuple[Case, Built, Built | None]] = {}
         self.valid: list[tuple[Case, Built]] = []
 
     def run(self) -> Found:
@@ -159,10 +162,13 @@ class _Search:
         return (Sample(family, self.op, model),) if model else ()
 
     def _build(self, case: Case) -> Built | None:
+        signal.alarm(SECONDS_PER_MODEL)
         try:
             model: Built = self.models.build(case)
         except Exception:  # the frameworks refuse an invalid node with errors of every class
             return None
+        finally:
+            signal.alarm(0)
         return model
 
 
