@@ -6,8 +6,8 @@ branding:
 
 inputs:
   mode:
-    description: "`triage`, `scaffold`, `diff`, or `install` to run the command line in later steps."
-    default: triage
+    description: "`triage`, `scaffold`, `issues` for both, `diff`, or `install` to run the command line in later steps."
+    default: issues
   source:
     description: The converter's checkout, from which the registry is read.
     default: .
@@ -79,8 +79,8 @@ runs:
         MODE: ${{ inputs.mode }}
       run: |
         case "$MODE" in
-          triage | scaffold | diff | install) ;;
-          *) echo "::error::The input mode must be triage, scaffold, diff or install." && exit 2 ;;
+          issues | triage | scaffold | diff | install) ;;
+          *) echo "::error::The input mode must be issues, triage, scaffold, diff or install." && exit 2 ;;
         esac
         cd "$RUNNER_TEMP"
         if python3 -I -c 'import bot.github.events' 2>/dev/null; then # the job has installed it already
@@ -99,7 +99,7 @@ runs:
 
     - id: triage
       name: Answer the issue
-      if: inputs.mode == 'triage'
+      if: inputs.mode == 'issues' || inputs.mode == 'triage'
       shell: bash
       env:
         PYTHON: ${{ steps.install.outputs.python }}
@@ -117,13 +117,17 @@ runs:
 
     - id: choose
       name: Choose the ops to scaffold
-      if: inputs.mode == 'scaffold' || inputs.auto-scaffold != 'false' && steps.triage.outputs.missing-ops != ''
+      if: >-
+        inputs.mode == 'scaffold' || inputs.mode == 'issues' && steps.triage.outputs.has-command == 'true'
+        || inputs.auto-scaffold != 'false' && steps.triage.outputs.missing-ops != ''
       shell: bash
       env:
         PYTHON: ${{ steps.install.outputs.python }}
         GITHUB_TOKEN: ${{ inputs.token }}
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_SOURCE: ${{ inputs.source }}
+        INPUT_CONVERTER: ${{ inputs.converter }}
+        INPUT_REGISTRY: ${{ inputs.registry }}
         INPUT_BACKEND: ${{ inputs.backend }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
         INPUT_LOGIN: ${{ inputs.login }}
@@ -156,6 +160,8 @@ runs:
         GITHUB_TOKEN: ${{ inputs.token }}
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_SOURCE: ${{ inputs.source }}
+        INPUT_CONVERTER: ${{ inputs.converter }}
+        INPUT_REGISTRY: ${{ inputs.registry }}
         INPUT_BACKEND: ${{ inputs.backend }}
         INPUT_LOGIN: ${{ inputs.login }}
         INPUT_MISSING_OPS: ${{ steps.triage.outputs.missing-ops }}

@@ -23,6 +23,8 @@ jobs:
         run: |
           .envs/uv/bin/uv run --no-project --with tensorflow-cpu scripts/snapshot_definitions.py tensorflow
           .envs/uv/bin/uv run --no-project --with onnx --with onnxruntime scripts/snapshot_definitions.py onnx
+          .envs/uv/bin/uv run --no-project --with onnx --with onnxruntime scripts/snapshot_kernels.py
+          PYTHONPATH=. .envs/uv/bin/uv run --no-project --with onnx --with onnxruntime scripts/snapshot_onnx_cases.py
           .venv/bin/python scripts/snapshot_protos.py
           .venv/bin/python scripts/snapshot_registries.py
           for converter in tf2onnx onnx2tf tvm; do .venv/bin/python scripts/snapshot_history.py "$converter"; done

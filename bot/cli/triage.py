@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bot.cli.options import add_converter_options, choice_from
 from bot.errors import UsageError
-from bot.github.events import DEFAULT_LOGIN, read_event
+from bot.github.events import DEFAULT_LOGIN, MARKER_PREFIX, Event, read_event
 from bot.github.labels import label_names
 from bot.github.runner import inert
 from bot.github.settings import REPOSITORY, access_with, choice_for
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "json":
         print(json.dumps(outcome.decision.to_dict(), indent=2).replace("##[", r"#\u0023["))  # a command to a runner
     elif outcome.decision.reply:
-        print(inert(outcome.decision.reply.partition("\n")[2].strip()))  # all but the marker
+        print(inert(re.sub(rf"^{MARKER_PREFIX}.*", "", outcome.decision.reply).strip()))
     else:
         print(f"No reply. {outcome.why_silent}", file=sys.stderr)
     return 0
@@ -59,7 +59,16 @@ def _answer(args: argparse.Namespace) -> Outcome:
     if not path:
         raise UsageError("Give an issue as OWNER/REPO#N, or a webhook payload with --event.")
     event = read_event(Path(path))
-    return answer_event(event, _settings(args, event.repository))
+    settings = _settings(args, event.repository)
+    outcome = answer_event(event, settings)
+    return _with_scaffold(outcome, event, settings) if event.scaffold_command else outcome
+
+
+def _with_scaffold(outcome: Outcome, event: Event, settings: Settings) -> Outcome:
+    from bot.github.scaffold import answer_command  # here, since it loads PyGithub
+
+    reply = answer_command(event, settings.choice, settings.login, settings.dry_run)
+    return outcome._replace(decision=outcome.decision._replace(reply=reply)) if reply else outcome
 
 
 def _settings(args: argparse.Namespace, repository: str) -> Settings:

@@ -10,13 +10,12 @@ from bot.converters.choice import Choice
 from bot.errors import OptriageError, UsageError
 from bot.github.diff import check_pull_request
 from bot.github.drafts import Checkout, Trial, read_trials
-from bot.github.events import Event, read_event
+from bot.github.events import Comment, Event, read_event
 from bot.github.installing import Installer
 from bot.github.labels import label_names
-from bot.github.limit import past_limit
 from bot.github.repository import Repository
 from bot.github.runner import annotate, log, write_outputs, write_summary
-from bot.github.scaffold import Order, Scaffolding, command_in
+from bot.github.scaffold import Order, Scaffolding, preview
 from bot.github.settings import access_with
 from bot.github.triage import Settings, answer_event
 from bot.inference import NO_TENSORFLOW
@@ -27,27 +26,23 @@ from bot.triage import Access, Evidence, investigate
 
 
 def triage() -> None:
-    registry = _input("registry")
-    choice = Choice(_input("converter") or None, None, Path(registry) if registry else None, _checkout().backend)
-    if not (choice.converter or choice.registry_file):
-        choice = choice._replace(source=_checkout().source)
+    event = _event()
     access = access_with(_input("allowed-hosts").replace(",", " ").split())
     labels = label_names(_input("labels").splitlines())
-    answer_event(_event(), Settings(choice, access, labels, _input("login"), _flag("dry-run"), _investigate)).report()
+    answer_event(event, Settings(_choice(), access, labels, _input("login"), _flag("dry-run"), _investigate)).report()
+    write_outputs({"has-command": str(event.scaffold_command is not None).lower()})
 
 
 def choose() -> None:
     """Tell the next steps which tests to run, and whether there is anything to publish."""
-    wanted = command_in(_event()) if _input("mode") == "scaffold" else _flag("auto-scaffold")
-    if not wanted or _flag("dry-run"):
+    if not (_command() or (_flag("auto-scaffold") and _input("missing-ops"))):
+        return
+    if _flag("dry-run"):
+        write_summary(preview(_event(), _choice()) or "")
         return
     scaffolding = _scaffolding()
     order = _order(scaffolding)
-    repository = scaffolding.repository
-    refusal = order.command and past_limit(repository, order.issue, order.command)
-    if order.command and (refusal or repository.may_write(order.command.author)):
-        repository.react(order.issue, order.command, "confused" if refusal else "eyes")
-    if refusal:
+    if refusal := scaffolding.acknowledge(order):
         write_summary(f"No reply. {refusal}")
     else:
         write_outputs({"publish": "true", "batches": " ".join(map(",".join, order.batches))})
@@ -97,14 +92,19 @@ def main(step: str) -> int:
 
 
 def _scaffolding() -> Scaffolding:
-    return Scaffolding(Repository(_event().repository, _input("login")), _checkout())
+    return Scaffolding(Repository(_event().repository, _input("login")), _choice())
 
 
 def _order(scaffolding: Scaffolding) -> Order:
-    event = _event()
-    if _input("mode") == "scaffold" and (command := command_in(event)):
-        return scaffolding.asked_for(event.issue.number, command)
-    return scaffolding.unasked(event.issue.number, _input("missing-ops").split())
+    number = _event().issue.number
+    if command := _command():
+        return scaffolding.asked_for(number, command)
+    return scaffolding.unasked(number, _input("missing-ops").split())
+
+
+def _command() -> Comment | None:
+    """The mode `triage` leaves `/scaffold` to another job."""
+    return None if _input("mode") == "triage" else _event().scaffold_command
 
 
 def _investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
@@ -123,6 +123,12 @@ def _installer() -> Installer | None:
 
 def _event() -> Event:
     return read_event(Path(os.environ["GITHUB_EVENT_PATH"]))
+
+
+def _choice() -> Choice:
+    converter, registry, checkout = _input("converter"), _input("registry"), _checkout()
+    source = None if converter or registry else checkout.source
+    return Choice(converter or None, source, Path(registry) if registry else None, checkout.backend)
 
 
 def _checkout() -> Checkout:

@@ -65,6 +65,13 @@ class Event(NamedTuple):
             return f"The action {code(self.action)} needs no answer."
         return None
 
+    @property
+    def scaffold_command(self) -> Comment | None:
+        """The comment, if it is a new `/scaffold` from a person on an issue."""
+        if self.reason_to_ignore or self.action != "created" or not self.comment:
+            return None
+        return self.comment if scaffold_command(self.comment.body) is not None else None
+
 
 def read_event(path: Path) -> Event:
     try:
@@ -72,8 +79,9 @@ def read_event(path: Path) -> Event:
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"Cannot read the event {code(path)}: {code(error)}.") from error
     except (KeyError, TypeError, AttributeError, OverflowError) as error:
+        cause = f"it has no {code(error.args[0])}" if isinstance(error, KeyError) else code(error)
         raise UsageError(
-            f"{code(path)} is not the payload of an `issues` or `issue_comment` event: {code(repr(error))}."
+            f"{code(path)} is not the payload of an `issues` or `issue_comment` event: {cause}."
         ) from error
 
 

@@ -38,7 +38,7 @@ class Pulls:
 
     def push(self, branch: str, base: str, changes: Sequence[Change], message: str, sign_off: bool) -> bool:
         """Create the branch if there is none. Tells whether it holds just these changes to the commit `base`."""
-        parent = self._persist(lambda: self._api.get_git_commit(base))
+        parent = self._persist(lambda: self._api.get_git_commit(base or self._head(self._api.default_branch)))
         tree = self._persist(lambda: self._tree(parent, changes))
         email = f"{self._login}@users.noreply.github.com"
         text = f"{message}\n\nSigned-off-by: {self._login} <{email}>" if sign_off else message
@@ -49,7 +49,7 @@ class Pulls:
             with tolerating(422):  # it exists
                 self._api.create_git_ref(f"refs/heads/{branch}", commit.sha)
                 return True
-            return self._api.get_git_commit(self._api.get_git_ref(f"heads/{branch}").object.sha).tree.sha == tree.sha
+            return self._api.get_git_commit(self._head(branch)).tree.sha == tree.sha
 
         return self._persist(create)
 
@@ -76,6 +76,9 @@ class Pulls:
 
     def compare_url(self, branch: str) -> str:
         return f"{self._api.html_url}/compare/{self._api.default_branch}...{branch}?quick_pull=1"
+
+    def _head(self, branch: str) -> str:
+        return self._api.get_git_ref(f"heads/{branch}").object.sha
 
     def _find(self, branch: str, state: str) -> Pull | None:
         pulls = self._api.get_pulls(state=state, head=f"{self._api.owner.login}:{branch}", direction="desc")

@@ -7,6 +7,7 @@ from bot.converters.choice import Choice
 from bot.errors import OptriageError, UsageError
 from bot.github.drafts import Checkout, Trial, merged_changes
 from bot.github.events import MARKER_PREFIX, Comment, Event, Issue, thread_of
+from bot.github.limit import past_limit
 from bot.github.pulls import Pull, Pulls
 from bot.github.repository import Repository
 from bot.scaffold import Plan, has_working_handler, plan
@@ -17,6 +18,10 @@ from bot.triage.marker import missing_ops
 BRANCH_PREFIX = "optriage-op-"
 MAX_OPS = 5
 MAX_PATCH = 50_000  # of the 65,536 characters in a comment
+NO_CHECKOUT = (
+    "I was set up without a checkout of the converter, so I cannot write a handler here. "
+    "In your own checkout, with optriage installed, run `optriage scaffold OP --source .` for each op."
+)
 
 Batch = tuple[str, ...]  # the ops of one branch
 
@@ -42,44 +47,53 @@ class Order(NamedTuple):
     command: Comment | None  # None where no one asked
     batches: Sequence[Batch] = ()  # to be tested and pushed
     earlier: Sequence[Result] = ()
-    patch_for: Batch = ()  # asked for by someone who may not push
+    patch_for: Batch = ()  # to be shown, not pushed
     notes: Sequence[Note] = ()
+    may_push: bool = True
 
 
 class Scaffolding:
-    def __init__(self, repository: Repository, checkout: Checkout) -> None:
+    def __init__(self, repository: Repository, choice: Choice) -> None:
         self.repository = repository
-        self.checkout = checkout
+        self.choice = choice
         self.pulls = Pulls(repository)
-        self.registries = Choice(source=checkout.source, backend=checkout.backend).registries()
 
     def asked_for(self, number: int, command: Comment) -> Order:
         issue = self.repository.issue(number)
-        ops, notes = self._checked(self._named_in(issue, command))
+        ops, notes = _checked(self._named_in(issue, command), self.choice)
         batches, earlier = [], []
         branches = self._branches()
         for batch in (batch for batch in branches if set(batch) & set(ops)):
             if pull := self.pulls.find(_branch(batch)):
                 earlier.append(Result(batch, pull))
-            elif self._checked(batch)[0] == batch:  # an earlier run stopped after the push
+            elif _checked(batch, self.choice)[0] == batch:  # an earlier run stopped after the push
                 batches.append(batch)
             else:
                 earlier.append(Result(batch, compare_url=self.pulls.compare_url(_branch(batch))))
         if not self.repository.may_write(command.author):
             wanted = tuple(op for op in ops if not any(op in result.ops for result in earlier))
-            return Order(issue, command, earlier=earlier, patch_for=wanted, notes=notes)
+            return Order(issue, command, earlier=earlier, patch_for=wanted, notes=notes, may_push=False)
         new = tuple(op for op in ops if not any(op in batch for batch in branches))
         return Order(issue, command, [*batches, new] if new else batches, earlier, notes=notes)
 
     def unasked(self, number: int, missing: Sequence[str]) -> Order:
         """A branch for each op with a whole handler, unless one was ever proposed."""
-        working = [op for op in missing if any(has_working_handler(op, registry) for registry in self.registries)]
-        ops = self._checked(working)[0]
+        registries = self.choice.registries()
+        working = [op for op in missing if any(has_working_handler(op, registry) for registry in registries)]
+        ops = _checked(working, self.choice)[0]
         shared = {op for batch in self._branches() if len(batch) > 1 for op in batch} if ops else set()
         batches = [(op,) for op in ops if op not in shared and not self.pulls.find(_branch((op,)))]
         return Order(self.repository.issue(number), None, batches)
 
-    def publish(self, order: Order, trials: Mapping[str, Trial], base: str, run_url: str) -> list[Result]:
+    def acknowledge(self, order: Order) -> str | None:
+        """React to a command that will take a while, or that is refused. Returns the refusal."""
+        refusal = order.command and past_limit(self.repository, order.issue, order.command)
+        if order.command and (refusal or order.may_push):
+            self.repository.react(order.issue, order.command, "confused" if refusal else "eyes")
+        return refusal
+
+    def publish(self, order: Order, trials: Mapping[str, Trial], base: str = "", run_url: str = "") -> list[Result]:
+        """`base` is the checkout's commit; by default, the head of the default branch."""
         results = list(order.earlier)
         for batch in order.batches:
             if order.command or all(trials.get(op, Trial()).verified == "passed" for op in batch):
@@ -91,24 +105,14 @@ class Scaffolding:
 
     def reply(self, order: Order, results: Sequence[Result]) -> str:
         """Answer the command, in one comment however often it is delivered."""
-        plans = list(self.checkout.plans(order.patch_for))
-        patch = "".join(change.patch() for change in merged_changes(plans))
-        text = render(
-            "github/scaffold_reply.md.j2",
-            results=results,
-            notes=order.notes,
-            plans=plans,
-            patch=patch if len(patch) <= MAX_PATCH else None,
-            backend=self.checkout.backend,
-            branch=_branch,
-        )
+        text = _reply(order, results, self.choice)
         if order.command:
             key = f"{MARKER_PREFIX}scaffold {order.command.id} "
             self.repository.put_comment(order.issue, f"{key}v1 -->\n\n{text}", lambda body: body.startswith(key))
         return text
 
     def _propose(self, order: Order, batch: Batch, trials: Mapping[str, Trial], base: str, run_url: str) -> Result:
-        plans = list(self.checkout.plans(batch, trials))
+        plans = _plans(batch, self.choice, trials)
         branch = _branch(batch)
         whole = all(scaffold.result == "working" for scaffold in plans)
         title = f"{'Add' if whole else 'Begin'} support for {', '.join(batch)}"
@@ -125,40 +129,75 @@ class Scaffolding:
         return Result(batch, self.pulls.open(branch, title, body), plans, outcomes, self.pulls.compare_url(branch))
 
     def _named_in(self, issue: Issue, comment: Comment) -> Batch:
-        if (command := scaffold_command(comment.body)) and command.ops:
-            return command.ops
-        return missing_ops(
+        return _named(comment) or missing_ops(
             thread_of(issue, self.repository.comments(issue), self.repository.login).previous_reply or ""
         )
-
-    def _checked(self, names: Sequence[str]) -> tuple[Batch, list[Note]]:
-        """The names of real ops for which there is something to write, and a sentence on each of the others."""
-        ops, notes = [], []
-        for name in names[:MAX_OPS]:
-            try:
-                scaffold = plan(name, self.checkout.source, self.checkout.backend)
-            except UsageError as error:
-                notes.append(Note(str(error)))
-                continue
-            if scaffold.changes:
-                ops.append(scaffold.op)
-            else:
-                notes.append(Note(scaffold.summary, scaffold.location and self.registries[0].link(scaffold.location)))
-        if len(names) > MAX_OPS:
-            notes.append(Note(f"A command takes {MAX_OPS} ops, so I left out the other {len(names) - MAX_OPS}."))
-        if not names:
-            notes.append(Note("I have found no missing op in this issue. Name one: `/scaffold OP`."))
-        return tuple(dict.fromkeys(ops)), notes
 
     def _branches(self) -> list[Batch]:
         return [tuple(name.removeprefix(BRANCH_PREFIX).split("-")) for name in self.pulls.branches(BRANCH_PREFIX)]
 
 
-def command_in(event: Event) -> Comment | None:
-    """The comment, if it is a new `/scaffold` from a person on an issue."""
-    if event.reason_to_ignore or event.action != "created" or not event.comment:
+def answer_command(event: Event, choice: Choice, login: str, dry_run: bool) -> str | None:
+    """The whole answer in one process. That one holds the token, so the generated test is not run."""
+    if dry_run or not event.scaffold_command:
+        return preview(event, choice)
+    scaffolding = Scaffolding(Repository(event.repository, login), choice)
+    order = scaffolding.asked_for(event.issue.number, event.scaffold_command)
+    return None if scaffolding.acknowledge(order) else scaffolding.reply(order, scaffolding.publish(order, {}))
+
+
+def preview(event: Event, choice: Choice) -> str | None:
+    """The answer to a `/scaffold`, from the payload alone: a patch, since nothing is pushed."""
+    if not (comment := event.scaffold_command):
         return None
-    return event.comment if scaffold_command(event.comment.body) is not None else None
+    ops, notes = _checked(_named(comment), choice)
+    return _reply(Order(event.issue, comment, patch_for=ops, notes=notes), (), choice)
+
+
+def _named(comment: Comment) -> Batch:
+    command = scaffold_command(comment.body)
+    return command.ops if command else ()
+
+
+def _checked(names: Sequence[str], choice: Choice) -> tuple[Batch, list[Note]]:
+    """The names of real ops for which there is something to write, and a sentence on each of the others."""
+    if not names:
+        return (), [Note("I have found no missing op in this issue. Name one: `/scaffold OP`.")]
+    if not choice.source:
+        return (), [Note(NO_CHECKOUT)]
+    ops, notes = [], []
+    for name in names[:MAX_OPS]:
+        try:
+            scaffold = plan(name, choice.source, choice.backend)
+        except UsageError as error:
+            notes.append(Note(str(error)))
+            continue
+        if scaffold.changes:
+            ops.append(scaffold.op)
+        else:
+            notes.append(Note(scaffold.summary, scaffold.location and choice.registry().link(scaffold.location)))
+    if len(names) > MAX_OPS:
+        notes.append(Note(f"A command takes {MAX_OPS} ops, so I left out the other {len(names) - MAX_OPS}."))
+    return tuple(dict.fromkeys(ops)), notes
+
+
+def _plans(ops: Batch, choice: Choice, trials: Mapping[str, Trial] = {}) -> list[Plan]:
+    return list(Checkout(choice.source, choice.backend).plans(ops, trials)) if choice.source else []
+
+
+def _reply(order: Order, results: Sequence[Result], choice: Choice) -> str:
+    """What could not be pushed is given as a patch."""
+    plans = _plans((*order.patch_for, *(op for result in results if result.error for op in result.ops)), choice)
+    patch = "".join(change.patch() for change in merged_changes(plans))
+    return render(
+        "github/scaffold_reply.md.j2",
+        results=results,
+        order=order,
+        plans=plans,
+        patch=patch if len(patch) <= MAX_PATCH else None,
+        backend=choice.backend,
+        branch=_branch,
+    )
 
 
 def _branch(batch: Batch) -> str:

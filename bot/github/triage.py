@@ -53,6 +53,9 @@ class Outcome(NamedTuple):
 def answer_event(event: Event, settings: Settings) -> Outcome:
     if reason := event.reason_to_ignore:
         return Outcome(why_silent=reason)
+    command = event.scaffold_command
+    if command and command.body.lstrip().lower().startswith("/scaffold") and not triage_command(command.body):
+        return Outcome(why_silent="The comment asks for a scaffold, not for triage.")
     if settings.access.offline:
         thread = thread_of(event.issue, [event.comment] if event.comment else [], settings.login)
         return Outcome(_renamed(decide(thread, investigate(thread, settings.choice, settings.access)), settings))

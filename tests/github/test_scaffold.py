@@ -8,15 +8,17 @@ import shutil
 import subprocess
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.cli import main
 from bot.github import drafts
 from bot.github.limit import COMMANDS_PER_HOUR
 from bot.scaffold import Outcome
 from tests.github.cases import copy_of_tf2onnx, log_of, small_tf2onnx, texts_in, triage
 from tests.rig.runner import run_action
-from tests.support import converter_python, site_packages
+from tests.support import ROOT, converter_python, site_packages
 
 MATH = "tf2onnx/onnx_opset/math.py"
 BRANCH = "optriage-op-Erfc"
@@ -160,7 +162,39 @@ def test_where_there_are_no_drafts_it_opens_a_plain_pull_request(repo, ask):
 def test_a_missing_permission_is_explained_in_the_reply(repo, ask):
     repo.front.scopes.remove("contents")
     assert not ask("/scaffold Erfc").succeeded
-    assert "`contents: write`" in repo.comments(1)[0]
+    assert "`contents: write`" in repo.comments(1)[0] and '+@tf_op("Erfc")' in repo.comments(1)[0]
+
+
+def test_the_copied_workflow_is_short_and_answers_the_command_that_it_offers(repo, ask, checkout):
+    text = (ROOT / "examples/workflows/triage.yml").read_text()
+    assert len(text.splitlines()) < 25
+    for event in (repo.edit_issue(1, log_of("Erfc")), repo.comment(1, "/scaffold Erfc", "boss")):
+        for job in yaml.safe_load(text)["jobs"].values():
+            repo.front.scopes = {scope for scope, level in job["permissions"].items() if level == "write"}
+            assert run_action(repo, event, checkout, job["steps"][-1]["with"], True).succeeded
+    [pull], (offer, answer) = repo.pulls(), repo.comments(1)
+    assert "/scaffold Erfc" in offer and f"I opened #{pull['number']}" in answer
+
+
+@pytest.mark.parametrize(
+    ("inputs", "answer"),
+    [({}, "its test passed"), ({"converter": "tf2onnx"}, "without a checkout"), ({"dry-run": "true"}, "a patch for")],
+)
+def test_the_default_mode_answers_the_command(repo, ask, checkout, inputs, answer):
+    job = run_action(repo, repo.comment(1, "/scaffold Erfc", "boss"), checkout, inputs, in_process=True)
+    assert job.succeeded and answer in job.summary
+    assert [answer in reply for reply in repo.comments(1)] == [True] * ("dry-run" not in inputs)
+    assert len(repo.pulls()) == (not inputs)
+
+
+def test_the_command_line_answers_the_command_and_runs_no_test(repo, ask, checkout, capsys):
+    command = ["triage", "--event", str(repo.comment(1, "/scaffold Erfc", "boss")), "--source", str(checkout)]
+    assert main([*command, "--dry-run", "--offline"]) == 0
+    assert capsys.readouterr().out.startswith("**Here is a patch for `Erfc`.** I have not run its test.\n")
+    assert not repo.front.traffic
+    assert main(command) == main(command) == 0
+    [pull], [reply] = repo.pulls(), repo.comments(1)
+    assert "**Test: not run.** To run it" in pull["body"] and f"#{pull['number']}" in reply
 
 
 def test_a_checkout_that_is_not_the_base_commit_is_never_pushed(repo, ask):
