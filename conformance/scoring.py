@@ -59,8 +59,9 @@ def compare(label: Row, answer: Answer) -> Counter[str]:
         blockers = set(label["blockers"])
         # Where the converter stopped early, other names may be right too.
         scored = named if label.get("complete", True) else named & blockers
-        counts = {"blocked": 1, "caught": bool(named), "named": len(scored), "rightly named": len(named & blockers)}
-        return Counter(counts | {"blockers": len(blockers), "wrong": not named or scored != blockers})
+        caught = bool(named & blockers if blockers else named)  # a failure to load may name no op
+        counts = {"blocked": 1, "caught": caught, "named": len(scored), "rightly named": len(named & blockers)}
+        return Counter(counts | {"blockers": len(blockers), "wrong": not caught or scored != blockers})
     fails = label["outcome"] == "runtime"
     runs = not fails and label["converter"].startswith("tf2onnx")  # only its results are run
     alarm = bool(named) or not answer.readable or (answer.warns and runs)

@@ -10,7 +10,7 @@ from pathlib import Path
 from bot.converters import converters
 from bot.converters.choice import Choice
 from conformance.generation import generate, models_of
-from conformance.judges import JUDGES, ROOT, interpreter, judge
+from conformance.judges import ROOT, interpreter, judge
 from conformance.judges.worker import Row
 
 CACHE = ROOT / ".cache" / "conformance"
@@ -51,8 +51,8 @@ def _write_rows(path: Path, rows: Iterable[Row]) -> None:
 
 
 def _labels(environment: str, converter: str, folder: Path, cases: list[Row]) -> list[Row]:
-    """A label is kept for as long as the model, its options, the converter's version and the judge are the same."""
-    judge_code = (ROOT / "conformance" / "judges" / f"{JUDGES[environment]}.py").read_bytes()
+    """A label is kept for as long as the model, its options, the converter's version and the judges are the same."""
+    judge_code = b"".join(path.read_bytes() for path in sorted(ROOT.glob("conformance/judges/*.py")))
     store = CACHE / "labels" / converter
     store.mkdir(parents=True, exist_ok=True)
 

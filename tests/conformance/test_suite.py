@@ -56,6 +56,7 @@ def test_a_wrong_verdict_fails_the_run_and_is_named(tmp_path):
         (refused("constraint", "A", "", complete=True), Answer({"A", "B"}), ["Op precision"]),
         (refused("constraint", "AB", ""), Answer({"A"}), ["Op recall"]),
         (refused("constraint", "A", ""), Answer(set()), ["Blocked models caught", "Op recall"]),
+        (refused("constraint", "A", ""), Answer({"B"}), ["Blocked models caught", "Op recall"]),
         (refused("runtime", "", ""), Answer(set(), warns=True), []),
         (refused("runtime", "", ""), Answer(set()), ["Runtime failures caught"]),
     ],
