@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -16,9 +18,18 @@ class Line(NamedTuple):
     indent: int = 0
 
 
+def inert(text: str) -> str:
+    """`text` with no line that a runner of GitHub Actions would take as a command."""
+    return "\n".join(re.sub(r"^(\s*):(?=:)", r"\1: ", one_line(line)) for line in text.split("\n"))
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, indent=2).replace("##[", r"#\u0023["))  # a command to a runner
+
+
 def show(lines: Iterable[Line]) -> None:
-    if not sys.stdout.isatty():  # importing Rich takes a third of a small scan's time
-        print("\n".join(" " * line.indent + one_line(line.text) for line in lines))
+    if not (sys.stdout and sys.stdout.isatty()):  # importing Rich takes a third of a small scan's time
+        print(inert("\n".join(" " * line.indent + one_line(line.text) for line in lines)))
         return
     from rich.console import Console
     from rich.padding import Padding

@@ -14,7 +14,7 @@ from google.protobuf.message import Message
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 with atheris.instrument_imports(include=["bot"]):
-    from bot.models import onnx, tensorflow
+    from bot.models import onnx
     from bot.models.graph import Model
     from bot.strip.scrub import Scrubber
     from tests.models import samples
@@ -31,7 +31,8 @@ def read_and_strip(data: bytes) -> None:
     assert results
     for model in results:
         if isinstance(model, Model):
-            (onnx if model.framework == "onnx" else tensorflow).inference_bytes(model)
+            if model.framework == "onnx":
+                onnx.inference_bytes(model)
             Scrubber(model).run()
         else:
             assert model.error

@@ -26,8 +26,8 @@ jobs:
           .envs/uv/bin/uv run --no-project --with onnx --with onnxruntime scripts/snapshot_kernels.py
           PYTHONPATH=. .envs/uv/bin/uv run --no-project --with onnx --with onnxruntime scripts/snapshot_onnx_cases.py
           .venv/bin/python scripts/snapshot_protos.py
-          .venv/bin/python scripts/snapshot_registries.py
           for converter in tf2onnx onnx2tf tvm; do .venv/bin/python scripts/snapshot_history.py "$converter"; done
+          .venv/bin/python scripts/snapshot_registries.py
           git add --all
           git diff --cached --binary >"$RUNNER_TEMP/snapshots.patch"
           git diff --cached --stat | sed 's/^/    /' >>"$GITHUB_STEP_SUMMARY"

@@ -1,5 +1,4 @@
 import argparse
-import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from bot.errors import UsageError
 from bot.github.events import Issue
 from bot.github.settings import REPOSITORY, access_with, choice_for
 from bot.templates import render
+from bot.terminal import inert, show_json
 from bot.text import code
 
 PATIENCE = 6 * 3600  # a rate limit lasts up to an hour, and a large repository meets several
@@ -35,9 +35,9 @@ def run(args: argparse.Namespace) -> int:
         print("\nStopped. The same command goes on from here.", file=sys.stderr)
         return 130
     if args.format == "json":
-        print(json.dumps(backlog.to_dict(), indent=2))
+        show_json(backlog.to_dict())
     else:
-        print(render(TEMPLATES[args.format], backlog=backlog), end="")
+        print(inert(render(TEMPLATES[args.format], backlog=backlog)), end="")
     return 0
 
 

@@ -1,5 +1,4 @@
 import argparse
-import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +6,7 @@ from pathlib import Path
 from bot.converters.choice import Choice
 from bot.diff import BackendDiff, Diff, compare
 from bot.templates import render
-from bot.terminal import Line, show
+from bot.terminal import Line, show, show_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     diff = compare(_choice(args.old, args.backend), _choice(args.new, args.backend))
     if args.format == "json":
-        print(json.dumps(diff.to_dict(), indent=2))
+        show_json(diff.to_dict())
     elif args.format == "markdown":
         print(render("diff.md.j2", diff=diff), end="")
     else:

@@ -1,12 +1,11 @@
 import argparse
-import json
 from collections.abc import Iterator
 
 from bot.cli.options import add_converter_options, choice_from
 from bot.definitions import FRAMEWORK_NAMES
 from bot.definitions.types import Argument, Attribute, OpDefinition
 from bot.explain import SCHEMA, Explanation, backend_label, explain_name
-from bot.terminal import Line, show
+from bot.terminal import Line, show, show_json
 from bot.text import code, counted, listing
 
 
@@ -19,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     explanations = explain_name(args.op, choice_from(args).registries())
     if args.format == "json":
-        print(json.dumps({"schema": SCHEMA, "explanations": [each.to_dict() for each in explanations]}, indent=2))
+        show_json({"schema": SCHEMA, "explanations": [each.to_dict() for each in explanations]})
     else:
         show(list(_lines(explanations))[:-1])
     return 0

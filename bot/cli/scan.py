@@ -1,10 +1,9 @@
 import argparse
-import json
 from pathlib import Path
 
 from bot.cli.options import add_converter_options, add_request_options, choice_from, request_from
 from bot.scanning import scan_paths
-from bot.terminal import report_lines, show
+from bot.terminal import inert, report_lines, show, show_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,11 +16,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     report = scan_paths(args.models, choice_from(args), request_from(args))
     if args.format == "json":
-        print(json.dumps(report.to_dict(), indent=2))
+        show_json(report.to_dict())
     elif args.format == "markdown":
         from bot.templates import render
 
-        print(render("report.md.j2", report=report))
+        print(inert(render("report.md.j2", report=report)))
     else:
         show(report_lines(report))
     return max({"clear": 0, "blocked": 1, "unreadable": 2}[model.verdict] for model in report.models)

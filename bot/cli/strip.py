@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bot.models.graph import Unreadable
 from bot.strip import default_output, strip
+from bot.terminal import inert
 from bot.text import one_line
 
 
@@ -23,7 +24,7 @@ def run(args: argparse.Namespace) -> int:
             export = f" To export one: {result.command}" if result.command else ""
             print(one_line(f"optriage: {result.name}: {result.error}{export}"), file=sys.stderr)
         else:
-            print(*result.describe(), sep="\n")
+            print(*map(inert, result.describe()), sep="\n")
     if len(unreadable) < len(results):
         print("Also kept: the ops, how they connect, and all names, dtypes and shapes. Nothing else is in the file.")
         print(f"Wrote {one_line(str(output))} ({output.stat().st_size:,} bytes).")

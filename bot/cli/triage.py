@@ -1,5 +1,4 @@
 import argparse
-import json
 import os
 import re
 import sys
@@ -9,9 +8,9 @@ from bot.cli.options import add_converter_options, choice_from
 from bot.errors import UsageError
 from bot.github.events import DEFAULT_LOGIN, MARKER_PREFIX, Event, read_event
 from bot.github.labels import label_names
-from bot.github.runner import inert
 from bot.github.settings import REPOSITORY, access_with, choice_for
 from bot.github.triage import Outcome, Settings, answer_event, answer_issue
+from bot.terminal import inert, show_json
 from bot.text import code
 
 
@@ -41,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     outcome = _answer(args)
     outcome.report()
     if args.format == "json":
-        print(json.dumps(outcome.decision.to_dict(), indent=2).replace("##[", r"#\u0023["))  # a command to a runner
+        show_json(outcome.decision.to_dict())
     elif outcome.decision.reply:
         print(inert(re.sub(rf"^{MARKER_PREFIX}.*", "", outcome.decision.reply).strip()))
     else:

@@ -79,10 +79,6 @@ def parse_requirement(text: str) -> tuple[Converter, str | None]:
     raise UsageError(f"Unknown converter {code(text)}. Write NAME or NAME==VERSION, where NAME is {_names()}.")
 
 
-def recognise(folder: Path) -> Converter:
-    return locate(folder)[0]
-
-
 def locate(folder: Path) -> tuple[Converter, Path]:
     """The converter in a checkout, a package or a package's parent, and the root that its markers are relative to."""
     if not os.path.isdir(folder):  # noqa: PTH112  Path.is_dir raises on a name that is too long

@@ -1,6 +1,7 @@
 """A connection to GitHub's API that outlasts passing faults and rate limits."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +11,7 @@ from typing import TypeVar
 from github import Auth, Github, GithubException, RateLimitExceededException
 from requests import RequestException
 
-from bot.errors import OptriageError
+from bot.errors import OptriageError, UsageError
 from bot.text import code
 
 PAGE_SIZE = 100
@@ -30,10 +31,13 @@ class Client:
     def __init__(self, patience: float) -> None:
         """`patience` bounds the seconds spent waiting to retry, over all requests."""
         token = os.environ.get("GITHUB_TOKEN", "").strip()
+        address = (os.environ.get("GITHUB_API_URL") or "https://api.github.com").strip().rstrip("/")
+        if not re.match(r"https?://[^/]", address):
+            raise UsageError(f"GITHUB_API_URL must be an address such as https://api.github.com, not {code(address)}.")
         self.patience = patience
         self.github = Github(
             auth=Auth.Token(token) if token else None,
-            base_url=(os.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/"),
+            base_url=address,
             per_page=PAGE_SIZE,
             timeout=TIMEOUT,
             retry=None,  # PyGithub's own would resend a POST that GitHub has stored

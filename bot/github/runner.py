@@ -1,12 +1,12 @@
 """How a step of GitHub Actions reports: its summary, outputs and log."""
 
 import os
-import re
 import sys
 from pathlib import Path
 from typing import Literal
 
 from bot.registry import Location
+from bot.terminal import inert
 from bot.text import one_line
 
 MAX_SUMMARY_BYTES = 1_000_000  # above 1 MiB the runner drops the whole summary
@@ -21,11 +21,6 @@ def write_summary(markdown: str) -> None:
 
 def write_outputs(outputs: dict[str, str]) -> None:
     _append("GITHUB_OUTPUT", "".join(f"{name}={one_line(value)}\n" for name, value in outputs.items()).encode())
-
-
-def inert(text: str) -> str:
-    """`text` with no line that a runner would take as a command."""
-    return "\n".join(re.sub(r"^(\s*):(?=:)", r"\1: ", one_line(line)) for line in text.split("\n"))
 
 
 def log(text: str) -> None:

@@ -12,6 +12,7 @@ from bot.github.limit import past_limit
 from bot.github.related import related_to
 from bot.github.runner import write_outputs, write_summary
 from bot.threads.commands import triage_command
+from bot.threads.reading import Reading
 from bot.threads.thread import Thread
 from bot.triage import LABELS, Access, Decision, Evidence, decide, investigate
 from bot.triage.marker import is_reply
@@ -19,7 +20,7 @@ from bot.triage.marker import is_reply
 if TYPE_CHECKING:
     from bot.github.repository import Repository
 
-SILENCE = Decision(None, (), {"ops": [], "version": None, "opset": None, "links": []}, ())
+SILENCE = Decision(None, (), Reading().to_dict(), ())
 
 
 class Settings(NamedTuple):

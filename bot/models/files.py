@@ -24,9 +24,9 @@ _NAMED_AS_MODEL = re.compile(r"\.(pb|onnx)$", re.IGNORECASE)
 _COMPANION = re.compile(r"/(fingerprint|keras_metadata|(in|out)put_\d+)\.pb$", re.IGNORECASE)
 
 
-def read_path(path: Path, name: str | None = None) -> Iterator[Result]:
+def read_path(path: Path) -> Iterator[Result]:
     """Each model in a file, folder or archive, or the reason why there is none. Yields at least one result."""
-    name = name or Path(os.path.abspath(path)).name  # noqa: PTH100 - resolving would name a link's target
+    name = Path(os.path.abspath(path)).name  # noqa: PTH100 - resolving would name a link's target
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where permission is lacking
         return _guarded(name, _worth_reporting(name, _read_folder(path, name)))
     return _guarded(name, _read_file(path, name))

@@ -46,22 +46,6 @@ def meta_graph_of(proto: Any, model_format: Format) -> Any:
     return min(proto.meta_graphs, key=lambda meta: ("serve" not in (tags := meta.meta_info_def.tags), len(tags)))
 
 
-def inference_bytes(model: Model) -> bytes:
-    """A GraphDef for `import_graph_def`, with Placeholders for the constants whose values were not kept."""
-    meta_graph = meta_graph_of(model.proto, model.format)
-    graph_def = protos.message_class("tensorflow.GraphDef")()
-    graph_def.CopyFrom(meta_graph.graph_def if meta_graph else model.proto)
-    for nodes in (graph_def.node, *(function.node_def for function in graph_def.library.function)):
-        for node in nodes:
-            for key in [key for key in node.attr if node.attr[key].placeholder == protos.REMOVED_ATTRIBUTE]:
-                del node.attr[key]
-            if node.op in CONSTANT_OPS and tensor(node.attr["value"].tensor).values is None:
-                node.op = "Placeholder"
-                node.attr["shape"].shape.CopyFrom(node.attr["value"].tensor.tensor_shape)
-                del node.attr["value"]
-    return bytes(graph_def.SerializeToString())
-
-
 @cache
 def dtype_name(number: int) -> str | None:
     value = protos.descriptor("tensorflow.TensorProto").fields_by_name["dtype"].enum_type.values_by_number.get(number)

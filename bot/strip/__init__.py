@@ -67,7 +67,7 @@ def strip(path: Path, output: Path) -> list[Stripped | Unreadable]:
 def _check_output(path: Path, output: Path) -> None:
     exists = os.path.exists(output) and os.path.exists(path)  # noqa: PTH110 - Path.exists can raise
     if exists and (output.samefile(path) or output.resolve().is_relative_to(path.resolve())):
-        raise UsageError(f"writing {output} would overwrite the input; choose another --output")
+        raise UsageError(f"writing {output} would overwrite the input, or a file in it; choose another --output")
     if output.suffix.lower() != ".zip":
         raise UsageError(f"the output is a zip, so its name must end in .zip, unlike {output}")
 

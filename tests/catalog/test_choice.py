@@ -1,7 +1,7 @@
 import pytest
 
 from bot.converters import converters
-from bot.converters.choice import Choice, recognise
+from bot.converters.choice import Choice, locate
 from bot.converters.history import history
 from bot.errors import ModelError, RegistryError, UsageError
 from tests.catalog import sources
@@ -65,13 +65,13 @@ def test_an_installed_package_or_its_parent():
 
 def test_folders_with_no_converter_or_two(tmp_path):
     with pytest.raises(RegistryError, match="not a folder"):
-        recognise(tmp_path / "absent")
+        locate(tmp_path / "absent")
     sources.write(tmp_path, sources.files() | {"tf2onnx/tfonnx.py": "", "docs/index.md": ""})
     with pytest.raises(RegistryError, match="does not hold"):
-        recognise(tmp_path / "docs")
+        locate(tmp_path / "docs")
     with pytest.raises(UsageError, match="onnx2tf and tf2onnx"):
-        recognise(tmp_path)
-    assert recognise(tmp_path / "tf2onnx").name == "tf2onnx"
+        locate(tmp_path)
+    assert locate(tmp_path / "tf2onnx")[0].name == "tf2onnx"
 
 
 def test_an_edited_source_is_read_again(tmp_path):

@@ -1,13 +1,19 @@
 import json
 import os
 import pty
+import re
+import shlex
+import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 import tensorflow as tf
 
 from bot import scan
+from bot.findings import Fix, ModelReport, Report
+from bot.terminal import report_lines, show, show_json
 from tests.analyzers.builders import write_graphdef
 from tests.support import optriage
 
@@ -75,3 +81,30 @@ def test_a_plain_scan_imports_nothing_heavy(blocked):
     modules = set(run.stdout.splitlines()[-1].split())
     assert "bot.scanning" in modules
     assert modules.isdisjoint({"tensorflow", "onnx", "onnxruntime", "numpy", "jinja2", "rich", "requests", "github"})
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "said"),
+    [
+        ("{} >/dev/full", 2, "optriage: [Errno 28] No space left on device\n"),
+        ("{} >&-", 1, ""),
+        ("PYTHONIOENCODING=cp1252 {}", 1, ""),
+    ],
+)
+def test_an_odd_call_ends_without_a_traceback(blocked, tmp_path, line, status, said):
+    model = shutil.copy(blocked, tmp_path / "模型.pb")
+    command = line.format(shlex.join([sys.executable, "-m", "bot", "scan", str(model)]))
+    run = subprocess.run(command, shell=True, capture_output=True, text=True, check=False)
+    assert (run.returncode, run.stderr) == (status, said)
+
+
+def test_a_name_cannot_put_a_runners_command_in_the_output(capsys):
+    fix = Fix("Cut it:", "convert --outputs 'a\n::warning::injected'")
+    show(report_lines(Report((ModelReport("model", None, fixes=(fix,), error="Cut."),))))
+    show_json({"name": "##[warning]"})
+    output = capsys.readouterr().out
+    assert "injected" in output and not re.search(r"(?m)^\s*::|##\[", output)
+
+
+def test_the_version_is_the_distributions():
+    assert optriage("--version").stdout == f"optriage {version('optriage')}\n"

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from bot.github import action, runner
 from bot.inference import NO_TENSORFLOW
+from bot.terminal import inert
 from tests.github.cases import MODEL, copy_of_tf2onnx, log_of, small_tf2onnx
 from tests.rig.front import refusal
 from tests.rig.runner import ACTION, run_action
@@ -152,5 +153,5 @@ def test_a_long_summary_is_cut_by_bytes(tmp_path, monkeypatch):
 
 @given(st.lists(st.sampled_from([":", "::", "#", "##[", "[", " ", "\t", "\n", "\r", "\x85", "\xa0", "a"])).map("".join))
 def test_no_log_line_is_a_command(text):
-    lines = runner.inert(text).splitlines()
+    lines = inert(text).splitlines()
     assert not any(line.lstrip().startswith("::") or "##[" in line for line in lines)

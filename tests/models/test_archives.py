@@ -63,7 +63,7 @@ def test_a_folder_reads_like_an_archive(tmp_path):
     zipfile.ZipFile(io.BytesIO(zipped(SAVED_MODEL))).extractall(tmp_path)
     os.mkfifo(tmp_path / "pipe.pb")
     (tmp_path / "loop").symlink_to(tmp_path)
-    assert summary(read_path(tmp_path, "a")) == [("a/net/saved_model.pb", "saved_model", True)]
+    assert summary(read_path(tmp_path)) == [(f"{tmp_path.name}/net/saved_model.pb", "saved_model", True)]
 
 
 @pytest.mark.parametrize("pack", [zipped, tarred])

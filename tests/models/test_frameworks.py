@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import bot.models.onnx
-import bot.models.tensorflow
 from bot.models.files import read_path
 from bot.models.graph import Tensor
 from bot.models.limits import MAX_VALUES
@@ -70,17 +69,6 @@ def test_onnx_initializers(array, raw, as_text):
     tensor = onnx.helper.make_tensor("c", dtype, array.shape, array.tobytes() if raw else array.ravel(), raw)
     graph = onnx.helper.make_graph([onnx.helper.make_node("Identity", ["c"], ["y"])], "g", [], [], [tensor])
     assert read_one(saved(onnx.helper.make_model(graph), as_text)).graph.tensors["c"] == expected(array)
-
-
-def test_tensorflow_infers_shapes_without_the_weights():
-    with tf.Graph().as_default() as graph:
-        product = tf.matmul(tf.compat.v1.placeholder(tf.float32, [6, 100]), np.ones((100, 50), np.float32))
-        tf.reshape(product, [3, -1], name="y")
-    data = bot.models.tensorflow.inference_bytes(read_one(graph.as_graph_def().SerializeToString()))
-    with tf.Graph().as_default() as imported:
-        tf.import_graph_def(tf.compat.v1.GraphDef.FromString(data), name="")
-    assert len(data) < 1000
-    assert imported.get_tensor_by_name("y:0").shape == (3, 100)
 
 
 def test_onnx_infers_shapes_without_the_weights():
