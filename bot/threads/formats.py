@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from bot.converters import converters
-from bot.definitions import op_names
+from bot.definitions import definition, op_names
 from bot.models.graph import Framework
 from bot.registry import Registry
 
@@ -43,6 +43,8 @@ class Logs(NamedTuple):
     banners: Mapping[str, str] = {}  # patterns for the "version" and "opset" that a run prints
     options: Mapping[str, str] = {}  # for a command's "inputs", "outputs", "signature" and "backend"
     model_formats: Mapping[str, str] = {}  # for the option that says how the model is stored, by `Model.format`
+    other_formats: Mapping[str, str] = {}  # by the prefix of their ops, the formats that it reads and optriage does not
+    opset_advice: Callable[[int], str] = "opset {}".format  # what to retry with
     refusals: str | None = None  # for errors that a model would explain, and that name no op
     backend_option: str | None = None
 
@@ -90,14 +92,20 @@ def tensorflow_errors(text: str) -> Iterator[Mention]:
 def leftover_tensorflow_ops(text: str) -> Iterator[Mention]:
     """The ops that a converter copied into its result, as onnxruntime, TensorRT and ONNX's checker report them."""
     patterns = (
-        rf"No (?:Op|Schema|Op or Function) registered for '?{OP}'?\swith domain_version",
-        rf"Fatal error: (?:[\w.]{{0,40}}:)?{OP}(?:\(-?\d{{1,4}}\))?\sis not a registered function",
+        rf"No (?:Op|Schema|Op or Function) registered for '?{OP}'?\swith domain_version(?: of (?P<opset>\d\d?))?",
+        rf"Fatal error: (?:(?:ai\.onnx)?:)?{OP}(?:\(-?\d{{1,4}}\))?\sis not a registered function",
     )
     for pattern in patterns:
-        for mention in named(pattern, text, "missing", "tensorflow"):
-            # An op that only ONNX defines was converted, and the runtime is too old for it.
-            if mention.op in op_names("tensorflow") or mention.op not in op_names("onnx"):
-                yield mention
+        for match in matches(pattern, text):
+            op, opset = match["op"], int(match.groupdict().get("opset") or 0)
+            # Then the op was converted, and the runtime is too old for it.
+            is_onnx = op in op_names("onnx") and (op not in op_names("tensorflow") or definition("onnx", op, opset, ""))
+            if not is_onnx:
+                yield Mention(op, "missing", "tensorflow")
+    # Only TensorFlow names a type attribute so.
+    for mention in named(rf"Unrecognized attribute: T[a-z]{{0,9}} for operator\s{OP}", text, "missing", "tensorflow"):
+        if mention.op in op_names("tensorflow"):
+            yield mention
     # TensorRT lacks many of ONNX's own ops, which is not the converter's doing.
     for mention in named(rf"No importer registered for op: {OP}", text, "missing", "tensorflow"):
         if mention.op in op_names("tensorflow") and mention.op not in op_names("onnx"):

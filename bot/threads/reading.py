@@ -12,7 +12,7 @@ from bot.threads.commands import TriageCommand, triage_command
 from bot.threads.formats import Logs, Mention, logs_of, matches
 from bot.threads.links import GITHUB, URL, Link, find_links
 from bot.threads.plain import plain
-from bot.threads.prose import requested_ops
+from bot.threads.prose import OTHER_TOOL, requested_ops
 from bot.threads.thread import Thread, visible
 from bot.threads.topic import Topic, topic
 from bot.threads.versions import stated_opset, stated_version
@@ -95,7 +95,12 @@ def _passages(thread: Thread, server_url: str, attached_logs: Mapping[str, str])
             yield _Passage(printed, "", "")
             continue
         own = URL.sub("", QUOTE.sub("", body) if number else body)  # a comment may quote anyone, the bot included
-        yield _Passage(printed, "\n".join(map(plain, [own, *logs])), LOG_LINE.sub("", plain(CODE_BLOCK.sub("", own))))
+        yield _Passage(printed, "\n".join(map(plain, [own, *logs])), _prose(own))
+
+
+def _prose(markdown: str) -> str:
+    text = re.sub(r"`[^`\n]*+`", lambda span: LOG_LINE.sub("", span[0]), CODE_BLOCK.sub("", markdown))
+    return LOG_LINE.sub("", plain(text))
 
 
 def _read_as(converter: str, registry: Registry, title: str, passages: list[_Passage]) -> Reading:
@@ -136,7 +141,9 @@ def _read_as(converter: str, registry: Registry, title: str, passages: list[_Pas
 
 
 def _requests(logs: Logs, title: str, passages: list[_Passage], said: str, logged: list[Mention]) -> list[Mention]:
-    texts = [(title, True), *((passage.prose, False) for passage in passages)]
+    texts = [(title, True)]
+    if not OTHER_TOOL.search(title):  # else "X is not supported" is said of that tool
+        texts += [(passage.prose, False) for passage in passages]
     frameworks = dict.fromkeys(mention.framework for mention in logged) or logs.frameworks(said)
     found: dict[str, Mention] = {}
     for loosely in (False,) if logged else (False, True):

@@ -30,7 +30,8 @@ RESULTS = re.compile(
 )
 SUCCEEDED = re.compile(
     r"(?i)successfully (?:conver|export)|\b(?:conver|export|import)\w{0,5} (?:itself )?(?:is |was |went )?"
-    r"(?:fine|succe|ok\b|correctly|properly|cleanly|complete|work(?:s|ed))"
+    r"(?:fine|succe|ok\b|correctly|properly|cleanly|complete|finish|work(?:s|ed)|and (?:runs|works|loads))"
+    r"|\b(?:converted|generated|resulting) (?:\w{1,12} )?(?:model|file|graph)|\bafter (?:the )?conver"
 )
 SPEED = re.compile(r"(?i)\bslow|latency|\bspeed\b|performance|遅い|很慢")
 TROUBLE = re.compile(r"(?i)error\b|exception|\bfail|\babort|\bcrash|\bstops\b|unsupported|not supported|\bblock|错误")
@@ -54,5 +55,6 @@ def topic(title: str, body: str) -> Topic:
         (QUESTION, title, "aside"),
         (TROUBLE, f"{title}\n{body}", "failure"),
         (SUCCEEDED, body, "aside"),
+        (SPEED, body, "aside"),
     )
     return next((subject for pattern, text, subject in signs if pattern.search(text)), "unstated")

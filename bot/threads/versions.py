@@ -2,30 +2,35 @@
 
 import re
 
-VERSION = r"['\"]?v?(\d{1,3}\.\d{1,3}(?:\.\d{1,3})?(?:\.?(?:dev|rc|post|a|b)\d{1,6}|\.dev)?)(?!\.?\d)"
+VERSION = r"['\"]?v?(\d{1,3}\.\d{1,3}(?:\.\d{1,3})?(?:\.?(?:dev|rc|post|a|b)\d{1,6}|\.dev)?)(?!\.?\d|\.[x*])"
 HINT = r"(?: ?\([^()\n]{0,60}\))?"  # a template's "(e.g. 1.11)"
 LABEL = r"(?:versione?|versión|versão|ver\.?|версия|версии|版本号?|バージョン|버전)"
 # An opset that an error asks for, or a release that was fine, is not the one in use.
 NOT_IN_USE = re.compile(
     r"(?i)\b(?:until|requires?|needs?|least|maximum|minimum|since|added in|introduced in|up to|e\.g\.|worked|works"
-    r"|was fine|fixed in|upgrade to|upgrading from|upgraded from)\b[^.,;:\n]{0,24}$"
+    r"|was fine|fixed in|upgrade to|upgrading from|upgraded from)\b[^.,;:\n]{0,24}\Z"
 )
 WAS_FINE = re.compile(r"(?i) (?:worked|works|was fine|converts? (?:it )?fine|converted)")
-OPSET_OPTION = r"(?i)(?:--opset[ =\n]|(?<![a-z_])(?:target_)?opset(?:_version)? ?= ?)['\"]?(\d{1,2})\b"
+OPSET_OPTION = (
+    r"(?i)(?:--opset(?:[ =\n]| [\\^]\n|['\"], )|(?<![a-z_])(?:target_)?opset(?:_version)? ?= ?)['\"]?(\d{1,2})\b"
+)
+OPSET_IN_MODEL = (
+    r"""(?:make_op(?:erator)?setid\(['"](?:ai\.onnx)?['"], ?|\bai\.onnx v|opset_import ?: ?\[ ?"" ?: ?)(\d\d?)\b"""
+)
 OPSET_IN_PROSE = (
-    rf"(?i)(?<![a-z_])op_?set(?:[ _]{LABEL})?{HINT}"
+    rf"(?i)(?<![a-z_])op_?set(?:[ _]{LABEL}|[ _]import| number)?{HINT}"
     r"(?: ?[:|] ?| is | of |[ -]?|(?<=version)\n|:\n)v?(\d{1,2})(?!\d|\.\d)"
 )
 
 
 def stated_version(text: str, names: str) -> str | None:
     name = rf"(?<![a-z0-9])(?:{names})"
-    labelled = rf"{name}(?:'s| in)?[ _.的の]?_{{0,2}}{LABEL}_{{0,2}}(?: number)?{HINT}"
+    labelled = rf"{name}(?:'s|,| in| na| en| at)?[ _.的の]{{0,2}}_{{0,2}}{LABEL}_{{0,2}}(?: number)?{HINT}"
     patterns = (
         rf"{labelled}(?: ?[:=|是为は] ?| is |)\)?\s?(?:version: )?{VERSION}",
         rf"{name}(?:\nVersion: |c? (?:-V|--version)\n){VERSION}",  # `pip show`, and the command's own answer
-        rf"{name}(?: ?(?:==?|[:|@(]) ?| is | |-|(?<![ -]) ?(?=v)){VERSION}",
-        rf"{VERSION} of {name}",
+        rf"{name}(?: ?(?:[=~]?=|[:|@(]) ?| is | |-|(?<![ -]) ?(?=v)){VERSION}",
+        rf"{VERSION} (?:of|de|von|di|do) (?:the )?{name}",
         rf"{name} in \S{{1,300}} \({VERSION}\)",  # pip's "Requirement already satisfied"
     )
     return next((found for pattern in patterns for found in _in_use(f"(?i){pattern}", text)), None)
@@ -35,6 +40,7 @@ def stated_opset(text: str) -> int | None:
     found = (
         _in_use(OPSET_OPTION, text)[-1:]
         or _in_use(OPSET_IN_PROSE, text)
+        or re.findall(OPSET_IN_MODEL, text)
         or re.findall(r"with domain_version of (\d{1,2})\b", text)
     )
     return int(found[0]) or None if found else None

@@ -24,7 +24,10 @@ from bot.threads.reading import Reading
 # avoidable: a handler is the wrong fix. unknown: the text alone does not explain the failure.
 Status = Literal["missing", "constraint", "opset", "custom", "avoidable", "supported", "unknown"]
 ASKED_OPSET = re.compile(r"(?:opset ?< ?|until opset |[Oo]pset (?=\d\d? (?:is )?(?:required|needed)))(\d\d?)\b")
-COMMON_STEMS = {"attri", "cases", "input", "must", "outpu", "some", "tenso", "than", "that", "value", "when", "with"}
+COMMON_STEMS = {
+    *("attri", "cases", "dimen", "input", "must", "only", "outpu", "shape", "some", "tenso", "than", "that", "type"),
+    *("value", "when", "with"),
+}
 UNINFORMATIVE = re.compile(r"the handler's check on|the number of (?:in|out)puts")
 OLDEST_OPSET = 7  # that a converter's user can target
 
@@ -49,15 +52,24 @@ class Answer(NamedTuple):
         """The constraints that tell a reader something."""
         return [constraint for constraint in self.constraints if not UNINFORMATIVE.match(constraint.text)]
 
+    @property
+    def suspects(self) -> list[Constraint]:
+        """The limits that share a word with the error."""
+        error = _stems((self.mention.error or "").replace("dynamic", "constant"))
+        return [limit for limit in self.limits if _stems(limit.text) & error]
+
 
 def answer(mention: Mention, reading: Reading, registries: Sequence[Registry], offline: bool) -> Answer:
     readers = [registry for registry in registries if registry.framework in (None, mention.framework)]
     if not readers:
         registry, framework = registries[0], FRAMEWORK_NAMES[mention.framework]
+        if fix := wrong_fix(mention.op, mention.framework):  # no other converter would take it either
+            return Answer(mention, "avoidable", registry, fix.reason, fix.advice)
         summary = f"comes from a {framework} model, for which {registry.label} has no frontend"
         return Answer(mention, "unknown", registry, summary, "Convert the model to ONNX first, and import that.")
     if mention.cause == "refused":  # a handler's own message may spell its op loosely
-        mention = mention._replace(op=spelling(mention.op, op_names(mention.framework)) or mention.op)
+        op = spelling(mention.op, op_names(mention.framework)) or mention.op
+        mention = mention._replace(op=next((name for name in (op, f"{op}V2") if readers[0].supports(name)), op))
     default = readers[0]
     # First the backend that printed the message, or else one that had the op in the reporter's release.
     readers.sort(key=lambda r: (r.backend != (mention.backend or reading.backend), not _had_handler(mention, r)))
@@ -69,20 +81,23 @@ def answer(mention: Mention, reading: Reading, registries: Sequence[Registry], o
     result = _handled(mention, able, offline)
     option = reading.converter and logs_of(reading.converter).backend_option
     if option and (able is not readers[0] or not default.supports(mention.op)):
-        advice = f"Its handler is in the {code(able.backend)} backend: pass {code(f'{option} {able.backend}')}."
         if able is not readers[0]:
+            advice = f"Its handler is in the {code(able.backend)} backend: pass {code(f'{option} {able.backend}')}."
             summary = f"is not handled by the {code(readers[0].backend)} backend"
             return Answer(
                 mention, "supported", able, summary, advice, result.since, is_older(mention.version, result.since)
             )
+        advice = f"The default backend of {default.label} lacks it, so pass {code(f'{option} {able.backend}')}."
         return result._replace(advice=f"{result.advice or ''} {advice}".strip())
     return result
 
 
-def older_release(version: str | None, registry: Registry, offline: bool) -> Choice | None:
-    """The reporter's release, if it was published and is not the current source."""
+def older_release(
+    version: str | None, registry: Registry, offline: bool, *, is_checkout: bool = False
+) -> Choice | None:
+    """The reporter's release, if it was published before the current source. A checkout keeps its last one's number."""
     known = version in history(registry.converter).releases and registry.converter in converters()
-    if not known or version == registry.version:
+    if not known or is_older(registry.version, version) or (version == registry.version and not is_checkout):
         return None
     return Choice(f"{registry.converter}=={version}", offline=offline)
 
@@ -112,9 +127,10 @@ def _unhandled(mention: Mention, registry: Registry) -> Answer:
         return Answer(mention, "opset", registry, f"is {finding.message}", finding.advice)
     if fix := wrong_fix(op, mention.framework):
         return Answer(mention, "avoidable", registry, fix.reason, fix.advice)
-    if op.startswith("TFL_"):
-        advice = "If you have the TensorFlow model that it came from, convert that."
-        return Answer(mention, "unknown", registry, f"is a TFLite op with no handler in {registry.label}", advice)
+    formats = logs_of(registry.converter).other_formats if registry.converter in converters() else {}
+    if name := next((name for prefix, name in formats.items() if op.startswith(prefix)), None):
+        advice = f"If you have the {FRAMEWORK_NAMES[mention.framework]} model that it came from, convert that."
+        return Answer(mention, "unknown", registry, f"is a {name} op with no handler in {registry.label}", advice)
     if fix := custom_op(op, mention.framework, registry.converter):
         return Answer(mention, "custom", registry, fix.reason, fix.advice)
     return Answer(mention, "missing", registry, f"has no handler in {registry.label}")
@@ -132,7 +148,7 @@ def _handled(mention: Mention, registry: Registry, offline: bool) -> Answer:
     known = Answer(mention, "supported", registry, "", since=since, constraints=constraints)
     if mention.cause == "refused":
         return _refused(known, opset, needed, offline)
-    if mention.cause == "variant":
+    if mention.cause == "variant" and not is_older(version, since):
         summary = f"has a handler in {registry.label}, which may not cover every use"
         return known._replace(status="constraint", summary=summary)
     at_opset = f"It needs opset {needed} or higher." if needed else None
@@ -161,6 +177,9 @@ def _handled_in_their_release_too(known: Answer, opset: int | None, offline: boo
     handler = theirs and opset and theirs.first_handler(op, opset)
     advice = f"Or stay on {version} and use opset {handler.since}." if handler else None
     summary = f"has a handler{f' at opset {opset}' if opset else ''} in {registry.label}"
+    if not theirs:
+        advice = f"I could not check your {version}, so upgrading may or may not help."
+        return known._replace(status="unknown", summary=summary, advice=advice, upgrade=True)
     return known._replace(summary=summary, advice=advice, upgrade=True)
 
 
@@ -183,18 +202,18 @@ def _refused(known: Answer, opset: int | None, needed: int | None, offline: bool
         if lifted := _lifted(earlier, known.constraints):
             advice = f"Upgrading may help, as {registry.label} lifts a limit of {theirs.version}: {lifted}."
             return known._replace(advice=advice, upgrade=True)
+    if is_older(mention.version, registry.version) and not known.suspects:
+        return known._replace(advice=f"You are on {mention.version}; try {registry.version} if you can.")
     return known
 
 
 def _lifted(before: Answer, remaining: Sequence[Constraint]) -> str | None:
-    """A limit that is gone, and that shares a word with the error."""
-    error = _stems((before.mention.error or "").replace("dynamic", "constant"))
     kept = {constraint.text for constraint in remaining}
-    return next((limit.text for limit in before.limits if limit.text not in kept and _stems(limit.text) & error), None)
+    return next((limit.text for limit in before.suspects if limit.text not in kept), None)
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:5] for word in re.findall(r"(?<![\w/])[a-z]{4,}+(?![\w/])", text.lower())} - COMMON_STEMS
+    return {word[:5] for word in re.findall(r"(?<![\w/])[a-z][a-z_]{3,}+(?![\w/])", text.lower())} - COMMON_STEMS
 
 
 def _their_registry(known: Answer, offline: bool) -> Registry | None:

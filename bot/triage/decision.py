@@ -6,9 +6,13 @@ from typing import Any, NamedTuple, get_args
 
 from bot.analyzers.advice import upgrade_command
 from bot.converters import converters
+from bot.converters.history import first_release, history
 from bot.findings import Fix
+from bot.registry import Registry
 from bot.templates import render, sentence, tidy
+from bot.text import code
 from bot.threads.access import OFFLINE, STRIP_HINT
+from bot.threads.formats import logs_of
 from bot.threads.thread import Thread
 from bot.triage.answers import Answer, Status, is_older
 from bot.triage.evidence import Evidence
@@ -35,12 +39,11 @@ LABEL_BY_STATUS = {
 
 
 class Related(NamedTuple):
-    """Another issue or a pull request about the same op."""
+    """Another open issue or pull request about the same op."""
 
     op: str
     number: int
     is_pull_request: bool = False
-    is_open: bool = True
 
 
 class Decision(NamedTuple):
@@ -74,7 +77,8 @@ def _wants_model(evidence: Evidence) -> bool:
         return False
     if not evidence.answers:
         return bool(evidence.reading.hides_an_op or evidence.reading.command or reasons)
-    return any(a.mention.cause == "refused" and a.constraints and not (a.opset or a.upgrade) for a in evidence.answers)
+    refused = [answer for answer in evidence.answers if answer.mention.cause == "refused" and answer.constraints]
+    return any(not (answer.opset or answer.upgrade or answer.suspects) for answer in refused)
 
 
 def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) -> str:
@@ -85,7 +89,7 @@ def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) ->
         is_shared = answer.status in ("avoidable", "unknown")  # the five ops of one loop are one problem
         groups.setdefault(answer.summary if is_shared else answer.op, []).append(answer)
     values = {
-        "marker": marker(evidence.missing_ops),
+        "marker": marker(evidence.missing_ops, evidence.backend),
         "evidence": evidence,
         "scans": sorted(evidence.scans, key=lambda s: (not s.report.blockers, not s.outgrown, bool(s.report.error))),
         "answers": answers,
@@ -110,17 +114,31 @@ def _fix(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
         return None
     steps, commands = [], []
     outdated = [answer for answer in answers if answer.upgrade]
-    is_outgrown = any(scan.outgrown for scan in evidence.scans)
-    if outdated or is_outgrown:
+    outgrown = [(op, scan.report.registry) for scan in evidence.scans for op in scan.outgrown if scan.report.registry]
+    if any(not _is_released(op, registry, reading.version) for op, registry in outgrown):
+        steps.append(f"install {converter.name} from this repository, as no release that I know of has the fix")
+    elif outdated or outgrown:
         steps.append("install a newer release" if reading.version else "upgrade if your release is older")
-        floor = None if is_outgrown else _oldest_sufficient(outdated)
+        floor = None if outgrown else _oldest_sufficient(outdated)
         commands.append(upgrade_command(converter.name, floor))
+    option = logs_of(converter.name).backend_option
+    if option and outgrown and (backend := outgrown[0][1].backend) != evidence.registry.backend:
+        steps.append(f"pass {code(f'{option} {backend}')}")
     if opset := max((answer.opset or 0 for answer in answers), default=0):
-        steps.append(f"retry with opset {opset}, which your runtime must accept too")
         request = reading.request._replace(opset=opset)
-        commands += filter(None, [converter.pipeline.command(evidence.registry, reading.model_format, request)])
+        # A command for another kind of model than the reporter's would not run.
+        command = reading.model_format and converter.pipeline.command(evidence.registry, reading.model_format, request)
+        setting = f"opset {opset}" if command else logs_of(converter.name).opset_advice(opset)
+        steps.append(f"retry with {setting}, which your runtime must accept too")
+        commands += [command] if command else []
     text = f"{sentence(', then '.join(steps))}{':' if commands else '.'}"
     return Fix(text, "\n".join(commands)) if steps else None
+
+
+def _is_released(op: str, registry: Registry, reporters_version: str | None) -> bool:
+    """Whether a later release than the reporter's has the op."""
+    has_later = history(registry.converter).releases[-1] != reporters_version
+    return has_later and bool(first_release(registry.converter, op, registry.backend))
 
 
 def _oldest_sufficient(outdated: Sequence[Answer]) -> str | None:

@@ -39,6 +39,12 @@ class Evidence(NamedTuple):
         return {a.op: a.status for a in self.answers} | outgrown | {f.op: _status(f) for f in blockers}
 
     @property
+    def backend(self) -> str | None:
+        """The one that a model's missing ops are missing from. An op in a log is missing only if every one lacks it."""
+        lacking = (model.registry for model in self.models if any(f.needs_handler for f in model.blockers))
+        return next((r.backend for r in lacking if r and r.backend not in (r.converter, "list")), None)
+
+    @property
     def missing_ops(self) -> tuple[str, ...]:
         return tuple(op for op, status in self.statuses.items() if status == "missing")
 
@@ -117,7 +123,8 @@ def _job(link: Link, reading: Reading, choice: Choice, access: Access) -> Job:
     if any(registry.backend == reading.backend for registry in registries):
         choice = choice._replace(backend=reading.backend)
     current = next((registry for registry in registries if registry.converter == reading.converter), None)
-    theirs = older_release(reading.version, current, choice.offline) if current else None
+    is_checkout = choice.source is not None
+    theirs = older_release(reading.version, current, choice.offline, is_checkout=is_checkout) if current else None
     return Job(link, access, choice, reading.request, theirs)
 
 

@@ -8,9 +8,9 @@ VERSION = 1
 MAX_OPS = 50
 
 
-def marker(missing_ops: Iterable[str]) -> str:
+def marker(missing_ops: Iterable[str], backend: str | None = None) -> str:
     names = [op for op in missing_ops if re.fullmatch(r"\w{1,80}", op, re.ASCII)]
-    return f"{PREFIX}v{VERSION} missing={','.join(names[:MAX_OPS])} -->"
+    return f"{PREFIX}v{VERSION} missing={','.join(names[:MAX_OPS])}{f' backend={backend}' if backend else ''} -->"
 
 
 def is_reply(comment: str) -> bool:
@@ -20,5 +20,15 @@ def is_reply(comment: str) -> bool:
 
 def missing_ops(reply: str) -> tuple[str, ...]:
     """The ops for which that reply offered `/scaffold`."""
-    field = re.search(r" missing=([\w,]+)", reply.partition("-->")[0], re.ASCII)
-    return tuple(field[1].split(",")) if field else ()
+    names = _field("missing", reply)
+    return tuple(names.split(",")) if names else ()
+
+
+def backend_of(reply: str) -> str | None:
+    """The backend that lacks those ops, if another may have them."""
+    return _field("backend", reply)
+
+
+def _field(name: str, reply: str) -> str | None:
+    field = re.search(rf" {name}=([\w,-]+)", reply.partition("-->")[0], re.ASCII)
+    return field and field[1]

@@ -15,7 +15,7 @@ from bot.converters.prepared import Request
 from bot.errors import OptriageError, UsageError
 from bot.findings import ModelReport
 from bot.models.files import read_stream
-from bot.models.graph import Model, Unreadable
+from bot.models.graph import Framework, Model, Unreadable
 from bot.scanning import scan_model
 from bot.text import code
 from bot.threads.access import DownloadError
@@ -74,18 +74,28 @@ def _scan_within_limits(model: Model | Unreadable, job: Job) -> Scan | Skipped:
 
 
 def _scan(model: Model | Unreadable, job: Job) -> Scan:
+    if job.reporters_choice and isinstance(model, Model):
+        job = _on_one_backend(job, job.reporters_choice, model.framework)
     report = _scan_as_asked(model, job.choice, job.request)
     outgrown: list[str] = []
     if job.reporters_choice and not report.error:
-        try:
-            theirs = _scan_as_asked(model, job.reporters_choice, job.request).blockers
-        except OptriageError:  # their release cannot be had
-            theirs = []
+        theirs = _scan_as_asked(model, job.reporters_choice, job.request).blockers
         still_blocking = {finding.op for finding in report.blockers}
         outgrown = [finding.op for finding in theirs if finding.op not in still_blocking]
     # The reply needs a registry's name and links; its handlers hold functions, which cannot be pickled.
     registry = report.registry and replace(report.registry, handlers={}, facts={})
     return Scan(report._replace(registry=registry), tuple(dict.fromkeys(outgrown)))
+
+
+def _on_one_backend(job: Job, theirs: Choice, framework: Framework) -> Job:
+    """Both releases are judged by the backend that the reporter ran, where the current source still has it."""
+    try:
+        backend = job.choice.backend or theirs.registry(framework).backend
+    except OptriageError:  # their release cannot be had
+        return job._replace(reporters_choice=None)
+    if all(registry.backend != backend for registry in job.choice.registries()):
+        return job
+    return job._replace(choice=job.choice._replace(backend=backend), reporters_choice=theirs._replace(backend=backend))
 
 
 def _scan_as_asked(model: Model | Unreadable, choice: Choice, request: Request) -> ModelReport:

@@ -17,7 +17,8 @@ ATTACHMENTS = "https://github.com/user-attachments/files/1"
 def triage(body, *comments, title="Conversion fails", converter="tf2onnx", previous=None, related=(), **access):
     posts = [post if isinstance(post, Post) else Post(post) for post in (body, *comments)]
     thread = Thread(title, tuple(posts), previous)
-    evidence = investigate(thread, Choice(converter, offline=True), Access(**{"offline": True, **access}))
+    choice = Choice(converter, access.pop("source", None), access.pop("registry_file", None), offline=True)
+    evidence = investigate(thread, choice, Access(**{"offline": True, **access}))
     return decide(thread, evidence, related)
 
 

@@ -1,12 +1,15 @@
 import gzip
+import shutil
 import zipfile
 
 import pytest
 
+from bot.converters import converters
+from bot.converters.releases import release_source
 from bot.threads.access import Limits
 from bot.threads.thread import Post
 from bot.triage import Related
-from bot.triage.marker import is_reply, missing_ops
+from bot.triage.marker import backend_of, is_reply, missing_ops
 from tests.support import SHARED, needs_shared
 from tests.threads.support import ATTACHMENTS, banner, missing, onnx_model, text_graph, triage
 
@@ -35,7 +38,7 @@ def attach(tmp_path):
         (banner("1.8.5", 9) + missing("Round"), "already-supported", ["at opset 9 in tf2onnx", "use opset 11"]),
         (missing("Erfc"), "unsupported-op", ["has no handler", "`/scaffold Erfc`", "refuse to load"]),
         (missing("MyKernel"), "custom-op", ["custom op", "--custom-ops MyKernel"]),
-        (REFUSED, "op-constraint", ["`flip`", "constant", "tensor.py#L", "optriage strip"]),
+        (REFUSED, "op-constraint", ["`flip`", "constant", "tensor.py#L"]),
     ],
 )
 def test_each_kind_of_answer(log, label, phrases):
@@ -43,7 +46,28 @@ def test_each_kind_of_answer(log, label, phrases):
     assert decision.labels[0] == label
     assert [phrase for phrase in phrases if phrase not in decision.reply] == []
     assert ("/scaffold" in decision.reply) == (label == "unsupported-op")
-    assert ("optriage strip" in decision.reply) == (label == "op-constraint")
+    assert "optriage strip" not in decision.reply
+
+
+def test_a_model_is_asked_for_where_the_error_matches_no_requirement():
+    decision = triage(banner("1.16.1", 15) + REFUSED.replace("'axis' must be Const", "list index out of range"))
+    assert decision.labels == ("op-constraint", "needs-model")
+    assert "You are on 1.16.1; try " in decision.reply
+
+
+def test_a_whole_command_is_given_only_for_the_reporters_kind_of_model():
+    log = banner("1.17.0", 15) + missing("TensorScatterAdd")
+    assert "tf2onnx.convert --checkpoint" in triage(f"--checkpoint m.meta\n{log}").reply
+    assert "tf2onnx.convert" not in triage(f"--keras m.h5\n{log}").reply
+
+
+def test_advice_for_a_custom_op_is_safe_to_paste_into_a_shell():
+    assert "--custom-ops 'Addons>Resampler:DOMAIN'" in triage(missing("Addons>Resampler")).reply
+
+
+def test_an_unfrozen_graph_is_called_so_where_its_frontend_is_gone():
+    reply = triage("The following operators are not implemented: {'VariableV2', 'Assign'}", converter="tvm").reply
+    assert "**`Assign` and `VariableV2`: each holds variable state" in reply
 
 
 @needs_shared
@@ -136,7 +160,7 @@ def test_triage_rescans_with_its_options(attach):
 
 
 def test_options_of_another_model_are_left_out(attach):
-    reply = attach({"net.pb.txt": text_graph("Erfc")}, "--opset 99 --outputs elsewhere:0").reply
+    reply = attach({"net.pb.txt": text_graph("Erfc")}, "--opset 13 --outputs elsewhere:0").reply
     assert "1 blocker" in reply
     assert "I left out the options" in reply
 
@@ -145,6 +169,52 @@ def test_a_model_that_only_the_reporters_release_fails_on_means_upgrade(attach):
     decision = attach({"net.pb.txt": text_graph("OnesLike")}, "I use tf2onnx 1.8.5.")
     assert "**Upgrade: your tf2onnx 1.8.5 cannot convert `OnesLike`" in decision.reply
     assert decision.labels == ("already-supported",)
+
+
+def test_a_model_is_judged_by_the_backend_that_the_reporter_ran(attach):
+    files = {"m.onnx.txt": onnx_model("Multinomial")}
+    assert "No known blockers" in attach(files, "onnx2tf 1.29.19", converter="onnx2tf").reply
+    on_the_default = attach(files, converter="onnx2tf").reply
+    assert (missing_ops(on_the_default), backend_of(on_the_default)) == (("Multinomial",), "flatbuffer_direct")
+
+
+def test_a_release_newer_than_the_repository_is_not_told_to_upgrade(attach):
+    reply = attach({"m.onnx.txt": onnx_model("Multinomial")}, "onnx2tf 2.6.9", converter="onnx2tf==1.29.19").reply
+    assert "No known blockers" in reply
+    assert "Upgrade" not in reply
+
+
+@pytest.mark.parametrize("version", ["1.8.5", "1.17.0"])
+def test_a_handler_that_is_merged_but_not_released_is_installed_from_the_repository(attach, tmp_path, version):
+    checkout = shutil.copytree(release_source(converters()["tf2onnx"], "1.17.0", True), tmp_path / "checkout")
+    with (checkout / "tf2onnx/onnx_opset/math.py").open("a") as file:
+        file.write('@tf_op("Erfc")\nclass Erfc:\n    @classmethod\n    def version_9(cls, ctx, node): pass\n')
+    reply = attach({"net.pb.txt": text_graph("Erfc")}, f"tf2onnx {version}", converter=None, source=checkout).reply
+    assert f"your tf2onnx {version} cannot convert `Erfc`" in reply
+    assert "from this repository" in reply
+    assert "pip install" not in reply
+
+
+def test_a_release_that_cannot_be_checked_is_not_called_outdated():
+    assert triage(banner("1.15.2", 15) + missing("SegmentMean")).labels == ()
+
+
+def test_a_handlers_error_under_an_older_name_is_not_a_missing_handler():
+    decision = triage("ValueError: TopK op k need be static until opset 10", converter="keras2onnx")
+    assert "**`TopKV2` needs opset 10" in decision.reply
+
+
+def test_an_op_of_an_extension_that_the_runtime_lacks_is_not_the_converters_doing():
+    assert triage("Fatal error: ai.onnx.contrib:StringSplit(-1) is not a registered function/op").reply is None
+
+
+def test_scaffold_is_not_offered_for_a_plain_list_of_ops(attach, tmp_path):
+    (tmp_path / "ops.txt").write_text("Placeholder\nRelu\n")
+    options = {"converter": None, "registry_file": tmp_path / "ops.txt"}
+    reply = attach({"net.pb.txt": text_graph("Erfc")}, missing("Xlogy"), **options).reply
+    assert "`Erfc`" in reply
+    assert "`Xlogy`" in reply
+    assert "/scaffold" not in reply
 
 
 def archive(path, members):

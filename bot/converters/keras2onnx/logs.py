@@ -10,15 +10,19 @@ from bot.threads.formats import NODE, OP, Logs, Mention, named
 NO_HANDLER = (
     rf"No corresponding ONNX op matches the tf\.op node\s{NODE}\sof type\s{OP}",
     rf"[Nn]ode\s{NODE}\sof type\s{OP}\scannot be converted(?!, fall back)",  # tf2onnx then had its turn
+    rf"Cannot find the tf\.op\({OP}\) converter",
 )
-REFUSED = rf"Error: (?P<error>(?:The (?:in|out)put type of\s)?{OP}\s(?:op\s|is not supported for opset).{{0,200}})"
-REFUSED_AT_THE_END = rf"Error: (?P<error>Currently no support for .{{1,60}}?\sfor\s{OP}\sop)"
+REFUSED = (
+    rf"Error: (?P<error>(?:The (?:in|out)put type of\s)?{OP}\s(?:op\s|input shape|is not supported for opset)"
+    r".{0,200})",
+    rf"Error: (?P<error>(?:Currently no support|dynamic shape) .{{1,60}}?\sfor\s{OP}\s(?:op|when).{{0,200}})",
+)
 
 
 def mentions(text: str, registry: Registry) -> Iterator[Mention]:
     for pattern in NO_HANDLER:
         yield from named(pattern, text, "missing", "tensorflow")
-    for pattern in (REFUSED, REFUSED_AT_THE_END):
+    for pattern in REFUSED:
         for mention in named(pattern, text, "refused", "tensorflow"):
             if any(mention.op.lower() == op.lower() for op in op_names("tensorflow")):  # it writes `GatherND`
                 yield mention
@@ -30,4 +34,5 @@ LOGS = Logs(
     mentions=mentions,
     frameworks=lambda text: ("tensorflow",),
     custom_op_advice=lambda op: "Register a handler with `keras2onnx.set_converter`, or export the model without it.",
+    opset_advice=lambda opset: f"`target_opset={opset}`",
 )

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT as DIRECT
+from bot.converters.onnx2tf.layout import TF_CONVERTER as TF
 from bot.definitions import op_names
 from bot.registry import Registry
 from bot.threads.formats import NODE, OP, TRACEBACK_LENGTH, Logs, Mention, exception_after, matches, named
-
-TF, DIRECT = "tf_converter", "flatbuffer_direct"
 
 # Without its "ERROR:", the line counts only for a name that is no English word.
 NO_MODULE = rf"(?:ERROR:? |\b(?=[A-Z]{{0,9}}[a-z]{{1,30}}[A-Z_])){OP}\sOP\sis not yet implemented"
@@ -16,7 +16,11 @@ VALIDATION = (
 )
 PROGRESS = rf"onnx_op_type : {OP} onnx_op_name : {NODE}"
 HANDLER_FRAME = r"onnx2tf[/\\]{1,2}ops[/\\]{1,2}(?P<op>[A-Za-z]\w{0,99}+)\.py\b.{0,30}make_node"
-FAILURE = r"ERROR: (?:The trace log is below|onnx_op_name :|(?!input_onnx|Read this|Also,)(?P<error>.{1,300}))"
+FAILED_NODE = r"ERROR: onnx_op_name : (\S{1,600}+)"
+FAILURE = (
+    r"Traceback \(most"
+    r"|ERROR: (?:The trace log is below|onnx_op_name :|(?!input_onnx|Read this|Also,)(?P<error>.{1,300}))"
+)
 CARRIES_ON = "onnx2tf wrote placeholders for what it could not convert, so LiteRT will refuse to run the file."
 
 
@@ -51,19 +55,20 @@ def _failed_handlers(text: str) -> Iterator[Mention]:
     for frame, inner in zip(frames, [*frames[1:], None], strict=False):
         # The frame of an `If` or a `Loop` is followed by that of the op in its body.
         if not (inner and frame["op"] in ("If", "Loop", "Scan") and inner.start() - frame.end() < TRACEBACK_LENGTH):
-            yield Mention(frame["op"], "refused", "onnx", TF, error=exception_after(text, frame.end()))
+            node = next(matches(FAILED_NODE, text[frame.end() : frame.end() + TRACEBACK_LENGTH]), None)
+            yield Mention(frame["op"], "refused", "onnx", TF, node and node[1], exception_after(text, frame.end()))
     if frames:
         return
     progress = list(matches(PROGRESS, text))
     by_node = {match["node"].removeprefix("wa"): match["op"] for match in progress}
-    for match in matches(r"ERROR: onnx_op_name : (\S{1,600}+)", text):
+    for match in matches(FAILED_NODE, text):
         by_name = re.sub(r"_\d{1,9}$", "", match[1].rpartition("/")[2])  # exporters name a node after its op
         if (op := by_node.get(match[1].removeprefix("wa"), by_name)) in op_names("onnx"):
             trace = text[max(0, match.start() - TRACEBACK_LENGTH) : match.start()].rpartition("log is below")[2]
             yield Mention(op, "refused", "onnx", TF, match[1], exception_after(trace, 0))
     if progress:
         last = progress[-1]
-        rest = text[last.end() :]
+        rest = text[last.end() :] + ("" if progress[1:] else f"\n{text[: last.start()]}")  # quoted, in either order
         failure = next(matches(FAILURE, rest), None)
         if failure and "tf_op_type" not in rest[: failure.start()] and "OP is not yet" not in rest:
             error = failure["error"] or exception_after(rest, failure.end())

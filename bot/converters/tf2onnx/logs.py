@@ -1,6 +1,7 @@
 """What tf2onnx has printed, from its first release on."""
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from bot.definitions import op_names
@@ -100,8 +101,8 @@ LOGS = Logs(
     mentions=mentions,
     frameworks=lambda text: ("tensorflow",),
     custom_op_advice=lambda op: (
-        f"Add {code(f'--load_op_libraries <lib.so> --custom-ops {op}:<domain>')}; your ONNX runtime then needs its "
-        "own kernel for it. If it only does preprocessing, export the model without it."
+        f"Add {code('--load_op_libraries LIBRARY.so --custom-ops ' + shlex.quote(f'{op}:DOMAIN'))}; your ONNX runtime "
+        "then needs its own kernel for it. If it only does preprocessing, export the model without it."
     ),
     banners={
         "version": r"onnx=[\w.]{1,20}, (?:opset=\d{1,2}, )?tf2?onnx=(\d[\w.]{2,20})",
@@ -117,5 +118,7 @@ LOGS = Logs(
         "graphdef": r"--(?:graphdef|input)[\s=]",
         "metagraph": r"--checkpoint\b",
     },
+    other_formats={"TFL_": "TFLite"},
+    opset_advice=lambda opset: f"`--opset {opset}` (in Python, `opset={opset}`)",
     refusals=r"Error: (?:make_sure failure|get tensor value):|Failed to convert node",
 )

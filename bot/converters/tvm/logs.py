@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bot.definitions import op_names
+from bot.definitions import FRAMEWORK_NAMES, op_names
 from bot.models.graph import Framework
 from bot.registry import Registry
 from bot.threads.formats import OP, Logs, Mention, named, quoted, tensorflow_errors
@@ -12,14 +12,18 @@ NAME = r"(?![a-z]{1,30}\x20)[A-Za-z_][\w.:]{0,99}+"  # a sentence may go on afte
 # The list has no end mark: a comma is what carries it on, also to the next line.
 ONNX_LIST = rf"operators are not supported for frontend ONNX : (?P<ops>{NAME}(?:\n?, {NAME})*+)"
 OTHER_FRONTENDS = "pytorch|torch|tflite|keras|mxnet|paddle|caffe|coreml|darknet|oneflow"
-OTHER_PARTS = "topi|tir|codegen|byoc|cuda|vulkan|opencl|hexagon|microtvm|metaschedule|autotvm"
+OTHER_PARTS = (
+    "topi|tir|tensorir|tvmscript|te|codegen|byoc|cuda|vulkan|opencl|metal|webgpu|rocm|hexagon|microtvm|vta|rpc"
+    "|(?:meta|auto.?)?schedul(?:e|er|ing)|autotvm|ansor|dlight|cutlass|cudnn"
+)
 
 
 def mentions(text: str, registry: Registry) -> Iterator[Mention]:
     yield from named(ONNX_LIST, text, "missing", "onnx")
-    yield from named(rf"Operator\s{OP}\sis not supported (?:in|for) frontend ONNX", text, "missing", "onnx")
+    for framework, name in FRAMEWORK_NAMES.items():
+        yield from named(rf"Operator\s{OP}\sis not supported (?:in|for) frontend {name}\b", text, "missing", framework)
     yield from named(rf"Error converting operator\s{OP}, with inputs", text, "refused", "onnx")
-    yield from named(rf"Error: opset version \d{{1,2}} of\s{OP}\snot implemented", text, "refused", "onnx")
+    yield from named(rf"Error: (?P<error>opset version \d\d? of\s{OP}\snot implemented)", text, "refused", "onnx")
     # The messages below are shared by frontends that have no registry here, so the traceback has to tell.
     frontends = set(re.findall(rf"(?:frontend[/\\]|from_)(onnx|tensorflow|{OTHER_FRONTENDS})", text))
     if "tensorflow" in frontends or not frontends:
@@ -45,7 +49,9 @@ def _frameworks_named(text: str) -> tuple[Framework, ...]:
     if found:
         return ("onnx",) if found.count("onnx") * 2 >= len(found) else ("tensorflow",)
     is_elsewhere = re.search(rf"(?i)\b(?:{OTHER_FRONTENDS}|{OTHER_PARTS})\b", text)
-    may_import = re.search(r"(?i)frontend|import(?:er|ing|s? fail)|conver[st]|support|operator|\bops?\b|model", text)
+    is_about_the_ir = re.search(r"(?i)\b(?:relax|relay|ir)\b", text)
+    hints = "" if is_about_the_ir else r"|support|operator|\bops?\b|model"
+    may_import = re.search(rf"(?i)frontend|import(?:er|ing|s? fail)|conver[st]{hints}", text)
     return ("onnx", "tensorflow") if may_import and not is_elsewhere else ()
 
 
