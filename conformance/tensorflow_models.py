@@ -49,7 +49,8 @@ def build(case: Case) -> Built:
         results = tf.nest.flatten(_apply(case, tensor))
         if case.dead or not feeds:
             other = tensor(Operand(None), np.ones([1], "float32"))
-            results = [tf.nn.relu(other) if case.dead else other + tf.cast(results[0], "float32")]
+            number = tf.equal(results[0], "") if results[0].dtype == tf.string else results[0]
+            results = [tf.nn.relu(other) if case.dead else other + tf.cast(number, "float32")]
         # The converters drop the statistics that some ops return for training, as a real model does.
         results = results[:1] if "BatchNorm" in case.definition.name else results
         outputs = [tf.identity(result, f"y{index}").name for index, result in enumerate(results)]

@@ -16,12 +16,17 @@ from bot.converters import pipeline_of
 from bot.converters.prepared import Prepared, Request
 from bot.findings import Finding, Fix, ModelReport
 from bot.models.graph import Model
+from bot.passes.tensorflow_pruning import split_shape
 from bot.registry import Registry
 from bot.text import code, listing
 
 
 def analyze(model: Model, registry: Registry, request: Request) -> ModelReport:
-    prepared = pipeline_of(registry).prepare(model, registry, request)
+    pipeline = pipeline_of(registry)
+    request = request._replace(outputs=_without_shapes(request.outputs))
+    if not hasattr(pipeline, "TAKES_SHAPES"):
+        request = request._replace(inputs=_without_shapes(request.inputs))
+    prepared = pipeline.prepare(model, registry, request)
     constraints, unread = check_constraints(prepared, registry, model.framework)
     findings = [*prepared.findings, *check_support(prepared, registry), *constraints]
     if prepared.review:
@@ -44,13 +49,20 @@ def analyze(model: Model, registry: Registry, request: Request) -> ModelReport:
     )
 
 
+def _without_shapes(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(split_shape(name)[0] for name in names)
+
+
 def _retries(
     findings: list[Finding], model: Model, prepared: Prepared, registry: Registry, request: Request
 ) -> tuple[list[Finding], list[Fix]]:
     """The options with which the same converter would meet fewer blockers: a higher opset, then a cut."""
     command, fixes = pipeline_of(registry).command, []
+    shaped = {split_shape(name)[0]: name for name in request.inputs}
     if model.format in ("graphdef", "metagraph"):  # these files do not name their own inputs and outputs
-        request = request._replace(inputs=prepared.inputs, outputs=prepared.outputs)
+        request = request._replace(
+            inputs=tuple(shaped.get(name, name) for name in prepared.inputs), outputs=prepared.outputs
+        )
     opset, freed = better_opset(findings, prepared, registry, model.framework) or (request.opset, set())
     request = request._replace(opset=opset)
     if freed:
@@ -69,7 +81,6 @@ def _retries(
             f"{listing(map(code, sorted(cut.ops)))} can be left to your own pre- or post-processing: "
             f"convert from {listing(map(code, cut.inputs))} to {listing(map(code, cut.outputs))}."
         )
-        fixes.append(
-            Fix(text, command(registry, model.format, request._replace(inputs=cut.inputs, outputs=cut.outputs)))
-        )
+        request = request._replace(inputs=tuple(shaped.get(name, name) for name in cut.inputs), outputs=cut.outputs)
+        fixes.append(Fix(text, command(registry, model.format, request)))
     return findings, fixes

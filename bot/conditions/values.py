@@ -197,11 +197,11 @@ def _integers(value: Any) -> list[Any]:
     return [item if isinstance(item, Unknown) else _scalar(int)(item) for item in _list(value)]
 
 
-_PLAIN_TYPES = ("bool", "float", "int", "string", "uint")
+_PLAIN_TYPES = ("complex", "bool", "float", "int", "string", "uint")
 
 
 def _runtime_refusal(op: str, opset: int, dtypes: list[Any]) -> str | None:
-    """A converter gives lists, tables and complex numbers a form of its own, so only plain types are judged."""
+    """A converter gives lists and tables a form of its own, so only plain types are judged."""
     plain = (dtype if isinstance(dtype, str) and dtype.startswith(_PLAIN_TYPES) else None for dtype in dtypes)
     return refusal(op, opset, tuple(plain))
 

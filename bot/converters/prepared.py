@@ -22,7 +22,8 @@ class Request(NamedTuple):
 
 def split_names(text: str) -> tuple[str, ...]:
     """Tensor names as people type them: `a:0, b:0`, each perhaps with a shape, as in `x:0[1,28,28]`."""
-    return tuple(name.strip() for name in re.sub(r"\[[-\d, ]*\]", "", text).split(",") if name.strip())
+    compact = re.sub(r"\[[-\d, ]*\]", lambda shape: shape[0].replace(" ", ""), text)
+    return tuple(name.strip() for name in re.findall(r"(?:\[[-\d,]*\]|[^,])+", compact) if name.strip())
 
 
 class Site(NamedTuple):

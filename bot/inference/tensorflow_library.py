@@ -12,6 +12,16 @@ from bot.models.graph import Node, Shape, Tensor
 
 def output_shapes(node: Node, call: Call, inputs: list[Tensor]) -> list[Shape | None] | None:
     """None where TensorFlow does not know the op or rejects the node. Raises ImportError without TensorFlow."""
+    outputs = _outputs(node, inputs, call.values)
+    return outputs and [None if output.shape.rank is None else tuple(output.shape.as_list()) for output in outputs]
+
+
+def rejects(node: Node, inputs: list[Tensor]) -> bool:
+    """Whether the node cannot be built on these inputs. Raises ImportError without TensorFlow."""
+    return _outputs(node, inputs, [tensor.values for tensor in inputs]) is None
+
+
+def _outputs(node: Node, inputs: list[Tensor], values: list[Values | None]) -> list[Any] | None:
     signature = definition("tensorflow", node.op)
     if signature is None or not node.outputs or any(node.functions()):
         return None
@@ -23,16 +33,15 @@ def output_shapes(node: Node, call: Call, inputs: list[Tensor]) -> list[Shape | 
     accepted = inspect.signature(build).parameters
     try:
         with tf.Graph().as_default():
-            operands = map(_stand_in, inputs, call.values)
+            operands = map(_stand_in, inputs, values)
             arguments = {name: value for name, value in node.attrs.items() if name in accepted}
-            for argument in signature.inputs:
+            for argument, keyword in zip(signature.inputs, accepted, strict=False):  # Python renames a few
                 count = node.attrs[argument.count_attr] if argument.count_attr else None
                 length = len(count) if isinstance(count, list) else count
-                arguments[argument.name] = next(operands) if length is None else [*islice(operands, length)]
-            outputs = tf.nest.flatten(build(**arguments))[0].op.outputs
+                arguments[keyword] = next(operands) if length is None else [*islice(operands, length)]
+            return list(tf.nest.flatten(build(**arguments))[0].op.outputs)
     except Exception:  # TensorFlow raises many kinds for a node that it finds invalid
         return None
-    return [None if output.shape.rank is None else tuple(output.shape.as_list()) for output in outputs]
 
 
 def _stand_in(tensor: Tensor, values: Values | None) -> Any:

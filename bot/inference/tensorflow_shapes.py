@@ -14,15 +14,22 @@ Result = Shape | list[Shape | None] | None
 RULES: dict[str, Callable[[Call], Result]] = {}
 rule = partial(registers, RULES)
 
+_ELEMENTWISE = """Abs Acos Acosh AsString Asin Asinh Atan Atanh Bucketize Cast Ceil CheckNumerics ClipByValue
+    ComplexAbs Conj Cos Cosh Digamma Elu Enter Erf Erfc Exit Exp Expm1 FakeQuantWithMinMaxArgs Floor Identity Imag Inv
+    Invert IsFinite IsInf IsNan LeakyRelu Lgamma Log Log1p LogicalNot LoopCond Neg NextIteration OnesLike
+    PreventGradient RandomShuffle Real Reciprocal Relu Relu6 Rint Round Rsqrt Selu Sigmoid Sign Sin Sinh Snapshot
+    Softplus Softsign Sqrt Square StaticRegexReplace StopGradient StringLower StringToNumber StringUpper Switch Tan
+    Tanh ZerosLike"""
+_BROADCASTING = """Add AddV2 Atan2 BitwiseAnd BitwiseOr BitwiseXor Complex Div DivNoNan Equal FloorDiv FloorMod
+    Greater GreaterEqual LeftShift Less LessEqual LogicalAnd LogicalOr Maximum Minimum Mod Mul MulNoNan NotEqual Pow
+    RealDiv RightShift SelectV2 SquaredDifference Sub TruncateDiv TruncateMod Xdivy Xlog1py Xlogy"""
+ANY_RANK = frozenset(f"{_ELEMENTWISE} {_BROADCASTING} Merge Rank Shape Size".split())
+
+rule(_ELEMENTWISE)(lambda call: call.shapes[0])
 rule(
-    """Abs Acos Acosh AdjustContrastv2 AdjustHue AdjustSaturation AsString Asin Asinh Atan Atanh BiasAdd BiasAddV1
-    Bucketize Cast Ceil CheckNumerics ClipByValue ComplexAbs Conj Cos Cosh Cumprod Cumsum Digamma Elu Enter Erf Erfc
-    Exit Exp Expm1 FFT FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars Floor Identity Imag Inv Invert IsFinite IsInf
-    IsNan LeakyRelu Lgamma Log Log1p LogSoftmax LogicalNot LoopCond MatrixBandPart MatrixSetDiagV3 Neg NextIteration
-    OnesLike PreventGradient QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 RandomShuffle
-    Real Reciprocal Relu Relu6 ReverseV2 Rint Roll Round Rsqrt Selu Sigmoid Sign Sin Sinh Snapshot
-    Softmax Softplus Softsign Sqrt Square StopGradient StringLower StringToNumber StringUpper Switch Tan Tanh
-    TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub TensorScatterUpdate ZerosLike"""
+    """AdjustContrastv2 AdjustHue AdjustSaturation BiasAdd BiasAddV1 Cumprod Cumsum FFT FakeQuantWithMinMaxVars
+    LogSoftmax MatrixBandPart MatrixSetDiagV3 QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4
+    ReverseV2 Roll Softmax TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub TensorScatterUpdate"""
 )(lambda call: call.shapes[0])
 rule("AddN")(lambda call: reduce(shapes.merged, call.shapes))
 rule("IdentityN")(lambda call: call.shapes)
@@ -83,11 +90,7 @@ def _divided(dim: shapes.Dim, divisor: shapes.Dim) -> shapes.Dim:
     return None if dim is None or divisor is None else dim // divisor
 
 
-@rule(
-    """Add AddV2 Atan2 BitwiseAnd BitwiseOr BitwiseXor Complex Div DivNoNan Equal FloorDiv FloorMod Greater
-    GreaterEqual LeftShift Less LessEqual LogicalAnd LogicalOr Maximum Minimum Mod Mul MulNoNan NotEqual Pow RealDiv
-    RightShift SelectV2 SquaredDifference Sub TruncateDiv TruncateMod Xdivy Xlog1py Xlogy"""
-)
+@rule(_BROADCASTING)
 def _broadcast(call: Call) -> Result:
     return shapes.broadcast(*map(call.shape, range(len(call.shapes))))
 
@@ -104,7 +107,7 @@ def _reverse_sequence(call: Call) -> Result:
     return shapes.replaced(shape, batch, shape[batch] or call.ranked(1, 1)[0])
 
 
-@rule("All Any ArgMax ArgMin Max Mean Min Prod Sum")
+@rule("All Any ArgMax ArgMin Max Mean Min Prod ReduceJoin Sum")
 def _reduce(call: Call) -> Result:
     keep, axes = call.attrs.get("keep_dims", False), call.known(1)
     if axes is not None:

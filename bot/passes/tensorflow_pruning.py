@@ -4,13 +4,14 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 
 from bot.errors import ModelError
-from bot.models.graph import Node
+from bot.models.graph import Node, Shape
 from bot.text import code, listing
 
 _UPDATES = ("Apply", "ResourceApply", "SparseApply", "ResourceSparseApply")
 WRITES_VARIABLE = ("Assign", "ResourceScatter", *_UPDATES)
 _HOUSEKEEPING = (*WRITES_VARIABLE, "Save", "Restore", "Initialize", "IsVariableInitialized", "VarIsInitializedOp")
 _HOUSEKEEPING_SCOPE = re.compile(r"save(_\d+)?/|saver_filename|report_uninitialized")
+_WITH_SHAPE = re.compile(r"(.+)\[([-\d, ]{0,1000})\]")
 _GRADIENT_SCOPE = re.compile(r"(^|/)(gradients|gradient_tape)(_\d+)?/")
 
 
@@ -58,6 +59,13 @@ def rewire(nodes: Iterable[Node], aliases: Mapping[str, str], outputs: Iterable[
         for node in nodes:
             node.inputs = tuple([final.get(name, name) for name in node.inputs])
     return tuple(final.get(name, name) for name in outputs)
+
+
+def split_shape(given: str) -> tuple[str, Shape | None]:
+    """A name as `--inputs` takes it, `x:0[-1,28,28]`, without its shape, and that shape."""
+    if match := _WITH_SHAPE.fullmatch(given):
+        return match[1].strip(), tuple(None if "-" in size else int(size) for size in re.findall(r"-?\d+", match[2]))
+    return given, None
 
 
 def resolve_names(names: Iterable[str], tensors: Collection[str], option: str) -> tuple[str, ...]:

@@ -68,11 +68,15 @@ def convert(model: Path, case: Row) -> Row:
 
 
 def _run(feeds: Row | None) -> None:
-    session = onnxruntime.InferenceSession(RESULT)
+    model = onnx.load(RESULT)
+    for node in model.graph.node:
+        if node.op_type == "StringNormalizer":  # its default locale, en_US, is not installed everywhere
+            node.attribute.append(onnx.helper.make_attribute("locale", "C.UTF-8"))
+    session = onnxruntime.InferenceSession(model.SerializeToString())
     if feeds:
-        dtypes = {given.name: given.type.tensor_type.elem_type for given in onnx.load(RESULT).graph.input}
+        dtypes = {given.name: given.type.tensor_type.elem_type for given in model.graph.input}
         to_numpy = onnx.helper.tensor_dtype_to_np_dtype
-        session.run(None, {name: np.asarray(feeds[name], to_numpy(dtype)) for name, dtype in dtypes.items()})
+        session.run(None, {name: np.asarray(feeds[name], to_numpy(dtypes[name])) for name in feeds.keys() & dtypes})
 
 
 if __name__ == "__main__":

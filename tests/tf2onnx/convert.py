@@ -39,17 +39,18 @@ def blockers(load, opset):
             tf.import_graph_def(graph_def, name="")
             options = {"initialized_tables": tables[0]} if tables else {}
             result = tfonnx.process_tf_graph(graph, opset=opset, input_names=inputs, output_names=outputs, **options)
+        model = None if found else result.make_model("test")
     except Exception as error:
         return {"blocked": True, "ops": None, "error": repr(error)[:200]}
     finally:
         tfonnx.tensorflow_onnx_mapping = map_nodes
-    return {"blocked": bool(found), "ops": sorted(found), "loads": not found and loads(result)}
+    return {"blocked": bool(found), "ops": sorted(found), "loads": not found and loads(model)}
 
 
-def loads(graph):
+def loads(model):
     try:
-        session = onnxruntime.InferenceSession(graph.make_model("test").SerializeToString())
-        if any(node.type == "Split" for node in graph.get_nodes()):  # its sizes are checked only when it runs
+        session = onnxruntime.InferenceSession(model.SerializeToString())
+        if any(node.op_type == "Split" or "Roll" in node.name for node in model.graph.node):  # checked only in a run
             session.run(None, {x.name: np.ones([4] * len(x.shape), np.float32) for x in session.get_inputs()})
     except Exception:
         return False

@@ -92,6 +92,16 @@ def dilated(x, padding):
     return tf.nn.convolution(x, ones(3, 2, 2), padding=padding, dilations=2)
 
 
+def patches(images, padding):
+    return tf.image.extract_patches(images, [1, 2, 2, 1], [1] * 4, [1] * 4, padding)
+
+
+def filled_table():
+    words = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, 0)
+    words.insert(["a"], np.int64([1]))
+    return words
+
+
 def fed_batch(build):
     return lambda: build(fed(None, 4))
 
@@ -217,6 +227,34 @@ graph("one_tensor_queue", lambda: tf.queue.FIFOQueue(1, [tf.float32], [[2]]).deq
 graph("two_way_maximum", lambda: tf.maximum(fed(2, 1), fed(1, 2)), 7, 8)
 graph("long_shift", lambda: tf.bitwise.left_shift(fed(2, dtype=tf.int64), 1))
 graph("fft_of_real", lambda: tf.abs(tf.signal.fft(tf.cast(fed(2, 4), tf.complex64))))
+graph("argmax_pool_int32", lambda: tf.nn.max_pool_with_argmax(fed(1, 4, 4, 2), 2, 2, "SAME", output_dtype=tf.int32)[1])
+graph("batched_gather_last_axis", lambda: tf.gather(fed(2, 3, 4), index(2, 2), axis=-1, batch_dims=1))
+graph("batched_gather_third_axis", lambda: tf.gather(fed(2, 3, 4), index(2, 2), axis=2, batch_dims=1))
+graph("shrink", lambda: v1.image.resize_bilinear(fed(1, 4, 4, 3), [2, 8]), 7, 9, 10)
+graph("shrink_bicubic", lambda: tf.image.resize(fed(1, 4, 4, 3), [2, 2], "bicubic"))
+graph("enlarge_bicubic", lambda: tf.image.resize(fed(1, 4, 4, 3), [8, 8], "bicubic"))
+graph("resize_bytes", lambda: tf.image.resize(fed(1, 4, 4, 3, dtype=tf.uint8), [8, 8]) / 255)
+graph("resize_bytes_back", lambda: tf.cast(tf.image.resize(fed(4, 4, 3, dtype=tf.uint8), [8, 8]), tf.uint8))
+graph("roll_by_list", lambda: tf.roll(fed(4, 4), [1], [1]))
+graph("one_ragged_row", lambda: raw.RaggedRange(starts=index(), limits=index(), deltas=1)[1])
+graph("ragged_int32_splits", lambda: raw.RaggedRange(starts=index(2), limits=index(2), deltas=1, Tsplits=tf.int32)[0])
+graph("patches", lambda: patches(fed(1, 4, 4, 3), "SAME"))
+graph("patches_of_grey_batch", lambda: patches(fed(None, 4, 4, 1), "SAME"))
+graph("patches_of_batch", lambda: patches(fed(None, 4, 4, 3), "VALID"))
+graph("padded_patches_of_batch", lambda: patches(fed(None, 4, 4, 3), "SAME"))
+graph("half_patches", lambda: patches(fed(1, 4, 4, 3, dtype=tf.float16), "SAME"))
+graph("idle_lrn", lambda: tf.nn.lrn(fed(1, 2, 2, 4), alpha=0))
+graph("integer_padding", lambda: tf.pad(index(2), [[1, 1]], constant_values=2), 10, 11)
+graph("lowered_list_read", lambda: tf.foldl(tf.add, fed(3, 2)))
+
+# Inputs
+graph("unranked_image", lambda: tf.nn.conv2d(v1.placeholder(tf.float32) / 255, ones(1, 1, 3, 2), 1, "SAME"))
+graph("unranked_factor", lambda: tf.matmul(fed(1, 3) * v1.placeholder(tf.float32), ones(3, 2)))
+graph("unranked_idle_padding", lambda: -tf.pad(v1.placeholder(tf.float32), [[0, 0]]))
+graph("computed_default", lambda: -v1.placeholder_with_default(fed(2), [2]))
+graph("constant_string_scalar", lambda: fed(2, dtype=tf.string) == tf.strings.reduce_join(["a", "b"], 0))
+graph("unranked_choice", lambda: raw.Select(condition=flag(), x=fed(2), y=v1.placeholder(tf.float32)))
+graph("constant_strings", lambda: fed(2) + tf.cast(raw.StringSplitV2(input=["a b"], sep=" ")[2], tf.float32))
 
 
 def saved(
@@ -245,6 +283,7 @@ saved(
 saved("noinline", lambda state, x: call(tf.tanh, x + state, experimental_attributes={"_noinline": True}))
 saved("compiled", lambda state, x: x + state, jit_compile=True)
 saved("table", lambda words, x: words.lookup(x), table, dtype=tf.string)
+saved("mutable_table", lambda words, x: words.lookup(x), filled_table, dtype=tf.string)
 
 
 def recurrent(name, make):

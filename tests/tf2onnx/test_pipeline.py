@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from bot.converters.prepared import Request
+from bot.converters.prepared import Request, split_names
 from bot.converters.tf2onnx.pipeline import STILL_WRITES, command
 from bot.errors import ModelError
 from bot.inference import NO_TENSORFLOW
@@ -107,3 +107,43 @@ def test_the_command_quotes_names():
         "python -m tf2onnx.convert --graphdef MODEL.pb --inputs x:0 --outputs 'a b:0,$(c):0' --opset 13"
         " --output model.onnx"
     )
+
+
+def unranked_pool():
+    pool = node("y", "MaxPool", "x", T="float32", ksize=[1] * 4, strides=[1] * 4, padding="SAME")
+    return model(node("x", "Placeholder", dtype="float32", shape=None), pool)
+
+
+def test_an_input_without_a_rank_blocks_until_its_shape_is_given():
+    (finding,) = report(unranked_pool(), inputs=("x:0",)).findings
+    assert (finding.op, finding.found) == ("MaxPool", "the file gives no rank for `x:0`")
+    assert "`x:0[" in finding.advice
+    given = report(unranked_pool(), inputs=split_names("x:0[-1, 8, 8, 3]"), outputs=("y",))
+    assert (given.findings, given.notes) == ((), ())
+
+
+def test_without_tensorflow_an_input_without_a_rank_gets_a_note(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    found = report(unranked_pool())
+    assert not found.blockers
+    assert NO_TENSORFLOW in found.notes
+    assert "no rank for `x:0`" in " ".join(found.notes)
+
+
+def test_a_corrected_command_keeps_the_given_shape():
+    graph = model(fed("x", None), node("y", "IsInf", "x", T="float32"))
+    (fix,) = report(graph, opset=9, inputs=("x:0[2]",)).fixes
+    assert "--inputs 'x:0[2]'" in fix.command
+
+
+def test_an_opset_that_the_release_does_not_know_blocks():
+    graph = model(fed("x", 2), node("y", "Relu", "x", T="float32"))
+    assert not report(graph, opset=18).findings
+    assert [finding.advice for finding in report(graph, opset=19).blockers] == ["Convert with `--opset 18`."]
+
+
+def test_only_a_missing_handler_still_leaves_a_file():
+    assert STILL_WRITES in report(model(fed("x", 2), node("y", "Lgamma", "x"))).notes
+    refused = report(model(fed("x", 2, 2), fed("p", 2, dtype="int32"), node("y", "Transpose", "x", "p")))
+    assert refused.blockers
+    assert STILL_WRITES not in refused.notes

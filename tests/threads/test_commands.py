@@ -55,7 +55,7 @@ def test_no_text_is_a_command_once_it_is_quoted(text):
 
 def test_triage_takes_the_options_of_scan():
     command = triage_command("/triage --opset=13 --inputs a:0[1, 2], b:0 \u2014outputs `y:0` --backend relax")
-    assert command == (Request(13, ("a:0", "b:0"), ("y:0",)), "relax", None)
+    assert command == (Request(13, ("a:0[1,2]", "b:0"), ("y:0",)), "relax", None)
 
 
 @pytest.mark.parametrize("option", ["--opset thirteen", "--opset 0", "--source /tmp", "--inputs"])

@@ -76,13 +76,13 @@ def _take_constant_branches(scope: Scope) -> None:
                 untaken.update(node.outputs)
         elif not untaken.isdisjoint(node.inputs):
             untaken.update(node.outputs)
-        elif node.op == "Switch" and (predicate := scope.values(_past_identities(scope, scope.source(node, 1)))):
+        elif node.op == "Switch" and (predicate := scope.values(past_identities(scope, scope.source(node, 1)))):
             untaken.add(node.outputs[not predicate[0]])
             aliases[node.outputs[bool(predicate[0])]] = node.inputs[0]
     scope.prune(aliases)
 
 
-def _past_identities(scope: Scope, node: Node | None) -> Node | None:
+def past_identities(scope: Scope, node: Node | None) -> Node | None:
     for _ in range(8):
         node = scope.source(node) if node and node.op == "Identity" else node
     return node
@@ -104,25 +104,3 @@ def _rewrite_branches(scope: Scope) -> None:
 def body_of(loop: Node, bodies: Mapping[str, Scope]) -> Scope | None:
     reference = loop.attrs.get("body")
     return bodies.get(reference.name) if isinstance(reference, FunctionRef) else None
-
-
-def note_facts(scope: Scope, bodies: Mapping[str, Scope], tables_loaded: bool) -> None:
-    """Record what the written rules need to know beyond a node's own tensors."""
-    for loop in scope.of_type(*WHILES):
-        if body := body_of(loop, bodies):
-            lists = sum(node.op in ("TensorListReserve", "TensorListResize") for node in scope.sources(loop))
-            writes = body.of_type("TensorListSetItem")
-            reread = any(user.op != "Identity" for write in writes for user in body.users(write))
-            scope.note(loop, "lists_written_once", lists == len(writes) and not reread)
-    for stack in scope.of_type("TensorListStack"):
-        origin = _past_identities(scope, scope.source(stack))
-        scope.note(stack, "after_loop", origin is not None and origin.op in (*WHILES, "Exit"))
-    for reserve in scope.of_type("TensorListReserve"):
-        loops = [user for user in scope.users(reserve) if user.op in WHILES and user not in scope.rewritten]
-        scope.note(reserve, "feeds_while", bool(loops))
-    for lookup in scope.of_type("LookupTableFindV2", "LookupTableSizeV2"):
-        scope.note(lookup, "table_loaded", tables_loaded)
-    for node in scope.of_type("Conv2DBackpropInput", "Conv3DBackpropInputV2"):
-        sizes = scope.source(node, 0, "Pack")
-        packed = sizes is not None and all(scope.tensors[name].constant is not False for name in sizes.inputs[1:])
-        scope.note(node, "sizes_packed", packed)

@@ -60,6 +60,8 @@ def _grappler(node: Node, scope: Scope, levels: dict[str, int], blind: Mapping[s
         return level
     if not level or not _can_run(node, scope):
         return NO
+    if any(scope.tensors[name].dtype == "string" for name in node.inputs):
+        return NO
     signature = definition("tensorflow", node.op)
     return NO if signature is None or signature.stateful else level
 
@@ -90,6 +92,8 @@ def _tf2onnx(node: Node, scope: Scope, levels: dict[str, int], stages: Stages) -
         return NO
     if node.op == "StridedSlice" and level < YES and (shape := scope.source(node, 0, "Shape")):
         return max(level, min(_one_dimension(node, shape, scope), _of_inputs(node.inputs[1:], levels)))
+    if scope.tensor(node)[:2] == ("string", ()):  # it comes back as bytes, which tf2onnx cannot store
+        return NO
     return level if level and _can_run(node, scope) else NO
 
 

@@ -21,16 +21,6 @@ def fed_placeholders(nodes: Iterable[Node]) -> tuple[str, ...]:
     return tuple(name for node in nodes if node.op in PLACEHOLDERS and not node.inputs for name in node.outputs)
 
 
-def input_notes(scope: Scope, inferred: Sequence[str]) -> Iterator[str]:
-    if inferred:
-        yield f"Inferred inputs: {listing(map(code, inferred))}."
-    if unranked := [name for name in fed_placeholders(scope.nodes) if scope.tensors[name].shape is None]:
-        yield (
-            f"The file gives no rank for {listing(map(code, unranked))}. tf2onnx takes such an input for a scalar, "
-            "and fails on an op that needs an axis: export the model with input shapes."
-        )
-
-
 def feed(scope: Scope, inputs: Iterable[str]) -> None:
     """Cut the graph at the inputs that lie inside it. They keep the shapes that were inferred for them."""
     aliases = {}
@@ -43,6 +33,13 @@ def feed(scope: Scope, inputs: Iterable[str]) -> None:
             scope.tensors[fed] = scope.tensors[name]._replace(constant=False, values=None)
     if aliases:
         scope.prune({name: fed for name, fed in aliases.items() if name != fed})
+
+
+def load_tables(graph: Graph) -> None:
+    """Each table of a SavedModel is read out, and comes back as a plain one."""
+    for node in graph.nodes:
+        if node.op in ("MutableHashTableV2", "MutableDenseHashTableV2"):
+            node.op, node.inputs = "HashTableV2", ()
 
 
 def bind_constants(function: Graph, arguments: Sequence[Tensor]) -> None:
@@ -62,6 +59,18 @@ def unreadable_types(scope: Scope, registry: Registry, stages: Stages) -> list[F
         f"tf2onnx cannot read a graph with tensors of type {listing(map(code, sorted(map(str, strange))), 'or')}",
         "Export the model with ordinary integer or floating-point types.",
         stages.places.get("known_dtypes"),
+    )
+
+
+def computed_defaults(scope: Scope, stages: Stages) -> list[Finding]:
+    source = stages.places.get("constant_defaults")
+    nodes = scope.of_type("PlaceholderWithDefault") if source else ()
+    return grouped(
+        (node for node in nodes if scope.tensor(scope.source(node)).constant is False),
+        "constraint",
+        "an input's default value must be a constant",
+        "Name the node in `--use_default` to keep that value, or in `--ignore_default` to feed it.",
+        source,
     )
 
 

@@ -4,15 +4,15 @@ import shlex
 from collections.abc import Sequence
 
 from bot.converters.prepared import Prepared, Request, Site
-from bot.converters.tf2onnx import loading
+from bot.converters.tf2onnx import input_shapes, loading
 from bot.converters.tf2onnx.control_flow import (
     BRANCHES,
     WHILES,
     lower,
-    note_facts,
     rewrite_control_flow,
     taken_branch,
 )
+from bot.converters.tf2onnx.facts import note_facts
 from bot.converters.tf2onnx.folding import fold, pass_constants_on
 from bot.converters.tf2onnx.recurrent import rewrite_bidirectional
 from bot.converters.tf2onnx.review import explain_call, one_loop_problem
@@ -26,9 +26,12 @@ from bot.inference import NO_TENSORFLOW
 from bot.inference.tensorflow import infer
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node
 from bot.passes.tensorflow_freezing import VARIABLES, callee, freeze, inline_calls, open_graph, working_copy
-from bot.passes.tensorflow_pruning import prune, resolve_names
+from bot.passes.tensorflow_pruning import producer, prune, resolve_names, split_shape
 from bot.registry import Registry
+from bot.text import code, listing
 
+TAKES_SHAPES = True  # in the names of its inputs
+WHOLE_GRAPH = "(graph)"  # in place of an op
 STILL_WRITES = "tf2onnx may log this and still write a file, but onnxruntime will not load it."
 _SOURCES = {
     "graphdef": "--graphdef MODEL.pb",
@@ -63,8 +66,6 @@ class _Conversion:
         self.stages = Stages.of(registry)
         self.opset = request.opset or registry.default_opset or 1
         self.prepared = Prepared([], self.opset, refine=self._refine, review=self._review)
-        if self.opset > (registry.max_opset or self.opset):
-            self.prepared.notes.append(f"{registry.label} knows opsets only up to {registry.max_opset}.")
         self.bodies: dict[str, Scope] = {}
         self.views: list[tuple[Scope, View]] = []
         self.uninlined: dict[str, tuple[str, Graph]] = {}  # by op: why, and the first function
@@ -74,6 +75,7 @@ class _Conversion:
         graph, names = open_graph(self.model, self.request, prepared.notes)
         prepared.findings += loading.unregistered_ops(self.model, self.registry)
         cuts = self._select(graph, names)
+        self._check_opset(graph)
         main = self._scope(graph, cuts)
         pending = [main]
         for scope in pending:
@@ -87,17 +89,28 @@ class _Conversion:
             self.views.append((scope, view))
             nodes = (node for node in scope.nodes if node not in scope.rewritten and node.op not in refused)
             prepared.sites += (Site(node, view, scope.doubts.get(node)) for node in nodes)
-        inferred = () if prepared.inputs else loading.fed_placeholders(main.nodes)
-        prepared.inputs += inferred
-        prepared.notes += loading.input_notes(main, inferred)
+        if not prepared.inputs and (inferred := loading.fed_placeholders(main.nodes)):
+            prepared.inputs = inferred
+            prepared.notes.append(f"Inferred inputs: {listing(map(code, inferred))}.")
         return prepared
+
+    def _check_opset(self, graph: Graph) -> None:
+        highest = self.registry.max_opset or self.opset
+        if self.opset > highest and (source := self.stages.places.get("known_opsets")):
+            message, found = f"the opset must be at most {highest}", f"yours is {self.opset}"
+            nodes, advice = tuple(map(producer, graph.outputs)), f"Convert with `--opset {highest}`."
+            self.prepared.findings.append(
+                Finding(WHOLE_GRAPH, "constraint", "violated", nodes, message, source, found, advice)
+            )
+        elif self.opset > highest:
+            self.prepared.notes.append(f"{self.registry.label} knows opsets only up to {highest}.")
 
     def _select(self, graph: Graph, names: dict[str, str]) -> tuple[str, ...]:
         """Flatten the graph and give it the requested outputs. Returns the requested inputs."""
         known = {name for node in graph.nodes for name in node.outputs}
-        inputs, outputs = (
-            [names.get(name, name) for name in given] for given in (self.request.inputs, self.request.outputs)
-        )
+        shaped = [*map(split_shape, self.request.inputs)]
+        inputs = [names.get(name, name) for name, _ in shaped]
+        outputs = [names.get(name, name) for name in self.request.outputs]
         if self.model.format == "saved_model":  # names may lie inside calls, which freezing inlines first
             names = self._inline(graph, optimized=True)
             known.update(name for node in graph.nodes for name in node.outputs)
@@ -109,6 +122,8 @@ class _Conversion:
         cuts, graph.outputs = (
             tuple(names.get(name, name) for name in given) for given in (self.prepared.inputs, self.prepared.outputs)
         )
+        for cut, (_, shape) in zip(cuts, shaped, strict=True):
+            input_shapes.override(graph, cut, shape)
         self.prepared.inputs = self.prepared.inputs or graph.inputs
         return cuts
 
@@ -135,18 +150,24 @@ class _Conversion:
         # A GraphDef that reads a variable through an input keeps its reading ops, which have no handlers.
         if self.model.format != "graphdef" or any(finding.op in VARIABLES for finding in self.prepared.findings):
             freeze(graph)
-        nodes = prune(graph.nodes, (*graph.outputs, *cuts))
+        if self.model.format == "saved_model":
+            loading.load_tables(graph)
+        nodes = graph.nodes = prune(graph.nodes, (*graph.outputs, *cuts))
+        unranked = input_shapes.take_for_scalars(graph) if "scalar_inputs" in self.stages and not is_body else []
         scope = Scope(nodes, graph.outputs, infer(nodes, graph.tensors))
         if optimized and "function" in self.stages and self.model.format != "saved_model":
             lower(scope)
         loading.feed(scope, cuts)
         fold(scope, self.stages, optimized)
         simplify(scope, self.stages, cuts, optimized)
+        if unranked := [name for name in unranked if name in scope.consumers]:
+            input_shapes.check_scalars(scope, unranked, self.stages.places["scalar_inputs"], self.prepared)
         self.prepared.findings += loading.unreadable_types(scope, self.registry, self.stages)
         rewrite_patterns(scope, self.stages, self.opset)
         rewrite_control_flow(scope, self.stages)
         pass_constants_on(scope)
         scope.prune()
+        self.prepared.findings += loading.computed_defaults(scope, self.stages)
         return scope
 
     def _open_bodies(self, scope: Scope) -> list[Scope]:
@@ -181,6 +202,7 @@ class _Conversion:
             self.prepared.notes.append(NO_TENSORFLOW)
 
     def _review(self, findings: list[Finding]) -> list[Finding]:
-        if any(finding.blocks for finding in findings) and not self.prepared.findings:
+        kinds = {finding.kind for finding in findings if finding.blocks}
+        if kinds and "constraint" not in kinds and not self.prepared.findings:
             self.prepared.notes.append(STILL_WRITES)
         return [explain_call(finding, self.uninlined) for finding in one_loop_problem(findings)]

@@ -6,6 +6,10 @@ _TENSOR, _NN, _FLOW = (f"tf2onnx.onnx_opset.{module}" for module in ("tensor", "
 _TABLES = "tf2onnx.custom_opsets.onnx_ml"
 _TRANSPOSED = ("Conv2DBackpropInput", "Conv3DBackpropInputV2")
 _LOAD_TABLE = "Convert the SavedModel, from which tf2onnx can read the table."
+_RESIZES = ("ResizeArea", "ResizeBicubic", "ResizeBilinear", "ResizeNearestNeighbor")
+_SHRINKS = "any([value(inputs()[1])[axis] < shape(inputs()[0], -1)[axis + 1] for axis in [0, 1]])"
+_OPEN_IMAGES = "shape(inputs()[0], -1)[0] * shape(inputs()[0], -1)[3] < -1 or count(shape(inputs()[0], -1), -1) > 1"
+_FIX_IMAGES = "Give the input a fixed shape, the batch size included, when you export or in `--inputs`."
 
 RULES = [
     WrittenRule(
@@ -35,14 +39,17 @@ RULES = [
         "Cast the permutation to `int64` before this op.",
         kind="runtime",
     ),
-    WrittenRule(
-        ("TensorListReserve",),
-        f"{_FLOW}.TensorListReserve",
-        ("e0a3b1dd07e7",),
-        "not fact(outputs()[0], 'feeds_while')",
-        "the list must go straight into a `While`, or it stays in the result, which then does not load",
-        "Convert the SavedModel, or freeze with `lower_control_flow=False`.",
-        kind="runtime",
+    *(
+        WrittenRule(
+            (op,),
+            f"{_FLOW}.{op}",
+            (version,),
+            "not fact(outputs()[0], 'feeds_while')",
+            "the list must go straight into a `While`, or it stays in the result, which then does not load",
+            "Convert the SavedModel, or freeze with `lower_control_flow=False`.",
+            kind="runtime",
+        )
+        for op, version in (("TensorListReserve", "e0a3b1dd07e7"), ("TensorListFromTensor", "fd04e6ce79e5"))
     ),
     WrittenRule(
         ("ConcatV2",),
@@ -209,5 +216,123 @@ RULES = [
         "the handler fails on every complex FFT",
         "Use `tf.signal.rfft` on the real tensor.",
         stands_for="parent.type == 'Cast'",
+    ),
+    WrittenRule(
+        ("MaxPoolWithArgmax",),
+        f"{_NN}.MaxPoolWithArgmaxOp.version_8",
+        ("6bc7f8600e56",),
+        "attr('Targmax') == 'int32' and 'Identity' in fact(outputs()[1], 'consumers')",
+        "the result is valid only for `int64` indices, since the handler leaves out a cast",
+        "Export it with `output_dtype=tf.int64`.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("GatherV2",),
+        f"{_TENSOR}.GatherV2.version_12",
+        ("94b6ec938181",),
+        "opset() >= 12 and attr('batch_dims') not in [0, item(value(inputs()[2]))]"
+        " and (attr('batch_dims') < 0 or item(value(inputs()[2])) < 0)",
+        "with `batch_dims`, the result is valid only if neither that nor `axis` is negative",
+        "Count both from the first axis.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        _RESIZES,
+        f"{_NN}.Resize",
+        ("8a1f834347b2",),
+        f"opset() < 10 and constant(inputs()[1]) and {_SHRINKS}",
+        "below opset 10 the result can only enlarge an image",
+        "Convert with opset 10 or later.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("ResizeBicubic",),
+        f"{_NN}.Resize",
+        ("8a1f834347b2",),
+        f"fact(outputs()[0], 'stays_channels_last') and constant(inputs()[1]) and {_SHRINKS}"
+        " and -1 not in shape(inputs()[0], -1)[1:3]",
+        "onnxruntime cannot shrink a channels-last image with bicubic interpolation",
+        "Use bilinear interpolation, or resize outside the model.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        _RESIZES[:3],
+        f"{_NN}.Resize",
+        ("8a1f834347b2",),
+        "dtype(inputs()[0]) != 'float32' and not fact(outputs()[0], 'only_cast')",
+        "the result is valid only for `float32` images, since the handler leaves out a cast",
+        "Cast the images to `float32` before resizing them.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("Roll",),
+        f"{_TENSOR}.Roll.any_version",
+        ("33d306864b6b",),
+        "rank(inputs()[1]) == 1 and shape(inputs()[2]) == [1]",
+        "for a single axis, the result runs only if `shift` is a scalar",
+        "Give `shift` and `axis` as numbers instead of lists.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("RaggedRange",),
+        f"{_TENSOR}.RaggedRange.version_11",
+        ("c80d71954f5f",),
+        "all([rank(part) == 0 for part in inputs()])",
+        "the result is valid only if some input is a vector",
+        "Use `tf.range` for a single row.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("ExtractImagePatches",),
+        f"{_NN}.ExtractImagePatches.version_9",
+        ("c4c38c8bbdc1",),
+        f"attr('padding') == 'SAME' and ({_OPEN_IMAGES})",
+        "the shape of input `images` must be known",
+        _FIX_IMAGES,
+    ),
+    WrittenRule(
+        ("ExtractImagePatches",),
+        f"{_NN}.ExtractImagePatches.version_9",
+        ("c4c38c8bbdc1",),
+        _OPEN_IMAGES,
+        "the result is valid only if the shape of input `images` is known",
+        _FIX_IMAGES,
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("ExtractImagePatches",),
+        f"{_NN}.ExtractImagePatches.version_9",
+        ("c4c38c8bbdc1",),
+        "dtype(inputs()[0]) != 'float32'",
+        "the result is valid only for `float32` images",
+        "Cast the images to `float32` before this op.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("LRN",),
+        "tf2onnx.onnx_opset.math.LRN.version_1",
+        ("56ab43098a7e",),
+        "attr('alpha') <= 0 or attr('beta') <= 0",
+        "onnxruntime runs the result only if `alpha` and `beta` are above 0",
+        "Leave the op out: with either at 0 it only scales its input.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("PadV2",),
+        f"{_NN}.Pad.version_1",
+        ("0c9d783302d7",),
+        "opset() < 11 and 'int' in dtype(inputs()[0])",
+        "below opset 11 the result is valid only for floating-point numbers",
+        "Convert with opset 11 or later.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("RaggedRange",),
+        f"{_TENSOR}.RaggedRange.version_11",
+        ("c80d71954f5f",),
+        "attr('Tsplits') == 'int32' and 'Identity' in fact(outputs()[0], 'consumers')",
+        "the result is valid only for `int64` row splits",
+        "Export it with `row_splits_dtype=tf.int64`.",
+        kind="runtime",
     ),
 ]

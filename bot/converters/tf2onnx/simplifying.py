@@ -19,6 +19,7 @@ def simplify(scope: Scope, stages: Stages, inputs: Sequence[str], optimized: boo
         _expand_single_packs(scope)
         _take_constant_selects(scope)
         _drop_idle_reorderings(scope)
+        _drop_idle_growth(scope)
     kept = {*scope.outputs, *inputs}
     dropped = [node for node in dropped if kept.isdisjoint(node.outputs)]
     scope.prune({name: source for node in dropped for name, source in zip(node.outputs, node.inputs, strict=False)})
@@ -39,6 +40,12 @@ def _drop_idle_reorderings(scope: Scope) -> None:
         idle = {alias for axis, size in enumerate(shape) if size == 1 for alias in (axis, axis - len(shape))}
         axes = scope.values(scope.source(node, 1)) if node.op == "ReverseV2" else (0,)
         if axes and idle.issuperset(axes):
+            node.op, node.inputs = "Identity", node.inputs[:1]
+
+
+def _drop_idle_growth(scope: Scope) -> None:
+    for node in scope.of_type("Pad", "PadV2", "Tile"):
+        if set(scope.values(scope.source(node, 1)) or ()) == {int(node.op == "Tile")}:
             node.op, node.inputs = "Identity", node.inputs[:1]
 
 

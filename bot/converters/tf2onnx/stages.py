@@ -23,6 +23,9 @@ _MARKS = {
     "fold_with_tensorflow": (DRIVER, "compute_const_folding_using_tf("),
     "keras_learning_phase": ("tf2onnx/tf_utils.py", "keras_learning_phase"),
     "known_dtypes": ("tf2onnx/tf_utils.py", "TF_TO_ONNX_DTYPE = {"),
+    "known_opsets": ("tf2onnx/graph.py", "is not supported yet"),
+    "scalar_inputs": ("tf2onnx/shape_inference.py", "treated it as a scalar"),
+    "constant_defaults": ("tf2onnx/graph.py", "non-const default value"),
     "quantize_axis": (_QUANTIZER, "make_sure(g.opset >= 13,"),
     "quantize_range": (_QUANTIZER, "extract_numpy_array(qdq_node.inputs[1])"),
 }
