@@ -21,11 +21,13 @@ def convert(model: Path, case: Row) -> Row:
         with inline_onnxsim, patch.object(onnx2tf, "download_test_image_data", IMAGES.copy):
             onnx2tf.convert(str(model))
     except (Exception, SystemExit) as error:
-        ops = [node.op for node in held(error, PACKAGE, "graph_node")[:1]]
+        ops = [node.op for node in held(error, PACKAGE, "graph_node")[:1] if node]
         # The export to TFLite comes after the handlers, and its message quotes the file of the one at fault.
         ops = ops or re.findall(r"/onnx2tf/ops/(\w+)\.py", str(error))[-1:]
-        missing = isinstance(error, ModuleNotFoundError) and str(error.name).startswith("onnx2tf.ops.")
-        return refused("unsupported" if missing else kind_of(error, PACKAGE), ops, repr(error))
+        for cause in (error, error.__context__):  # in a body, the handler of If or Loop catches this and exits
+            if isinstance(cause, ModuleNotFoundError) and str(cause.name).startswith("onnx2tf.ops."):
+                return refused("unsupported", [str(cause.name).rpartition(".")[2]], repr(cause))
+        return refused(kind_of(error, PACKAGE), ops, repr(error))
     return CONVERTS
 
 

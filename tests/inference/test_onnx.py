@@ -97,6 +97,22 @@ def test_a_shape_computed_from_a_dynamic_one_keeps_its_known_dimensions():
     assert (found["size"].values, found["size"].constant, found["target"].values) == ((16,), False, None)
 
 
+@given(st.sampled_from(["Add", "Sub", "Mul", "Div"]), *[st.floats(0.125, 1024, width=32)] * 2)
+def test_float_arithmetic_is_what_onnxruntime_computes(op, left, right):
+    proto = parsed(f"() => (float y) <float a = {{{left}}}, float b = {{{right}}}>", f"c = {op}(b, a) y = Mul(c, a)")
+    (truth,) = onnxruntime.InferenceSession(proto.SerializeToString()).run(None, {})
+    assert inferred(proto)["y"].values == (truth.item(),)
+
+
+def test_after_folding_a_shape_that_is_known_in_part_tells_only_the_rank():
+    body = "s = Shape(x) y = ConstantOfShape(s)"
+    model = read("model", undeclared(parsed("(float[N,7] x) => (float y)", body)))
+    assert [infer(model, folded=folded)[model.graph]["y"].shape for folded in (False, True)] == [
+        (None, 7),
+        (None, None),
+    ]
+
+
 def test_a_branch_sees_outer_tensors_and_only_what_both_branches_share_comes_out():
     proto = parsed(
         "(bool c, float[2,3] x) => (float y)",

@@ -1,13 +1,17 @@
 """Each stage of the flatbuffer_direct backend, in twins that it refuses and converts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from bot import scan
+from bot.analyzers.analysis import analyze
 from bot.converters.choice import Choice
 from bot.converters.onnx2tf.pipeline import command
 from bot.converters.prepared import Request
-from bot.errors import UsageError
-from tests.onnx2tf.cases import Case, blockers, real_blockers, report
+from bot.models.files import read_path
+from tests.onnx2tf.cases import MATRIX, Case, blockers, real_blockers, report
 from tests.support import needs_shared
 
 DYNAMIC = "(float[N,4] x) => (float[N,4] y)"
@@ -18,6 +22,12 @@ COLLECTING = "(float[2,4] x) => (float[2,4] y, float[N,2,4] all)"
 AXIS_FROM_SHAPE = "s = Shape(x) n = Gather(s, i) a = Sub(n, m) y = CumSum(x, a)"
 QUANTIZED = {"q": np.ones((4, 2, 3, 3), np.int8), "s": np.float32(0.1)}
 REVERSAL = {"s": [-1], "e": [-(2**63) + 1], "a": [0], "b": [1]}
+BATCH = "s = Shape(x) n = Gather(s, first)"
+STATE = f"{BATCH} t = Concat<axis=0>(one, n, two) h = ConstantOfShape(t) a = Transpose<perm=[1,0,2]>(x)"
+RECURRENT = f"{STATE} y = GRU<hidden_size=2>(a, w, r, , , h)"
+GATES = {"first": [0], "one": [1], "two": [2], "w": (1, 6, 4), "r": (1, 6, 2)}
+GROUPED = f"{BATCH} t = Concat<axis=0>(n, rest) a = Reshape(x, t) y = Conv<group=2>(a, w)"
+BATCHES = "(float[N,4,4,4] x) => (float[N,4,2,8] y)"
 FUNCTION = '<domain: "my", opset_import: ["": 18]> Block(a) => (b) { b = Relu(a) }'
 
 
@@ -64,6 +74,28 @@ CASES = {
     "while_counter": Case("CumSum", loop("r = CumSum(v, i)"), constants={"n": 2, "t": True}),
     "unrolled_counter": Case("", loop("r = CumSum(v, i)", collects=True), COLLECTING, {"n": 2, "t": True}),
     "no_condition": Case("Loop", loop("r = Exp(v)", condition=""), constants={"n": 2}),
+    "lone_part": Case("", "a = Concat<axis=0>(x) y = Neg(a)"),
+    "lone_part_at_the_edges": Case("Concat", "y = Concat<axis=0>(x)"),
+    "state_of_fixed_batch": Case("", RECURRENT, "(float[3,5,4] x) => (float[5,1,3,2] y)", GATES),
+    "state_of_dynamic_batch": Case("GRU", RECURRENT, "(float[N,5,4] x) => (float[5,1,N,2] y)", GATES),
+    "one_computed_length": Case("", GROUPED, BATCHES, {"first": [0], "rest": [4, 2, 8], "w": (4, 2, 1, 1)}),
+    "two_computed_lengths": Case("Conv", GROUPED, BATCHES, {"first": [0], "rest": [-1, 2, 8], "w": (4, 2, 1, 1)}),
+    "fold_with_kernel": Case("", "a = Softsign(k) y = Add(x, a)", constants={"k": (4,)}, opset=17),
+    "fold_without_kernel": Case("Softsign", "a = Softsign(k) y = Add(x, a)", DOUBLE, {"k": np.ones(4)}, opset=17),
+    "failed_fold_undoes_the_others": Case(
+        "Erf PRelu",
+        "a = Erf(d) b = Cast<to=1>(a) c = Add(x, b) s = Sinh(k) y = PRelu(c, s)",
+        constants={"d": np.ones(4), "k": (4,)},
+    ),
+    "failed_fold_that_nothing_needs": Case("", "a = Erf(d) s = Sinh(k) y = PRelu(x, s)", MATRIX, {"d": 1.0, "k": (4,)}),
+    "float_condition": Case(
+        "Mod", f"a = Sqrt(k) c = Less(a, k) {branches('r = Mod<fmod=1>(x, x)')}", constants={"k": np.float32(2)}
+    ),
+    "foreign_op_in_constant_branch": Case("If", branches("r = com.microsoft.FastGelu(x)"), constants={"c": True}),
+    "captured_shape": Case("Reshape", branches("a = Reshape(x, s) r = Neg(a)"), SWITCHED, {"s": [2, 4]}),
+    "sequence_in_loop": Case(
+        "Loop", loop("s = SequenceConstruct(v) r = SequenceAt(s, i)"), constants={"n": 1, "t": True}
+    ),
     "function": Case("Block", "y = my.Block(x)", functions=FUNCTION),
 }
 
@@ -85,7 +117,7 @@ def test_a_refused_if_names_the_op_inside_it(tmp_path):
 
 
 def test_a_branch_on_a_value_that_is_not_computed_is_unchecked(tmp_path):
-    case = Case("", f"a = Sqrt(k) c = Less(a, k) {branches('r = Mod<fmod=1>(x, x)')}", constants={"k": np.float32(2)})
+    case = Case("", f"a = Log(k) c = Less(a, k) {branches('r = Mod<fmod=1>(x, x)')}", constants={"k": np.float32(2)})
     assert [(f.op, f.status) for f in report(case, tmp_path).findings] == [("Mod", "unchecked")]
 
 
@@ -127,9 +159,33 @@ def test_a_cut_leaves_out_what_lies_beyond_it(last, backend, left, tmp_path):
     assert blockers(report(case, tmp_path, backend=backend, inputs=["a"], outputs=["b"])) == left
 
 
-def test_a_cut_at_an_unknown_tensor_is_an_error(tmp_path):
-    with pytest.raises(UsageError, match="no tensor named `nowhere`"):
-        report(CASES["folded"], tmp_path, outputs=["nowhere"])
+def test_a_cut_at_an_unknown_tensor_spoils_only_that_model(tmp_path):
+    paths = [CASES[name].save(tmp_path / f"{name}.onnx") for name in ("whole_power", "folded")]
+    without, having = scan(paths, outputs=["a"]).models
+    assert ("no tensor `a" in without.error, having.error) == (True, None)
+
+
+def test_another_opset_is_said_to_be_ignored(tmp_path):
+    assert [len(report(CASES["folded"], tmp_path, opset=opset).notes) for opset in (18, 9)] == [0, 1]
+
+
+def test_a_registry_without_facts_is_enough(tmp_path):
+    bare = replace(Choice("onnx2tf").registry("onnx"), facts={})
+    (model,) = read_path(CASES["while_loop"].save(tmp_path / "model.onnx"))
+    assert not analyze(model, bare, Request(outputs=("y",))).blockers
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("captured_shape", "`s` is a constant from outside the branch"),
+        ("state_of_dynamic_batch", "--overwrite_input_shape"),
+        ("two_computed_lengths", "--overwrite_input_shape"),
+    ],
+)
+def test_a_finding_gives_the_cause_that_the_guard_does_not_know(name, said, tmp_path):
+    (finding,) = report(CASES[name], tmp_path).blockers
+    assert said in f"{finding.found} {finding.advice}"
 
 
 def test_the_command_quotes_names_and_names_a_backend_that_is_not_the_default():

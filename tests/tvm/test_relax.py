@@ -13,7 +13,8 @@ from tests.tvm.frontends import relax_checkout
 CONSTANTS = """int64 zero = {0}, int64 one = {1}, int64[1] at0 = {0}, int64[1] at1 = {1}, int64[1] at2 = {2},
     int64[1] at4 = {4}, int64[1] rest = {-1}, int64[8] pads = {0,0,0,0,0,0,1,1}, int64[4] big = {1,4,12,12},
     int64[2] wide = {12,12}, float half = {0.5}, float[2] onoff = {0,1}, float[4] ones = {1,1,1,1},
-    float[2] twice = {2,2}, float[4] scales = {1,1,2,2}, float[0] none = {}, float[6] row = {1,2,3,4,5,6}"""
+    float[2] twice = {2,2}, float[4] scales = {1,1,2,2}, float[0] none = {}, float[6] row = {1,2,3,4,5,6},
+    int64[0] nothing = {}"""
 FIXED, BATCHED, OPEN = "float[1,4,6,6] x", "float[N,4,6,6] x", "float[N,4,H,W] x"
 BRANCHES = "y = If(c) <then_branch = a () => (t) {{ {} }}, else_branch = b () => (e) {{ e = Identity(x) }}>"
 SIZES = "s = Shape(x) lead = Slice(s, at0, at2) sizes = Concat<axis=0>(lead, wide) y = Resize(x, , , sizes)"
@@ -73,6 +74,17 @@ CASES = {
     "max_batched": (None, 17, BATCHED, "y = Max(x, row)"),
     "unpool_size": ("MaxUnpool", 17, f"{FIXED}, int64[1,4,6,6] i", "y = MaxUnpool<kernel_shape=[2,2]>(x, i, big)"),
     "one_hot_float": ("OneHot", 17, "int64[2] x", "d = Add(half, half) y = OneHot(x, d, onoff)"),
+    "constant_in_sequence": (None, 17, FIXED, "s = SequenceConstruct(at1) k = SequenceAt(s, zero) y, i = TopK(x, k)"),
+    "input_in_sequence": (
+        "TopK",
+        17,
+        f"{FIXED}, int64[1] n",
+        "s = SequenceConstruct(n) k = SequenceAt(s, zero) y, i = TopK(x, k)",
+    ),
+    "filled_scalar": ("ConstantOfShape", 17, FIXED, "y = ConstantOfShape<value=float[1] {1}>(nothing)"),
+    "filled_vector": (None, 17, FIXED, "y = ConstantOfShape<value=float[1] {1}>(at2)"),
+    "dimension_times_vector": ("Mul", 17, BATCHED, "s = Shape(x) n = Gather(s, zero) y = Mul(n, wide)"),
+    "dimension_times_number": (None, 17, BATCHED, "s = Shape(x) n = Gather(s, zero) m = Mul(n, one) y = Relu(x)"),
     "onnx_attention": ("Attention", 23, FIXED, "y = Attention(x, x, x)"),
 }
 
@@ -107,6 +119,11 @@ def test_a_finding_names_the_input_and_links_the_guard(models):
     (finding,) = scan(models / "k_input.onnx", converter="tvm").models[0].blockers
     line = (site_packages("tvm") / finding.source.path).read_text().splitlines()[finding.source.line - 1]
     assert (finding.message, line.split()[0]) == ("input `K` must be a constant", "raise")
+
+
+def test_a_long_condition_has_plain_words(models):
+    (finding,) = scan(models / "squeeze_open.onnx", converter="tvm").models[0].blockers
+    assert finding.message == "an axis that it removes must have a fixed length of 1"
 
 
 def test_every_written_rule_applies_to_the_current_release(models):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from bot.conditions.symbols import Symbols
 from bot.conditions.written import fingerprint
 from bot.converters.onnx2tf.folding import operand
+from bot.converters.onnx2tf.layout import BUILDER_PACKAGE
 from bot.converters.prepared import Site
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Node
 from bot.registry import Guard, Registry
@@ -12,8 +13,8 @@ from bot.text import code, listing
 
 MAX_UNROLLED = 1024
 
-_TABLE = "onnx2tf.tflite_builder.op_registry"
-_CONTROL = "onnx2tf.tflite_builder.op_builders.control"
+_TABLE = f"{BUILDER_PACKAGE}.op_registry"
+_CONTROL = f"{BUILDER_PACKAGE}.op_builders.control"
 
 
 class _Described(NamedTuple):
@@ -65,7 +66,7 @@ def is_described(registry: Registry, op: str) -> bool:
 def objection(site: Site, bodies: dict[Graph, list[Site]], registry: Registry) -> str | None:
     """Why the backend refuses this If or Loop, if it surely does."""
     if site.node.op == "If":
-        return _if_objection(bodies, set(registry.facts["branch_ops"]) | {"If"})
+        return _if_objection(bodies, set(registry.facts.get("branch_ops", ())) | {"If"})
     return next(filter(None, (_loop_objection(site, body) for body in bodies)), None)
 
 
@@ -97,6 +98,8 @@ def _loop_objection(site: Site, body: Graph) -> str | None:
         return "it carries no value"
     if not all(node.inputs[:2]):
         return f"it has no {'condition' if node.inputs[0] else 'trip count'}"
+    if any(inner.op == "SequenceConstruct" for inner in body.nodes):
+        return "its body holds `SequenceConstruct`, which no form of loop may"
     if not is_unrolled(node) or "arange" in f"{node.name}{[inner.inputs for inner in body.nodes]}".lower():
         return None
     trips, condition = operand(site, 0), operand(site, 1)

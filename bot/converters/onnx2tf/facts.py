@@ -4,11 +4,10 @@ import ast
 import re
 
 from bot.conditions.symbols import Symbols
-from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT, MAIN
+from bot.converters.onnx2tf.layout import BUILDER_PACKAGE, FLATBUFFER_DIRECT, MAIN
 from bot.converters.syntax import compared_with, strings
 
-_BUILDER = "onnx2tf.tflite_builder"
-_RULES = f"{_BUILDER}.preprocess.rules"
+_RULES = f"{BUILDER_PACKAGE}.preprocess.rules"
 
 # A stage is there if its text is, in the main module.
 _STAGES = {
@@ -33,13 +32,13 @@ def read_facts(symbols: Symbols, backend: str) -> dict[str, list[str]]:
         pseudo_ops = tree(
             f"{_RULES}.pseudo_ops._DEFAULT_TARGET_ONNX_OPS", f"{_RULES}.pseudo_ops.apply_pseudo_ops_wave1"
         )
-        body_reader = tree(f"{_BUILDER}.op_builders.control._lower_graph_nodes")
-        dtypes = tree(f"{_BUILDER}.core.onnx_analysis._ONNX_TYPE_TO_TFLITE_DTYPE")
-        fallback = tree(f"{_BUILDER}.op_registry._resolve_generic_custom_fallback")
+        body_reader = tree(f"{BUILDER_PACKAGE}.op_builders.control._lower_graph_nodes")
+        dtypes = tree(f"{BUILDER_PACKAGE}.core.onnx_analysis._ONNX_TYPE_TO_TFLITE_DTYPE")
+        fallback = tree(f"{BUILDER_PACKAGE}.op_registry._resolve_generic_custom_fallback")
         facts |= {
             "folded_ops": strings(tree(f"{_RULES}.constant_fold._FOLDABLE_OPS")),
             "pseudo_ops": [*compared_with(pseudo_ops, "node_op")] or strings(pseudo_ops),
-            "branch_ops": strings(tree(f"{_BUILDER}.op_builders.control._IF_GENERIC_BRANCH_SAFE_OPS")),
+            "branch_ops": strings(tree(f"{BUILDER_PACKAGE}.op_builders.control._IF_GENERIC_BRANCH_SAFE_OPS")),
             "body_folded_ops": [*compared_with(body_reader, "op_type") - {"If", "NonMaxSuppression"}],
             "dtypes": [name.lower() for name in strings(dtypes)],
             "no_placeholder_ops": [*compared_with(fallback, "str(node.op)")],

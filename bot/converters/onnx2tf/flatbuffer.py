@@ -3,20 +3,24 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
+from bot.analyzers.grouping import Groups
 from bot.converters.onnx2tf import control_flow, folding
 from bot.converters.onnx2tf.channels import MOVED_RANKS
 from bot.converters.onnx2tf.folding import operand, tensor
+from bot.converters.onnx2tf.lengths import SIZED_BY_VALUES, OpenLengths
 from bot.converters.prepared import Site
 from bot.findings import Finding
-from bot.inference.onnx import shape_rules
-from bot.models.graph import Graph
+from bot.models.graph import Graph, Tensor
 from bot.passes.onnx_pruning import reads
 from bot.registry import Registry
 from bot.text import code
 
-# The backend works out the dynamic lengths of the other ops' results in ways of its own.
-_TRACEABLE = shape_rules.RULES.keys() - {"Reshape", "Expand", "Tile", "Resize", "Upsample", "Slice", "Pad", "Range"}
+# What the backend makes of a constant that it has lost.
+LOST = ("lost", True)
+_UNDEFINED = Tensor("float32", (1,), False, facts=(LOST,))
+_CONTAINERS = ("sequence", "optional", "map")
 
 
 def expand_pseudo_ops(sites: list[Site], registry: Registry) -> Iterator[Site]:
@@ -58,7 +62,8 @@ def forget_captured_constants(sites: list[Site], registry: Registry) -> None:
         if site.node.op in control_flow.OPS:
             for name in set(reads(site.node)) - read.keys():
                 if (captured := tensor(site, name)).constant:
-                    folding.update(site, name, constant=None if captured in twins else False)
+                    lost = captured._replace(constant=None) if captured in twins else _UNDEFINED
+                    folding.update(site, name, **lost._asdict())
 
 
 def fold_body(owner: Site, body: Graph, sites: list[Site], registry: Registry) -> list[Site]:
@@ -67,21 +72,17 @@ def fold_body(owner: Site, body: Graph, sites: list[Site], registry: Registry) -
             folding.update(sites[0], name, constant=True)
     # The backend's own patterns take the SequenceConstruct at the end of a branch.
     sites = [site for site in sites if (owner.node.op, site.node.op) != ("If", "SequenceConstruct")]
-    return folding.fold(sites, set(registry.facts["body_folded_ops"]) - {"SequenceConstruct"})
+    return folding.fold(sites, set(registry.facts.get("body_folded_ops", ())) - {"SequenceConstruct"})
 
 
-def as_dispatched(sites: list[Site], graph: Graph) -> list[Site]:
+def as_dispatched(sites: list[Site], graph: Graph, opset: int) -> list[Site]:
     """The nodes as the guards see them: without omitted outputs, and with a scalar as a vector of one."""
     inputs = set(graph.inputs)
-    settled = set(inputs)  # tensors whose dynamic lengths are dynamic to the backend too
+    settled = _open_lengths(sites, graph, opset)
     uses = Counter([*graph.outputs, *(name for site in sites for name in site.node.inputs)])
     main = sites[0].tensors if sites else None
     for site in sites:
         node = site.node
-        shapes = {name: tensor(site, name).shape for name in node.inputs if name}
-        traceable = all(shape is not None and (None not in shape or name in settled) for name, shape in shapes.items())
-        if traceable and node.op in _TRACEABLE and not node.domain:
-            settled.update(node.outputs)
         for name in filter(None, (*node.inputs, *node.outputs)):
             known = tensor(site, name)
             if "uses" in dict(known.facts):
@@ -96,21 +97,43 @@ def as_dispatched(sites: list[Site], graph: Graph) -> list[Site]:
     return [_without_omitted_outputs(site) if "" in site.node.outputs else site for site in sites]
 
 
+def _open_lengths(sites: list[Site], graph: Graph, opset: int) -> set[str]:
+    """Forgets the lengths that the backend drops, and returns the tensors whose unknown lengths it lacks too."""
+    results = (tensor(site, name) for site in sites for name in site.node.outputs if name)
+    # Where ONNX finds no rank, the backend turns to a symbolic inference that follows computed shapes.
+    symbolic = any(result.shape is None and result.dtype not in _CONTAINERS for result in results) or (
+        opset < 14 and any(site.node.op == "Reshape" and operand(site, 1).constant is False for site in sites)
+    )
+    lengths = OpenLengths(graph.inputs, SIZED_BY_VALUES if symbolic else ())
+    templates: set[str] = set()  # target shapes that the builder may work out
+    for site in sites:
+        lengths.visit(site)
+        if site.node.op == "Concat" and len(site.node.inputs) == 2:
+            templates.update(site.node.outputs)
+        # The builder of a Reshape to a computed shape drops every length, even those that the file declares.
+        if site.node.op == "Reshape" and operand(site, 1).constant is False and site.node.inputs[1] not in templates:
+            for name in site.node.outputs:
+                if shape := tensor(site, name).shape:
+                    folding.update(site, name, shape=(None,) * len(shape))
+                    lengths.settled.add(name)
+    return lengths.settled
+
+
 def _without_omitted_outputs(site: Site) -> Site:
     return site._replace(node=replace(site.node, outputs=tuple(filter(None, site.node.outputs))))
 
 
-def refused_dtypes(sites: list[Site], registry: Registry) -> Iterator[Finding]:
+def refused_dtypes(sites: list[Site], registry: Registry) -> list[Finding]:
     """The backend reads every tensor's dtype before it looks at a node, and stops at one that it lacks."""
-    if not registry.facts.get("dtypes"):
-        return
-    known = {*registry.facts["dtypes"], None, "sequence", "optional", "map"}
-    refused: dict[tuple[str, str | None], list[str]] = {}
-    for site in sites:
+    known, groups = {*registry.facts.get("dtypes", ()), None, *_CONTAINERS}, Groups()
+    for site in sites if registry.facts.get("dtypes") else ():
         tensors = (tensor(site, name) for name in (*site.node.inputs, *site.node.outputs))
         lacking = [found.dtype for found in tensors if found.constant is False and found.dtype not in known]
         if lacking and not site.doubt:
-            refused.setdefault((site.node.op, lacking[0]), []).append(site.node.name)
-    for (op, dtype), nodes in refused.items():
-        message, advice = "its tensors must have types that the backend can write", "Export the model in `float32`."
-        yield Finding(op, "constraint", "violated", tuple(nodes), message, None, f"one is {code(dtype)}", advice)
+            groups.add((site.node.op, lacking[0]), site.node, partial(_lacking_dtype, site.node.op, lacking[0]))
+    return groups.findings()
+
+
+def _lacking_dtype(op: str, dtype: str | None) -> Finding:
+    message, advice = "its tensors must have types that the backend can write", "Export the model in `float32`."
+    return Finding(op, "constraint", "violated", (), message, None, f"one is {code(dtype)}", advice)

@@ -13,9 +13,10 @@ from bot.conditions.terms import UNKNOWN, Term, term
 from bot.conditions.written import written_guards
 from bot.converters.onnx2tf import control_flow
 from bot.converters.onnx2tf.layout import LOWERING, TABLE
-from bot.converters.onnx2tf.wordings import reworded
+from bot.converters.onnx2tf.wordings import WORDINGS
 from bot.converters.onnx2tf.written import FLATBUFFER_RULES
 from bot.converters.syntax import assignments
+from bot.converters.wordings import reworded
 from bot.registry import Guard, Location
 
 # The command line's defaults, as the builders find them on `ctx`.
@@ -64,6 +65,7 @@ RULES = [
     Rule("T.name", "T"),
     Rule("get_original_node_inputs(...)", "inputs()"),
     Rule("_get_original_node_inputs(...)", "inputs()"),
+    Rule("_input_name(inputs(), K)", "inputs()[K]"),
     Rule("_get_main_onnx_opset(...)", "opset()"),
     Rule("builtins.hasattr(ctx, _)", "True"),
     *(Rule(f"ctx.{option}", repr(value)) for option, value in _OPTIONS.items()),
@@ -92,6 +94,9 @@ RULES = [
     # These fill in what ONNX's shapes and dtypes already tell here.
     Rule("_materialize_conv_placeholder_io_shape(...)"),
     Rule("_harmonize_reduce_input_output_dtype(..., input_name=X)", "X"),
+    # These repeat the validator's checks on shapes, but on the weights themselves.
+    Rule("_split_onnx_lstm_gates(...)"),
+    Rule("_split_onnx_lstm_bias_gates(...)"),
     # These also drop repeated axes, which a valid model does not have.
     Rule("_normalize_axes_for_rank(axes=A, rank=R, node=_)", _AXES, _AXES_OUT_OF_RANGE),
     Rule("_normalize_axes(A, R, _)", _AXES, _AXES_OUT_OF_RANGE),
@@ -128,7 +133,8 @@ class EntryReader:
             f"({ast.unparse(fields[key])})($node, $ctx)" for key in ("extra_validator", "builder") if key in fields
         ]
         extracted = self._extractor.guards(*calls, module=self._module, given={"op()": op})
-        return [*spec, *reworded(extracted, self._symbols), *written_guards(FLATBUFFER_RULES, self._symbols, op)]
+        written = written_guards(FLATBUFFER_RULES, self._symbols, op)
+        return [*spec, *reworded(extracted, WORDINGS, self._symbols), *written]
 
     def _spec_guards(self, call: ast.expr | None) -> Iterator[Guard]:
         cls = self._symbols.resolve(self._module, call.func) if isinstance(call, ast.Call) else None

@@ -35,10 +35,10 @@ def mark(site: Site, constant: bool | None) -> None:
                 update(site, name, constant=constant)
 
 
-def as_identity(site: Site) -> Site:
-    """The node is gone, or has become ops that are never refused, and its first input flows on."""
+def as_identity(site: Site, kept: int = 0) -> Site:
+    """The node is gone, or has become ops that are never refused, and one input flows on."""
     node = site.node
-    return site._replace(node=Node(node.name, "Identity", node.inputs[:1], node.outputs[:1]))
+    return site._replace(node=Node(node.name, "Identity", node.inputs[kept : kept + 1], node.outputs[:1]))
 
 
 def fold(sites: Iterable[Site], foldable: Container[str]) -> list[Site]:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from bot.converters.onnx2tf import folding
 from bot.converters.onnx2tf.folding import as_identity, operand, tensor
+from bot.converters.onnx2tf.lengths import OpenLengths
 from bot.converters.prepared import Site
-from bot.definitions import definition
+from bot.definitions import definition, kernels
 from bot.definitions.types import Argument
 from bot.inference.onnx import Scopes
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node
-from bot.passes.onnx_pruning import captures, in_order, reads
+from bot.passes.onnx_pruning import captures, in_order, prune, reads
 from bot.text import code
 
 _OFFICIAL_DOMAINS = ("", "ai.onnx.ml")
@@ -25,9 +26,16 @@ _EXPERIMENTAL = frozenset(
 _NEVER_FOLDED = _EXPERIMENTAL | {
     *("RandomUniform", "RandomNormal", "RandomUniformLike", "RandomNormalLike", "Multinomial"),
     *("QuantizeLinear", "DequantizeLinear", "If", "Loop", "Scan", "SequenceMap"),
-    *("SequenceConstruct", "SequenceEmpty", "SplitToSequence", "Optional"),  # their results are no tensors
 }
+# What it cannot pass to onnxruntime, or get back, as a NumPy array.
+_NO_ARRAYS = ("sequence", "map", "bfloat16", "float8", "float4", "int4", "uint4", "int2", "uint2")
+# An operand that leaves the other as it is: its value, and the places where it may stand.
+_UNITS = {"Add": (0, 0, 1), "Sub": (0, 1), "Mul": (1, 0, 1), "Div": (1, 1), "Pow": (1, 1)}
 _MONOTONE = ("Log", "Exp", "Sqrt", "Softmax", "LogSoftmax")
+
+
+class OnnxsimError(Exception):
+    """Why onnxsim gives up, in which case it changes nothing and onnx2tf goes on."""
 
 
 class _Limits(NamedTuple):
@@ -41,8 +49,8 @@ class _Limits(NamedTuple):
 _LIMITS_BEFORE_2, _LIMITS = _Limits(10, 21, 23), _Limits(13, 26, 26)
 
 
-def refusal(model: Model, version: str | None) -> str | None:
-    """Why ONNX's checker rejects the model, in which case onnxsim changes nothing and onnx2tf goes on."""
+def _rejection(model: Model, version: str | None) -> str | None:
+    """Why ONNX's checker rejects the model."""
     graph, limits = model.graph, _LIMITS_BEFORE_2 if (version or "").startswith(("0.", "1.")) else _LIMITS
     if model.proto.ir_version > limits.ir_version:
         return f"it reads IR versions up to {limits.ir_version}, and this is {model.proto.ir_version}"
@@ -77,24 +85,34 @@ def _fits(names: tuple[str, ...], arguments: tuple[Argument, ...]) -> bool:
     )
 
 
-def simplify(graph: Graph, scopes: Scopes) -> list[Site]:
-    return _Simplifier(scopes, None).run(graph, None)
+def simplify(model: Model, scopes: Scopes, version: str | None) -> list[Site]:
+    if reason := _rejection(model, version):
+        raise OnnxsimError(reason)
+    simplifier = _Simplifier(model.graph, scopes, model.opsets.get("", 1))
+    sites = simplifier.run(model.graph, None)
+    for site in prune(sites, model.graph.outputs) if simplifier.fatal else ():
+        if not site.doubt and site.node in simplifier.fatal:
+            raise OnnxsimError(simplifier.fatal[site.node])
+    return sites
 
 
 def simplify_body(body: Graph, scopes: Scopes, doubt: str | None) -> list[Site]:
     """In a body nothing is folded, and the rewrites do not see the constants of the graphs around it."""
-    return _Simplifier(scopes, captures(body)).run(body, doubt)
+    return _Simplifier(body, scopes, None).run(body, doubt)
 
 
 class _Simplifier:
-    def __init__(self, scopes: Scopes, captured: set[str] | None) -> None:
+    def __init__(self, graph: Graph, scopes: Scopes, folding_opset: int | None) -> None:
         self.scopes = scopes
-        self.folds = captured is None
         self.sites: list[Site] = []
-        self._captured = captured or set()
+        self.fatal: dict[Node, str] = {}  # nodes that make onnxsim fail if an output needs them
+        self._opset = folding_opset
+        self._captured = set() if folding_opset else captures(graph)
+        self._boundary = {*graph.inputs, *graph.outputs}
         self._producers: dict[str, int] = {}  # by tensor, a position in `sites`
         self._uses: Counter[str] = Counter()
-        self._opaque: set[str] = set()  # tensors of which onnxsim may infer more than is known here
+        self._lengths = OpenLengths(graph.inputs)
+        self._stuck: dict[str, str] = {}  # tensors that it fails to fold, and the op at fault
 
     def run(self, graph: Graph, doubt: str | None) -> list[Site]:
         self._uses.update(graph.outputs)
@@ -118,6 +136,9 @@ class _Simplifier:
             doubt = doubt or "it is in a branch that may never be taken"
         for branch in branches:
             self.run(branch, doubt)
+            for node in branch.nodes:
+                if node.domain:
+                    self.fatal[node] = f"it loses the domain of {code(node.op)} when it removes a constant `If`"
         for name, *sources in zip(site.node.outputs, *(branch.outputs for branch in branches), strict=False):
             results = [self.scopes[b].get(source, UNKNOWN_TENSOR) for b, source in zip(branches, sources, strict=True)]
             for source, result in zip(sources, results, strict=True):
@@ -126,8 +147,8 @@ class _Simplifier:
                 folding.update(site, name, **results[0]._asdict())
             elif any(result.constant is not False for result in results):
                 folding.update(site, name, constant=None)
-            self._opaque.add(name)
             link = Node(site.node.name, "Identity", tuple(sources[:1]), (name,), controls=tuple(sources[1:]))
+            self._lengths.visit(site._replace(node=link))
             self.sites.extend(folding.unless_folded(site._replace(node=link)))
 
     def _visit(self, site: Site) -> None:
@@ -136,9 +157,9 @@ class _Simplifier:
         node = site.node
         if node.op == "Shape" or (node.op in ("Gather", "Slice") and self._producer(site, "Shape")):
             folding.mark(site, self._is_static(site))
-        if self.folds and node.domain in _OFFICIAL_DOMAINS and node.op not in _NEVER_FOLDED:
-            folding.mark(site, folding.has_constant_inputs(site))
-        self._note_opacity(site)
+        if self._opset:
+            self._fold(site, self._opset)
+        self._lengths.visit(site)
         for left in folding.unless_folded(site):
             if node.op == "Identity" and node.inputs[:1] and node.inputs[0] in self._producers:
                 position = self._producers[node.inputs[0]]
@@ -148,6 +169,21 @@ class _Simplifier:
             self._producers.update(dict.fromkeys(node.outputs, position))
             self.sites.append(left)
 
+    def _fold(self, site: Site, opset: int) -> None:
+        """A node that it fails to fold is moved to the end, behind any node that reads it, which is then fatal."""
+        node, stuck = site.node, self._stuck
+        foldable = node.domain in _OFFICIAL_DOMAINS and node.op not in _NEVER_FOLDED
+        if stuck and (cause := next((stuck[name] for name in reads(node) if name in stuck), None)):
+            if foldable and all(name in stuck or tensor(site, name).constant for name in filter(None, node.inputs)):
+                stuck.update({name: cause for name in node.outputs if not tensor(site, name).constant})
+            else:
+                self.fatal[node] = f"it fails to fold {code(cause)}"
+        elif foldable and (constant := folding.has_constant_inputs(site)) is not False:
+            if not constant or _can_run(site, opset):
+                folding.mark(site, constant)
+            else:
+                stuck.update(dict.fromkeys(node.outputs, node.op))
+
     def _is_static(self, site: Site) -> bool | None:
         """Whether a Shape, or one index or slice of one, reads only dimensions that are fixed."""
         if site.node.op != "Shape":
@@ -156,20 +192,8 @@ class _Simplifier:
                 return False
         if tensor(site, site.node.outputs[0]).values is not None:
             return True
-        return None if self._opaque.intersection(site.node.inputs) else False
-
-    def _note_opacity(self, site: Site) -> None:
-        inherited = not self._opaque.isdisjoint(site.node.inputs) or any(site.node.bodies())
-        for name in site.node.outputs:
-            result = tensor(site, name)
-            if result.shape is None:
-                opaque = inherited or site.node.domain in _OFFICIAL_DOMAINS
-            elif len(result.shape) > 1:
-                opaque = inherited and None in result.shape
-            else:  # a vector's elements may become a shape
-                opaque = result.values is None and (inherited or result.constant is not False)
-            if opaque:
-                self._opaque.add(name)
+        measured = self._producer(site, "Shape") if site.node.op != "Shape" else site
+        return False if measured and self._lengths.settled.issuperset(measured.node.inputs) else None
 
     def _producer(self, site: Site, *ops: str, index: int = 0) -> Site | None:
         position = self._producers.get(site.node.inputs[index]) if index < len(site.node.inputs) else None
@@ -177,7 +201,11 @@ class _Simplifier:
 
     def _rewritten(self, site: Site) -> Site:
         node = site.node
-        if _does_nothing(site) or (node.op == "BatchNormalization" and self._joins_convolution(site)):
+        if node.op == "Concat" and (parts := tuple(name for name in node.inputs if tensor(site, name).shape != (0,))):
+            site = site if parts == node.inputs else site._replace(node=(node := replace(node, inputs=parts)))
+        if (kept := _passed_on(site)) is not None and not self._boundary.issuperset((node.inputs[kept], *node.outputs)):
+            return as_identity(site, kept)
+        if node.op == "BatchNormalization" and self._joins_convolution(site):
             return as_identity(site)
         if node.op == "ArgMax" and "axis" in node.attrs and (before := self._sole_producer(site, *_MONOTONE)):
             self._remove(before)
@@ -217,6 +245,31 @@ class _Simplifier:
         return site._replace(node=replace(site.node, inputs=inputs, attrs={**site.node.attrs, **counted, "pads": pads}))
 
 
+def _can_run(site: Site, opset: int) -> bool:
+    node = site.node
+    if node.op in ("Constant", "Identity", "Shape"):  # these go before anything is run
+        return True
+    dtypes = tuple(tensor(site, name).dtype for name in (*node.inputs, *node.outputs))
+    if "optional" in dtypes and opset < 18:  # it comes back as a tensor, which only later opsets take in its place
+        return False
+    if any(dtype and dtype.startswith(_NO_ARRAYS) for dtype in dtypes):
+        return False
+    return bool(node.domain) or not kernels.refusal(node.op, opset, dtypes[: len(node.inputs)])
+
+
+def _passed_on(site: Site) -> int | None:
+    """Which input is the result of a node that does nothing."""
+    node = site.node
+    if node.op in _UNITS and len(node.inputs) == 2:
+        unit, *places = _UNITS[node.op]
+        for place in places:
+            given, other = operand(site, place), operand(site, 1 - place).shape
+            if given.constant and {*(given.values or ())} == {unit}:
+                fits = other is not None and all(other == tensor(site, name).shape for name in node.outputs)
+                return 1 - place if fits or given.shape == () else None
+    return 0 if node.inputs and _does_nothing(site) else None
+
+
 def _does_nothing(site: Site) -> bool:
     node = site.node
     match node.op:
@@ -227,8 +280,10 @@ def _does_nothing(site: Site) -> bool:
             return len(node.outputs) == 1
         case "Dropout":
             return bool(node.attrs.get("ratio") == 0)
-        case "Pow":
-            return bool(operand(site, 1).constant) and operand(site, 1).values == (1,)
+        case "Concat":
+            return len(node.inputs) == 1
+        case "Cast":
+            return all(operand(site, 0).dtype == (tensor(site, name).dtype or "") for name in node.outputs)
         case "Expand" | "Flatten":
             shape = operand(site, 0).shape
             fixed = node.op == "Flatten" or operand(site, 1).constant

@@ -10,22 +10,20 @@ from bot.converters.onnx2tf import channels, control_flow, flatbuffer, folding, 
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT
 from bot.converters.onnx2tf.review import review
 from bot.converters.prepared import Prepared, Request, Site
-from bot.errors import UsageError
 from bot.inference.onnx import Scopes, infer, refine
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Model
 from bot.passes.onnx_pruning import in_order, prune
+from bot.passes.tensorflow_pruning import resolve_names
 from bot.registry import Registry
-from bot.text import code
 
 
 def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
-    run = _Run(model, registry, request, infer(model))
+    run = _Run(model, registry, request)
     prepared = run.prepare()
 
     def infer_further() -> None:
         # Better shapes can change what is folded, so every stage runs again.
-        run.scopes = infer(model)
-        refine(model, run.scopes)
+        run.refined = True
         prepared.sites[:] = run.prepare().sites
 
     prepared.refine = infer_further
@@ -45,26 +43,26 @@ def command(registry: Registry, model_format: str | None, request: Request) -> s
 
 
 class _Run:
-    def __init__(self, model: Model, registry: Registry, request: Request, scopes: Scopes) -> None:
+    def __init__(self, model: Model, registry: Registry, request: Request) -> None:
         self.model = model
         self.registry = registry
         self.request = request
-        self.scopes = scopes
+        self.scopes: Scopes = {}
+        self.refined = False
         self.objections: dict[str, str] = {}  # by node, why an If or a Loop is refused as a whole
         self._stages = registry.facts.get("stages", [])
         self._direct = registry.backend == FLATBUFFER_DIRECT
-        self._refusal = onnxsim.refusal(model, registry.version) if "onnxsim" in self._stages else None
-        self._simplified = "onnxsim" in self._stages and not self._refusal
+        self._simplified = "onnxsim" in self._stages
+        other_opset = request.opset not in (None, model.opsets.get(""))
+        self._notes = ["onnx2tf keeps the model's own opset, so the one given was not used."] if other_opset else []
 
     def prepare(self) -> Prepared:
         graph = self.model.graph
+        sites = self._after_onnxsim()
         scope = self.scopes[graph]
-        for name in (*self.request.inputs, *self.request.outputs):
-            if name not in scope:
-                raise UsageError(f"{code(self.model.name)} has no tensor named {code(name)}.")
-        own_inputs = tuple(name for name in graph.inputs if not scope.get(name, UNKNOWN_TENSOR).constant)
-        inputs, outputs = self.request.inputs or own_inputs, self.request.outputs or graph.outputs
-        sites = onnxsim.simplify(graph, self.scopes) if self._simplified else self._unchanged(graph, None)
+        own_inputs = tuple(name for name in graph.inputs if not graph.tensors.get(name, UNKNOWN_TENSOR).constant)
+        inputs = resolve_names(self.request.inputs, scope, "--inputs") or own_inputs
+        outputs = resolve_names(self.request.outputs, scope, "--outputs") or graph.outputs
         if "prune" in self._stages:
             sites = prune(sites, [*graph.outputs, *outputs])
         if self._direct:
@@ -77,11 +75,23 @@ class _Run:
         findings = list(flatbuffer.refused_dtypes(sites, self.registry))
         sites = list(self._with_bodies(sites))
         if self._direct:
-            sites = flatbuffer.as_dispatched(sites, graph)
+            sites = flatbuffer.as_dispatched(sites, graph, self.model.opsets.get("", 1))
         else:
             channels.move_channels(sites, inputs)
-        notes = [f"onnxsim will not simplify this model: {self._refusal}."] if self._refusal else []
-        return Prepared(sites, self.model.opsets.get(""), inputs, outputs, findings, notes=notes)
+        return Prepared(sites, self.model.opsets.get(""), inputs, outputs, findings, notes=self._notes)
+
+    def _after_onnxsim(self) -> list[Site]:
+        self.scopes = infer(self.model, folded=True)
+        if self.refined:
+            refine(self.model, self.scopes, folded=True)
+        if not self._simplified:
+            return self._unchanged(self.model.graph, None)
+        try:
+            return onnxsim.simplify(self.model, self.scopes, self.registry.version)
+        except onnxsim.OnnxsimError as error:
+            self._simplified = False
+            self._notes.append(f"onnxsim will not simplify this model: {error}.")
+            return self._after_onnxsim()
 
     def _unchanged(self, graph: Graph, doubt: str | None) -> list[Site]:
         return [Site(node, self.scopes[graph], doubt) for node in in_order(graph.nodes)]
@@ -91,7 +101,7 @@ class _Run:
         if not (self._direct and "late cut" in self._stages):
             return kept
         # The whole model is lowered first. What lies outside the cut can only be dropped if it became a placeholder.
-        inside, fatal = {site.node for site in kept}, self.registry.facts["no_placeholder_ops"]
+        inside, fatal = {site.node for site in kept}, self.registry.facts.get("no_placeholder_ops", ())
         return [site for site in sites if site.node in inside or site.node.op in fatal]
 
     def _with_bodies(self, sites: list[Site]) -> Iterator[Site]:

@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 from bot.conditions.symbols import Symbols
 from bot.converters.onnx2tf.facts import read_facts
 from bot.converters.onnx2tf.flatbuffer_guards import EntryReader
-from bot.converters.onnx2tf.keras_guards import OpReader
 from bot.converters.onnx2tf.layout import BUILDER, DISPATCHER, FLATBUFFER_DIRECT, MAIN, OPS, TABLE, TF_CONVERTER
+from bot.converters.onnx2tf.tf_converter_guards import OpReader
 from bot.converters.source import SourceTree
 from bot.converters.syntax import always_raises, assignments, compared_with, entries, functions
 from bot.errors import RegistryError

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 
 from bot.converters.onnx2tf.channels import has_moved_input
+from bot.converters.onnx2tf.flatbuffer import LOST
+from bot.converters.onnx2tf.folding import tensor
 from bot.converters.onnx2tf.layout import BUILDER, FLATBUFFER_DIRECT
-from bot.converters.prepared import Prepared
+from bot.converters.prepared import Prepared, Site
 from bot.findings import Finding, Fix
 from bot.models.graph import Model
 from bot.registry import Registry
+from bot.text import code
 
 _INLINE = (
     'from onnx import inliner, load, save; save(inliner.inline_local_functions(load("model.onnx")), "inlined.onnx")'
 )
 _KEEP_AXES = "If the model's input is no image, name it in `--keep_shape_absolutely_input_names`."
+_FIX_SHAPES = "Fix the model's input shapes with `--overwrite_input_shape`."
 _PLACEHOLDERS = (
     "onnx2tf may still exit with status 0, but the `.tflite` file then holds `ONNX_*` placeholder ops, "
     "and LiteRT will not load it."
@@ -25,8 +30,8 @@ def review(
     model: Model, registry: Registry, prepared: Prepared, objections: dict[str, str], findings: list[Finding]
 ) -> list[Finding]:
     functions = {key.partition(":")[2] for key in model.functions}
-    moved = {site.node.name for site in prepared.sites if has_moved_input(site)} if findings else set()
-    findings = [_explained(finding, objections, functions, moved) for finding in findings]
+    sites = {site.node.name: site for site in prepared.sites} if findings else {}
+    findings = [_explained(finding, objections, functions, sites) for finding in findings]
     findings += _cuda_findings(prepared, registry)
     blockers = [finding for finding in findings if finding.blocks]
     if any(finding.op in functions for finding in blockers):
@@ -36,14 +41,24 @@ def review(
     return findings
 
 
-def _explained(finding: Finding, objections: dict[str, str], functions: set[str], moved: set[str]) -> Finding:
+def _explained(finding: Finding, objections: dict[str, str], functions: set[str], sites: dict[str, Site]) -> Finding:
     if finding.kind == "unsupported" and finding.op in functions:
         message = "a function of the model's own, which onnx2tf does not inline"
         return finding._replace(message=message, advice="Inline it before you convert.", needs_handler=False)
     if finding.op in ("If", "Loop") and (cause := objections.get(finding.nodes[0])):
         return finding._replace(message=f"{finding.message}: here {cause}", found=None)
-    if finding.blocks and finding.nodes[0] in moved and "shape" in (finding.found or ""):
-        return finding._replace(found=f"{finding.found}, once onnx2tf has moved its channels last", advice=_KEEP_AXES)
+    site, found = sites.get(finding.nodes[0]), finding.found or ""
+    if site is None or finding.kind != "constraint" or not finding.blocks:
+        return finding
+    lost = [name for name in site.node.inputs if LOST in tensor(site, name).facts]
+    if lost and "attribute" not in finding.message:
+        found = f"{code(lost[0])} is a constant from outside the branch or loop, which onnx2tf loses on the way in"
+        return finding._replace(found=found, advice="Make it a `Constant` node inside the branch or loop.")
+    if "the shape of" in found and has_moved_input(site):
+        return finding._replace(found=f"{found}, once onnx2tf has moved its channels last", advice=_KEEP_AXES)
+    is_dynamic = any(None in (tensor(site, name).shape or ()) for name in site.node.inputs)
+    if is_dynamic and re.search(r"must be (fixed|known)|^dimension|^the shape|each item of the shape", finding.message):
+        return finding._replace(advice=_FIX_SHAPES)
     return finding
 
 
@@ -61,4 +76,6 @@ def _becomes_placeholder(finding: Finding, registry: Registry) -> bool:
     if registry.backend != FLATBUFFER_DIRECT or "placeholders" not in registry.facts.get("stages", ()):
         return False
     in_validator = finding.source is not None and not finding.source.path.startswith(f"{BUILDER}/op_builders/")
-    return (finding.kind == "unsupported" or in_validator) and finding.op not in registry.facts["no_placeholder_ops"]
+    return (finding.kind == "unsupported" or in_validator) and finding.op not in registry.facts.get(
+        "no_placeholder_ops", ()
+    )

@@ -1,145 +1,131 @@
-"""Plain words for the flatbuffer_direct guards that models often meet and whose conditions are too long to read."""
+"""Plain words for the flatbuffer_direct guards that models often meet."""
 
-import ast
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from bot.converters.wordings import Wordings
 
-from bot.conditions.symbols import Symbols
-from bot.conditions.written import fingerprint
-from bot.registry import Guard
+_UNPACKED = ("it must have no `sequence_lens`", "Export it without packed sequences.")
+_WEIGHTS = "`W` and `R` must be constants"
+_FEATURES = "the last dimension of `X` must be fixed, and match `W`"
+_STATE = "`initial_h` must be known to have the shape [directions, batch, hidden size]"
+_UNDILATED = "every item of attribute `dilations` must be 1"
+_NO_INDICES = "Export it without its second output, the indices."
 
-
-class _Wording(NamedTuple):
-    validator: str
-    fingerprint: str
-    position: int  # among the validator's `raise` statements
-    message: str
-    advice: str | None = None
-
-
-_FIX_SHAPES = "Fix the model's input shapes with `--overwrite_input_shape`."
-_WORDINGS = [
-    _Wording(
-        "_validate_slice",
-        "e391ac21824c",
-        5,
-        "with computed bounds, its steps must be positive and its constant starts not negative",
-    ),
-    _Wording(
-        "_validate_slice",
-        "e391ac21824c",
-        6,
-        "a computed `starts` must hold one number for each of its constant `axes`",
-        "Give `axes` as a constant.",
-    ),
-    _Wording(
-        "_validate_slice",
-        "e391ac21824c",
-        9,
-        "a negative step is taken only to reverse one whole axis",
-        "Use `Gather` with constant indices.",
-    ),
-    _Wording(
-        "_validate_split",
-        "3b403d8bf902",
-        3,
-        "without sizes, the length of its axis must be fixed and a multiple of the number of outputs",
-        "Give the sizes as a constant.",
-    ),
-    _Wording(
-        "_validate_conv",
-        "8ffc623f544e",
-        8,
-        "a grouped convolution that is not depthwise must have two or three spatial axes",
-        "Write it as a 2-D convolution of height 1.",
-    ),
-    _Wording(
-        "_validate_conv",
-        "8ffc623f544e",
-        9,
-        "the number of input channels must be fixed and a multiple of `group`",
-        _FIX_SHAPES,
-    ),
-    _Wording(
-        "_validate_deform_conv", "c890fb19cff5", 11, "its channels, heights and widths must be fixed", _FIX_SHAPES
-    ),
-    _Wording("_validate_pool", "171c5eecfdb7", 10, "with indices, a 2-D pooling must have no padding"),
-    _Wording("_validate_attention", "988527956fa6", 0, "it must have no inputs but `Q`, `K` and `V`"),
-    _Wording("_validate_attention", "988527956fa6", 5, "attribute `softcap` must be 0"),
-    _Wording("_validate_inverse", "b589c1bc39dd", 5, "its matrices must be at most 16 by 16"),
-    _Wording("_validate_unique", "254e7d6b6db2", 4, "attribute `axis` must be 0 or absent"),
-    _Wording("_validate_unique", "254e7d6b6db2", 7, "only its first output may be used"),
-    _Wording("_validate_mel_weight_matrix", "0ad8c1b305ee", 0, "all its inputs must be constants"),
-    _Wording(
-        "_validate_group_normalization", "352737ffc04a", 5, "its channels and spatial sizes must be fixed", _FIX_SHAPES
-    ),
-    _Wording("_validate_l2_norm", "010783268441", 0, "attribute `p` must be 2"),
-    _Wording(
-        "_validate_l2_norm",
-        "010783268441",
-        1,
-        "it must work along the last axis",
-        "Put a `Transpose` on each side of it.",
-    ),
-    _Wording("_validate_einsum", "f210d8548739", 1, "the equation must have no `...`", "Name each index."),
-    _Wording(
-        "_validate_einsum",
-        "f210d8548739",
-        42,
-        "the equation must be a product of two tensors whose result is no scalar",
-        "Write it with `MatMul`, `Mul` and `ReduceSum`.",
-    ),
-    _Wording("_validate_resize", "89ceed39c21d", 0, "its input must have rank 3, 4 or 5"),
-    _Wording(
-        "_validate_resize",
-        "89ceed39c21d",
-        7,
-        "attribute `nearest_mode` must round down, or to the nearest in a way that TFLite has",
-    ),
-    _Wording("_validate_grid_sample", "01c4c536cd00", 4, "mode `nearest` needs an input of rank 4"),
-    _Wording(
-        "_validate_grid_sample",
-        "01c4c536cd00",
-        6,
-        "with an input of rank 5, the input's shape must be fixed",
-        _FIX_SHAPES,
-    ),
-    _Wording(
-        "_validate_prelu",
-        "23b3177b2984",
-        0,
-        "`slope` must be one number or, for an input of rank 2 or 4, one for each channel",
-    ),
-    _Wording("_validate_string_normalizer", "c5eda4510ed0", 3, "it must not change the case"),
-    _Wording(
-        "_validate_lstm", "45169e3fd2ba", 3, "it must have no `sequence_lens`", "Export it without packed sequences."
-    ),
-    _Wording("_validate_lstm", "45169e3fd2ba", 4, "it must have no peephole weights"),
-    _Wording("_validate_lstm", "45169e3fd2ba", 6, "`W` and `R` must be constants"),
-    _Wording("_validate_lstm", "45169e3fd2ba", 13, "`initial_h` and `initial_c` must both be given, or neither"),
-    _Wording(
-        "_validate_rnn", "506a3b934781", 2, "it must have no `sequence_lens`", "Export it without packed sequences."
-    ),
-    _Wording("_validate_rnn", "506a3b934781", 4, "`W` and `R` must be constants"),
-    _Wording(
-        "_validate_gru", "3942a231a61c", 6, "it must have no `sequence_lens`", "Export it without packed sequences."
-    ),
-    _Wording("_validate_gru", "3942a231a61c", 8, "`W` and `R` must be constants"),
-]
-
-
-def reworded(guards: Iterable[Guard], symbols: Symbols) -> Iterator[Guard]:
-    for guard in guards:
-        wording = _wording_of(guard, symbols)
-        yield guard._replace(message=wording.message, advice=wording.advice) if wording else guard
-
-
-def _wording_of(guard: Guard, symbols: Symbols) -> _Wording | None:
-    path, line = guard.source
-    for wording in _WORDINGS:
-        symbol = symbols.find(f"{symbols.module_of(path)}.{wording.validator}")
-        if symbol and symbol.path == path and symbol.node.lineno <= line <= (symbol.node.end_lineno or 0):
-            raises = sorted(node.lineno for node in ast.walk(symbol.node) if isinstance(node, ast.Raise))
-            if raises[wording.position :][:1] == [line] and fingerprint(symbol) == wording.fingerprint:
-                return wording
-    return None
+WORDINGS: Wordings = {
+    ("_build_maxpool1d_op", "4b4c70559f1f"): {3: _UNDILATED},
+    ("_build_pool3d_op", "7b17a802cacb"): {7: _UNDILATED},
+    ("_build_resize_cubic_strict_op", "290b6c857f41"): {
+        1: "in mode `cubic`, the input's channels, height and width must be fixed"
+    },
+    ("_validate_attention", "988527956fa6"): {
+        0: "it must have no inputs but `Q`, `K` and `V`",
+        2: "attributes `q_num_heads` and `kv_num_heads` must be given, and equal",
+        5: "attribute `softcap` must be 0",
+    },
+    ("_validate_clip", "99ef6b050969"): {0: ("`min` must not be above `max`", "Correct the bounds.")},
+    ("_validate_col2im", "1037a491dc90"): {
+        9: "the last two dimensions of its input must be fixed, and fit the image and its blocks"
+    },
+    ("_validate_compress", "d5d8105b801e"): {
+        7: ("`condition` must be as long as the axis", "Pad the condition with `false`.")
+    },
+    ("_validate_conv", "8ffc623f544e"): {
+        8: (
+            "a grouped convolution that is not depthwise must have two or three spatial axes",
+            "Write it as a 2-D convolution of height 1.",
+        ),
+        9: "the number of input channels must be fixed and a multiple of `group`",
+    },
+    ("_validate_deform_conv", "c890fb19cff5"): {
+        11: "its channels, heights and widths must be fixed",
+        15: "the channels of `offset` must be fixed, and fit the kernel and `offset_group`",
+    },
+    ("_validate_det", "17f7dd208e0a"): {2: "its matrices must be known to be 2 by 2 or 3 by 3"},
+    ("_validate_dft", "e655cc18974a"): {
+        2: ("its input must be real, with a last dimension of 1", "Write the transform as a `MatMul`."),
+        3: "attribute `onesided` must be 1, and `inverse` 0",
+        5: ("it must transform the last axis but one", "Put a `Transpose` on each side of it."),
+    },
+    ("_validate_einsum", "f210d8548739"): {
+        1: ("the equation must have no `...`", "Name each index."),
+        42: (
+            "the equation must be a product of two tensors whose result is no scalar",
+            "Write it with `MatMul`, `Mul` and `ReduceSum`.",
+        ),
+    },
+    ("_validate_grid_sample", "01c4c536cd00"): {
+        4: "mode `nearest` needs an input of rank 4",
+        6: "with an input of rank 5, the input's shape must be fixed",
+    },
+    ("_validate_group_normalization", "352737ffc04a"): {5: "its channels and spatial sizes must be fixed"},
+    ("_validate_gru", "3942a231a61c"): {6: _UNPACKED, 8: _WEIGHTS, 15: _FEATURES, 18: _STATE},
+    ("_validate_inverse", "b589c1bc39dd"): {5: "its matrices must be at most 16 by 16"},
+    ("_validate_l2_norm", "010783268441"): {
+        0: "attribute `p` must be 2",
+        1: ("it must work along the last axis", "Put a `Transpose` on each side of it."),
+    },
+    ("_validate_layer_norm", "c817b350469c"): {
+        10: "the normalised dimensions must be fixed, and match `Scale` and `B`"
+    },
+    ("_validate_lstm", "45169e3fd2ba"): {
+        3: _UNPACKED,
+        4: "it must have no peephole weights",
+        6: _WEIGHTS,
+        13: "`initial_h` and `initial_c` must both be given, or neither",
+    },
+    ("_validate_mel_weight_matrix", "0ad8c1b305ee"): {0: "all its inputs must be constants"},
+    ("_validate_pool", "171c5eecfdb7"): {
+        3: ("with indices, a 1-D pooling must have a kernel and a stride that are both 1 or both 2", _NO_INDICES),
+        6: ("with indices, a 2-D pooling must have a kernel and strides of 2", _NO_INDICES),
+        7: (f"with indices, {_UNDILATED}", _NO_INDICES),
+        10: ("with indices, a 2-D pooling must have no padding", _NO_INDICES),
+    },
+    ("_validate_prelu", "23b3177b2984"): {
+        0: (
+            "`slope` must be one number or, for an input of rank 2 or 4, one for each channel",
+            "Give the input rank 4 with `Unsqueeze`, or write the op with `Where`.",
+        )
+    },
+    ("_validate_resize", "89ceed39c21d"): {
+        0: "its input must have rank 3, 4 or 5",
+        7: "attribute `nearest_mode` must round down, or to the nearest in a way that TFLite has",
+    },
+    ("_validate_rnn", "506a3b934781"): {2: _UNPACKED, 4: _WEIGHTS, 12: _STATE, 13: _STATE},
+    ("_validate_rotary_embedding", "10e3221c2bd3"): {
+        0: ("it must have no `position_ids`", "Pick the rows of the caches with `Gather` first.")
+    },
+    ("_validate_slice", "e391ac21824c"): {
+        5: "with computed bounds, its steps must be positive and its constant starts not negative",
+        6: ("a computed `starts` must hold one number for each of its constant `axes`", "Give `axes` as a constant."),
+        7: ("a computed `ends` must hold one number for each of its constant `axes`", "Give `axes` as a constant."),
+        9: ("a negative step is taken only to reverse one whole axis", "Use `Gather` with constant indices."),
+    },
+    ("_validate_split", "3b403d8bf902"): {
+        3: (
+            "without sizes, the length of its axis must be fixed and a multiple of the number of outputs",
+            "Give the sizes as a constant.",
+        )
+    },
+    ("_validate_stft", "37028db387b9"): {1: "the shape of its signal must be fixed"},
+    ("_validate_string_normalizer", "c5eda4510ed0"): {3: "it must not change the case"},
+    ("_validate_tile", "2ea8aff6434c"): {1: "`repeats` must hold one number for each axis of the input"},
+    ("_validate_unique", "254e7d6b6db2"): {
+        4: "attribute `axis` must be 0 or absent",
+        7: "only its first output may be used",
+    },
+    ("build_conv_transpose_op", "8d314a8e66fd"): {
+        14: "with more than one group, the shape of its result must be fixed"
+    },
+    ("build_depth_to_space_op", "e71c0c88f543"): {
+        5: "in mode `CRD`, the number of channels must be fixed, and a multiple of the block's area"
+    },
+    ("build_eyelike_op", "7df720d0ecb5"): {1: "the shape of its input must be fixed"},
+    ("build_gru_op", "ea65f40effa4"): {13: _STATE},
+    ("build_pad_op", "cc5fb88acb39"): {
+        3: "in mode `edge`, input `pads` must be a constant",
+        4: "input `constant_value` must be a constant",
+    },
+    ("build_pool2d_op", "a20916bd7e6f"): {
+        4: _UNDILATED,
+        13: ("with indices, the input's height and width must be fixed and even", _NO_INDICES),
+    },
+    ("build_rnn_op", "3dffb9a02868"): {7: _FEATURES},
+}

@@ -1,13 +1,12 @@
 """Limits that no guard states, each seen in the real converter and tied to the code that has it."""
 
 from bot.conditions.written import WrittenRule
-
-_BUILDER = "onnx2tf.tflite_builder"
+from bot.converters.onnx2tf.layout import BUILDER_PACKAGE
 
 FLATBUFFER_RULES = [
     WrittenRule(
         ("Conv", "FusedConv"),
-        f"{_BUILDER}.op_builders.conv._resolve_conv_padding_and_explicit_pads",
+        f"{BUILDER_PACKAGE}.op_builders.conv._resolve_conv_padding_and_explicit_pads",
         ("e00c2382b108",),
         "attr('auto_pad', '') == 'SAME_LOWER' and rank(inputs()[0]) == 3",
         "attribute `auto_pad` must not be `SAME_LOWER`",
@@ -15,7 +14,7 @@ FLATBUFFER_RULES = [
     ),
     WrittenRule(
         ("Einsum",),
-        f"{_BUILDER}.op_registry._validate_einsum",
+        f"{BUILDER_PACKAGE}.op_registry._validate_einsum",
         ("f210d8548739",),
         "len(split(attr('equation', '->'), '->')) < 2",
         "the equation must name its result after `->`",
@@ -38,7 +37,7 @@ _NOT_IN_TFLITE = {
     "Atanh": "d9a6fdd6f26e",
 }
 
-KERAS_RULES = [
+TF_CONVERTER_RULES = [
     WrittenRule(
         ("Col2Im",),
         "onnx2tf.ops.Col2Im.make_node",
@@ -68,7 +67,9 @@ KERAS_RULES = [
             (fingerprint,),
             "not constant(inputs()[0])",
             "TFLite has no kernel for what this op becomes, so only the SavedModel is written",
-            f"Convert with `--replace_to_pseudo_operators {op.lower()}`." if op in ("Acos", "Asin") else None,
+            f"Convert with `--replace_to_pseudo_operators {op.lower()}`."
+            if op in ("Acos", "Asin")
+            else "Write it with `Log` and `Sqrt`.",
         )
         for op, fingerprint in _NOT_IN_TFLITE.items()
     ),

@@ -17,19 +17,21 @@ MAX_RANK = 32
 _UNKNOWN = (*shapes.MISFITS, AttributeError)
 
 
-def infer(model: Model) -> Scopes:
+def infer(model: Model, *, folded: bool = False) -> Scopes:
     """The tensors of the main graph and of each body in it, which also sees those around it.
 
-    Only the file's own constants are `constant`; a computed tensor may have `values` all the same.
+    Only the file's own constants are `constant`; a computed tensor may have `values` all the same. With `folded`, the
+    shapes are those that ONNX infers once constants are folded: it learns nothing from a shape that is known in part.
     """
-    propagation = _Propagation(model.opsets)
+    propagation = _Propagation(model.opsets, folded)
     propagation.run(model.graph, dict(model.graph.tensors), {})
     return propagation.scopes
 
 
 class _Propagation:
-    def __init__(self, opsets: dict[str, int]) -> None:
+    def __init__(self, opsets: dict[str, int], folded: bool) -> None:
         self.opsets = opsets
+        self.folded = folded
         self.scopes: Scopes = {}
 
     def run(self, graph: Graph, scope: Scope, partial: MutableMapping[str, Elements | None]) -> None:
@@ -39,7 +41,7 @@ class _Propagation:
             inputs = [scope.get(name, UNKNOWN_TENSOR) for name in node.inputs]
             contents = [partial.get(name, tensor.values) for name, tensor in zip(node.inputs, inputs, strict=True)]
             call = Call(node, self.opsets.get(node.domain, 1), inputs, contents)
-            results = self._run_bodies(call, scope, partial) or _outputs(call)
+            results = self._run_bodies(call, scope, partial) or _outputs(call, self.folded)
             for index, name in enumerate(node.outputs):
                 found = results[index] if index < len(results) else UNKNOWN_TENSOR
                 tensor = scope[name] = _combined(found, graph.tensors.get(name))
@@ -59,6 +61,9 @@ class _Propagation:
             self.run(body, inner, ChainMap(dict.fromkeys(body.inputs), partial))
             results.append([inner.get(name, UNKNOWN_TENSOR) for name in body.outputs])
         match call.node.op, results:
+            case "If", [_, _] if self.folded and call.inputs and (condition := call.inputs[0].values):
+                taken = call.attr("then_branch" if condition[0] else "else_branch")
+                return results[taken is not next(call.node.bodies())]
             case "If", [first, second]:
                 pairs = zip(first, second, strict=False)
                 return [Tensor(a.dtype or b.dtype, shapes.either(a.shape, b.shape)) for a, b in pairs]
@@ -69,11 +74,21 @@ class _Propagation:
         return []
 
 
-def _outputs(call: Call) -> list[Tensor]:
+def _outputs(call: Call, folded: bool) -> list[Tensor]:
     if any(value is UNKNOWN_TENSOR for value in call.node.attrs.values()):  # an attribute that was not read
         return []
-    dtypes, found = output_dtypes(call), _shapes(call)
+    dtypes, found = output_dtypes(call), _shapes(_after_folding(call) if folded else call)
     return [Tensor(dtype, found[index] if index < len(found) else None, False) for index, dtype in enumerate(dtypes)]
+
+
+def _after_folding(call: Call) -> Call:
+    contents = [tensor.values for tensor in call.inputs]
+    match call.node.op, call.contents:
+        case "Reshape", [_, tuple(target)] if target.count(None) + target.count(-1) == 1:
+            contents[1] = tuple(-1 if length is None else length for length in target)
+        case "Slice", _ if any(call.has(index) and contents[index] is None for index in range(1, 5)):
+            return call._replace(inputs=call.inputs[:1], contents=contents[:1])  # only the rank is kept
+    return call if contents == call.contents else call._replace(contents=contents)
 
 
 def _shapes(call: Call) -> list[Shape]:

@@ -8,12 +8,12 @@ from bot.models.graph import Graph, Model
 from bot.models.onnx import declared_tensors, inference_bytes
 
 
-def refine(model: Model, scopes: Scopes) -> None:
+def refine(model: Model, scopes: Scopes, *, folded: bool = False) -> None:
     """Fills in the dtypes and dimensions that `scopes` lack. A model that ONNX rejects leaves them as they are."""
     import onnx
 
     try:
-        inferred = onnx.shape_inference.infer_shapes(inference_bytes(model), data_prop=True)
+        inferred = onnx.shape_inference.infer_shapes(inference_bytes(model), data_prop=not folded)
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, ValueError, RuntimeError, LookupError):
         return
     pending: list[tuple[Graph, Any]] = [(model.graph, inferred.graph)]

@@ -1,11 +1,11 @@
 """The shapes of each op's outputs: one shape for the first output, or a list of them."""
 
 import math
-import struct
 from collections.abc import Callable
 
 from bot.inference import shapes
 from bot.inference.onnx.call import Call
+from bot.inference.onnx.values import single
 from bot.inference.shapes import Dim
 from bot.models.graph import Shape
 
@@ -101,8 +101,7 @@ def _resize(call: Call) -> Shape | None:
 
 def _scaled(dim: int, scale: float) -> Dim:
     """Runtimes multiply in single or in double precision; where the two differ, the length is not known."""
-    (single,) = struct.unpack("f", struct.pack("f", dim * scale))
-    return int(single) if int(single) == int(dim * scale) else None
+    return int(dim * scale) if int(single(dim * scale)) == int(dim * scale) else None
 
 
 def _window_settings(call: Call, kernel: Shape) -> list[tuple[Dim, Dim, int, int, int | None]]:
@@ -188,6 +187,13 @@ def _recurrent(call: Call) -> list[Shape]:
 def _one_hot(call: Call) -> Shape:
     axis, (depth,) = call.attr("axis", -1), call.elements(1)
     return shapes.replaced(shapes.unsqueeze(call.shape(), [axis]), axis, depth and int(depth))
+
+
+def _stft(call: Call) -> Shape:
+    (batch, length, *_), (step,) = call.shape(), call.elements(1)
+    (frame,) = call.shape(2) if call.has(2) else call.elements(3)
+    bins = frame and (frame // 2 + 1 if call.attr("onesided", 1) else frame)
+    return (batch, step and shapes.windows(length, frame, step), bins, 2)
 
 
 def _top_k(call: Call) -> list[Shape]:
@@ -281,6 +287,7 @@ RULES: dict[str, Rule] = {
         call.attr("output_height", 1),
         call.attr("output_width", 1),
     ),
+    "STFT": _stft,
     "Shape": lambda call: (
         None if call.inputs[0].shape is None else len(call.shape()[call.attr("start", 0) : call.attr("end")]),
     ),

@@ -3,6 +3,7 @@
 import itertools
 import math
 import operator
+import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -11,19 +12,18 @@ from bot.inference.onnx.call import Call, Elements
 
 Rule = Callable[[Call], Elements | None]
 
+_INTEGER_LIMITS = {"int64": 2**63, "int32": 2**31}
+# One operation in Python's doubles, then rounded, gives just what it gives in float32. Narrow integers would wrap.
+_COMPUTED = (*_INTEGER_LIMITS, "bool", "float32", "float64")
+
 
 def _elementwise(function: Callable[..., Any]) -> Rule:
     def rule(call: Call) -> Elements | None:
-        if not all(_is_exact(tensor.dtype) for tensor in call.inputs):
+        if not all(tensor.dtype in _COMPUTED for tensor in call.inputs):
             return None
         return tuple(None if None in row else function(*row) for row in _rows(call))
 
     return rule
-
-
-def _is_exact(dtype: str | None) -> bool:
-    """Python's arithmetic rounds unlike a float tensor's, and does not wrap round like a narrow integer's."""
-    return dtype in ("int64", "int32", "bool")
 
 
 def _rows(call: Call) -> list[Elements]:
@@ -39,7 +39,9 @@ def _vector(call: Call, index: int = 0) -> Elements:
     return call.elements(index)
 
 
-def _divide(left: int, right: int) -> int:
+def _divide(left: float, right: float) -> float:
+    if isinstance(left, float):
+        return left / right
     return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
 
 
@@ -90,25 +92,27 @@ def _fill(call: Call) -> Elements:
 
 
 def _product(call: Call) -> Elements | None:
-    if call.attr("noop_with_empty_axes") or not _is_exact(call.inputs[0].dtype):
+    if call.attr("noop_with_empty_axes") or call.inputs[0].dtype not in _INTEGER_LIMITS:
         return None
     return (math.prod(_vector(call)),)
 
 
 def cast(elements: Elements, dtype: str | None) -> Elements | None:
-    """`elements` as a tensor of `dtype` holds them, or None if it would round or wrap them."""
-    if dtype == "bool":
-        return tuple(None if element is None else bool(element) for element in elements)
-    limit = _LIMITS.get(dtype or "")
-    if limit is None or any(element is not None and not abs(element) < limit for element in elements):
+    """`elements` as a tensor of `dtype` holds them, or None if it would wrap them or its rounding is not modelled."""
+    if dtype not in _COMPUTED:
         return None
-    if dtype == "float32":
-        exact = all(element is None or isinstance(element, int) or element.is_integer() for element in elements)
-        return tuple(None if element is None else float(element) for element in elements) if exact else None
-    return tuple(None if element is None else int(element) for element in elements)
+    if (limit := _INTEGER_LIMITS.get(dtype or "")) and any(
+        element and not abs(element) < limit for element in elements
+    ):
+        return None
+    convert = int if limit else bool if dtype == "bool" else single if dtype == "float32" else float
+    return tuple(None if element is None else convert(element) for element in elements)
 
 
-_LIMITS = {"int64": 2**63, "int32": 2**31, "float32": 2**24}
+def single(number: float) -> float:
+    """Rounded to float32."""
+    return float(struct.unpack("f", struct.pack("f", number))[0])
+
 
 # These rules only move elements. What the others compute goes through `cast`.
 MOVING = frozenset(
@@ -134,6 +138,9 @@ RULES: dict[str, Rule] = {
     "Mod": _mod,
     "Neg": _elementwise(operator.neg),
     "Abs": _elementwise(abs),
+    "Floor": _elementwise(math.floor),
+    "Ceil": _elementwise(math.ceil),
+    "Sqrt": _elementwise(math.sqrt),
     "Min": _elementwise(lambda *row: min(row)),
     "Max": _elementwise(lambda *row: max(row)),
     "Equal": _elementwise(operator.eq),

@@ -24,6 +24,7 @@ Forms = frozenset[str]  # more than one where the file does not tell which
 
 MAX_COMBINATIONS = 16
 _VARIABLE = frozenset({VARIABLE})
+_MEMBER_INPUTS = {"SequenceErase": 1, "SequenceInsert": 2}  # the input after these is a position
 # A symbolic dimension of an input is still symbolic after these. After a Reshape, TVM may have simplified it away.
 _KEEP_SYMBOLS = {
     *SHAPE_KEEPING,
@@ -56,9 +57,18 @@ class Results:
         self._registry = registry
         self._opset = opset
         self._known: dict[Hashable, Forms] = {}
+        self._members: dict[str, Forms] = {}  # by sequence, the forms of the tensors in it
 
     def outputs(self, node: Node, inputs: list[Tensor], outputs: list[Tensor]) -> Iterator[Tensor]:
         forms = self._forms(node, inputs)
+        if node.op == "SequenceAt" and node.inputs:
+            forms = self._members.get(node.inputs[0]) or _VARIABLE
+        elif forms == {SEQUENCE} and node.op.startswith("Sequence"):
+            held_in = zip(node.inputs, inputs[: _MEMBER_INPUTS.get(node.op)], strict=False)
+            members = frozenset[str]().union(*(self._members.get(name, forms_of(tensor)) for name, tensor in held_in))
+            self._members.update(
+                dict.fromkeys(node.outputs, frozenset(VARIABLE if f == SEQUENCE else f for f in members))
+            )
         for tensor in outputs:
             if SHAPE in forms or SCALAR in forms:
                 call = Call(node, self._opset, inputs, list(map(_contents, inputs)))

@@ -11,6 +11,8 @@ from bot.conditions.written import written_guards
 from bot.converters.tvm.relax import MODULE, VARIABLE
 from bot.converters.tvm.relax.dialect import DIALECT, MAKERS, form_of
 from bot.converters.tvm.relax.rules import RULES
+from bot.converters.tvm.relax.wordings import WORDINGS
+from bot.converters.wordings import reworded
 from bot.registry import Guard
 
 _ARGUMENTS = "($bb, $inputs(), $attrs(), [{}, {}])"
@@ -22,7 +24,7 @@ class Methods:
         self.extractor = Extractor(symbols, DIALECT)
 
     def guards(self, op: str, method: str) -> list[Guard]:
-        extracted = self.extractor.guards(method + _ARGUMENTS, module=MODULE)
+        extracted = reworded(self.extractor.guards(method + _ARGUMENTS, module=MODULE), WORDINGS, self.symbols)
         return [*written_guards(RULES, self.symbols, op), *map(_as_want_of_a_constant, extracted)]
 
     def result(self, method: str, function: ast.FunctionDef) -> str | None:

@@ -105,6 +105,21 @@ RULES = (
         "Min Max Sum Mean",
     ),
     _rule(
+        "ConstantOfShape",
+        "d0b73a88f4b5",
+        "has_attr('value') and len(dims(attr('value'))) > shape(inputs()[0])[0]",
+        "input `input` must not be empty, which would make the result a scalar",
+        "Fold the model's constants, for instance with onnxsim.",
+    ),
+    _rule(
+        "BinaryBase",
+        "0a2a90dbb704",
+        f"any([fact(x, {SCALAR!r}) for x in inputs()]) and any([constant(x) and prod(shape(x)) > 1 for x in inputs()])",
+        "a dimension of a shape must not be combined with a constant of several elements",
+        "Fold the model's constants, for instance with onnxsim, after giving its inputs fixed shapes.",
+        "Add Sub Mul",
+    ),
+    _rule(
         "Upsample",
         "87da343d6ade 9cbc0f39d47b",
         "not has_attr('scales')",
