@@ -34,6 +34,7 @@ REPEATED = [
     *("onnx_op_type: Abs onnx_op_name: ", "onnx2tf/ops/If.py make_node ", "op=A node=a ", "tf.op node a ", "results "),
     *("operators are not supported for frontend ONNX: A, ", "Invalid: of operator ", "NotImplementedError: Abs "),
     *("- [x] ", "- [ ] Erf\n", 'pass1 convert failed for name: "', "https://a/archive/", "after export Erf "),
+    *("missing:\n- Erf\n", "`ERROR ", "error when loading Erf ", "No Op registered for Abs with domain_version "),
 ]
 
 

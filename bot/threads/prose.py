@@ -57,6 +57,7 @@ FAILS_BEFORE = re.compile(
 )
 FAILS_AFTER = re.compile(
     rf"(?i)['\")\]]{{0,2}} (?:{OP_WORD} )?(?:(?:cannot|can't|can not|could not) be (?:convert|export|import)ed"
+    r"|(?:\dd|with (?:\S{1,20} ){0,3}\S{1,20}) (?:is|are) (?:not (?:yet )?|un)(?:supported|implemented)"
     r"|(?:do(?:es)?(?: not|n't)|won't|fails? to) (?:convert|export|import)"
     r"|(?:conversion|export|import) (?:fail(?:s|ed|ure)|error)"
     r"|(?:crash(?:es)?|fails) in (?:the )?(?:\w{1,12} )?frontend)\b"

@@ -38,6 +38,7 @@ TROUBLE = re.compile(r"(?i)error\b|exception|\bfail|\babort|\bcrash|\bstops\b|un
 QUESTION = re.compile(
     r"(?i)^\W{0,3}(?:how|what|where|which|docs?|documentation)\b|\b(?:licen[cs]e|readme|typo|install)"
 )
+HOW_TO = re.compile(r"(?i)\b(?:is there (?:a way|an option|a flag)|how (?:do|can|should) (?:i|we)|how to) (?!conver)")
 
 
 def topic(title: str, body: str) -> Topic:
@@ -56,5 +57,6 @@ def topic(title: str, body: str) -> Topic:
         (TROUBLE, f"{title}\n{body}", "failure"),
         (SUCCEEDED, body, "aside"),
         (SPEED, body, "aside"),
+        (HOW_TO, body, "aside"),
     )
     return next((subject for pattern, text, subject in signs if pattern.search(text)), "unstated")

@@ -25,11 +25,14 @@ OPSET_IN_PROSE = (
 
 def stated_version(text: str, names: str) -> str | None:
     name = rf"(?<![a-z0-9])(?:{names})"
-    labelled = rf"{name}(?:'s|,| in| na| en| at)?[ _.的の]{{0,2}}_{{0,2}}{LABEL}_{{0,2}}(?: number)?{HINT}"
+    labelled = (
+        rf"{name}(?:'s|,| (?:in|na|en|at)(?: der| la)?)?[ _.的の]{{0,2}}_{{0,2}}{LABEL}_{{0,2}}(?: number)?{HINT}"
+    )
     patterns = (
         rf"{labelled}(?: ?[:=|是为は] ?| is |)\)?\s?(?:version: )?{VERSION}",
         rf"{name}(?:\nVersion: |c? (?:-V|--version)\n){VERSION}",  # `pip show`, and the command's own answer
         rf"{name}(?: ?(?:[=~]?=|[:|@(]) ?| is | |-|(?<![ -]) ?(?=v)){VERSION}",
+        rf"{name}(?: {LABEL})?: [a-z ]{{1,30}}\({VERSION}\)",  # "built from main (0.22.dev0)"
         rf"{VERSION} (?:of|de|von|di|do) (?:the )?{name}",
         rf"{name} in \S{{1,300}} \({VERSION}\)",  # pip's "Requirement already satisfied"
     )

@@ -162,7 +162,8 @@ def _handled(mention: Mention, registry: Registry, offline: bool) -> Answer:
         return known._replace(summary=summary, advice=at_opset, upgrade=True, opset=retry)
     if needed:
         used = f"your run used {opset}" if mention.opset else f"{name} {version} defaults to {opset}"
-        return known._replace(status="opset", summary=f"needs opset {needed}; {used}", opset=needed)
+        came = f"Its handler came in {name} {since}." if since and not version else None
+        return known._replace(status="opset", summary=f"needs opset {needed}; {used}", advice=came, opset=needed)
     if mention.cause == "requested":
         return known._replace(summary=f"already has a handler in {name} {version}")
     return _handled_in_their_release_too(known, opset, offline)

@@ -55,6 +55,16 @@ def test_a_model_is_asked_for_where_the_error_matches_no_requirement():
     assert "You are on 1.16.1; try " in decision.reply
 
 
+def test_among_several_ops_a_refusal_is_shown_with_the_requirement_that_matches_it():
+    log = "Failed to convert node t\nOP=Transpose\nValueError: perm can't be dynamic\n" + missing("Erfc")
+    assert "| Input `perm` must be a constant. |" in triage(log).reply
+
+
+def test_a_reporter_of_unknown_version_learns_the_release_as_well_as_the_opset():
+    reply = triage(f"--opset 10\n{missing('InvertPermutation')}").reply
+    assert "needs opset 11; your run used 10.** Its handler came in tf2onnx 1.7.1." in reply
+
+
 def test_a_whole_command_is_given_only_for_the_reporters_kind_of_model():
     log = banner("1.17.0", 15) + missing("TensorScatterAdd")
     assert "tf2onnx.convert --checkpoint" in triage(f"--checkpoint m.meta\n{log}").reply
