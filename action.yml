@@ -146,7 +146,7 @@ runs:
         GH_TOKEN: ""
         INPUT_HOME: ${{ steps.install.outputs.home }}
         INPUT_SOURCE: ${{ inputs.source }}
-        INPUT_BACKEND: ${{ inputs.backend }}
+        INPUT_BACKEND: ${{ steps.choose.outputs.backend }}
         INPUT_CONVERTER_PYTHON: ${{ inputs.converter-python }}
         INPUT_BATCHES: ${{ steps.choose.outputs.batches }}
       run: '"$PYTHON" -I -m bot.github.action test'

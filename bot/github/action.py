@@ -45,7 +45,8 @@ def choose() -> None:
     if refusal := scaffolding.acknowledge(order):
         write_summary(f"No reply. {refusal}")
     else:
-        write_outputs({"publish": "true", "batches": " ".join(map(",".join, order.batches))})
+        batches = " ".join(map(",".join, order.batches))
+        write_outputs({"publish": "true", "batches": batches, "backend": order.choice.backend or ""})
 
 
 def test() -> None:

@@ -122,7 +122,7 @@ def role_of(comment: Comment, issue: Issue, may_write: Callable[[str], bool] | N
 def thread_of(
     issue: Issue, comments: Sequence[Comment], login: str, may_write: Callable[[str], bool] | None = None
 ) -> Thread:
-    opening = Post(issue.body, issue.author, "bot" if issue.by_app else "reporter")
-    posts = (Post(comment.body, comment.author, role_of(comment, issue, may_write)) for comment in comments)
+    opening = Post(issue.body, "bot" if issue.by_app else "reporter")
+    posts = (Post(comment.body, role_of(comment, issue, may_write)) for comment in comments)
     replies = (comment.body for comment in comments if comment.author == login and is_reply(comment.body))
     return Thread(issue.title, (opening, *posts), next(replies, None))

@@ -13,7 +13,7 @@ from bot.github.repository import Repository
 from bot.scaffold import Plan, has_working_handler, plan
 from bot.templates import render
 from bot.threads.commands import scaffold_command
-from bot.triage.marker import missing_ops
+from bot.triage.marker import backend_of, missing_ops
 
 BRANCH_PREFIX = "optriage-op-"
 MAX_OPS = 5
@@ -45,6 +45,7 @@ class Result(NamedTuple):
 class Order(NamedTuple):
     issue: Issue
     command: Comment | None  # None where no one asked
+    choice: Choice
     batches: Sequence[Batch] = ()  # to be tested and pushed
     earlier: Sequence[Result] = ()
     patch_for: Batch = ()  # to be shown, not pushed
@@ -60,21 +61,23 @@ class Scaffolding:
 
     def asked_for(self, number: int, command: Comment) -> Order:
         issue = self.repository.issue(number)
-        ops, notes = _checked(self._named_in(issue, command), self.choice)
+        offer = thread_of(issue, self.repository.comments(issue), self.repository.login).previous_reply or ""
+        choice = _as_judged(self.choice, offer)
+        ops, notes = _checked(_named(command) or missing_ops(offer), choice)
         batches, earlier = [], []
         branches = self._branches()
         for batch in (batch for batch in branches if set(batch) & set(ops)):
             if pull := self.pulls.find(_branch(batch)):
                 earlier.append(Result(batch, pull))
-            elif _checked(batch, self.choice)[0] == batch:  # an earlier run stopped after the push
+            elif _checked(batch, choice)[0] == batch:  # an earlier run stopped after the push
                 batches.append(batch)
             else:
                 earlier.append(Result(batch, compare_url=self.pulls.compare_url(_branch(batch))))
         if not self.repository.may_write(command.author):
             wanted = tuple(op for op in ops if not any(op in result.ops for result in earlier))
-            return Order(issue, command, earlier=earlier, patch_for=wanted, notes=notes, may_push=False)
+            return Order(issue, command, choice, earlier=earlier, patch_for=wanted, notes=notes, may_push=False)
         new = tuple(op for op in ops if not any(op in batch for batch in branches))
-        return Order(issue, command, [*batches, new] if new else batches, earlier, notes=notes)
+        return Order(issue, command, choice, [*batches, new] if new else batches, earlier, notes=notes)
 
     def unasked(self, number: int, missing: Sequence[str]) -> Order:
         """A branch for each op with a whole handler, unless one was ever proposed."""
@@ -83,7 +86,7 @@ class Scaffolding:
         ops = _checked(working, self.choice)[0]
         shared = {op for batch in self._branches() if len(batch) > 1 for op in batch} if ops else set()
         batches = [(op,) for op in ops if op not in shared and not self.pulls.find(_branch((op,)))]
-        return Order(self.repository.issue(number), None, batches)
+        return Order(self.repository.issue(number), None, self.choice, batches)
 
     def acknowledge(self, order: Order) -> str | None:
         """React to a command that will take a while, or that is refused. Returns the refusal."""
@@ -105,14 +108,14 @@ class Scaffolding:
 
     def reply(self, order: Order, results: Sequence[Result]) -> str:
         """Answer the command, in one comment however often it is delivered."""
-        text = _reply(order, results, self.choice)
+        text = _reply(order, results)
         if order.command:
             key = f"{MARKER_PREFIX}scaffold {order.command.id} "
             self.repository.put_comment(order.issue, f"{key}v1 -->\n\n{text}", lambda body: body.startswith(key))
         return text
 
     def _propose(self, order: Order, batch: Batch, trials: Mapping[str, Trial], base: str, run_url: str) -> Result:
-        plans = _plans(batch, self.choice, trials)
+        plans = _plans(batch, order.choice, trials)
         branch = _branch(batch)
         whole = all(scaffold.result == "working" for scaffold in plans)
         title = f"{'Add' if whole else 'Begin'} support for {', '.join(batch)}"
@@ -127,11 +130,6 @@ class Scaffolding:
             was_tested=was_tested,
         )
         return Result(batch, self.pulls.open(branch, title, body), plans, outcomes, self.pulls.compare_url(branch))
-
-    def _named_in(self, issue: Issue, comment: Comment) -> Batch:
-        return _named(comment) or missing_ops(
-            thread_of(issue, self.repository.comments(issue), self.repository.login).previous_reply or ""
-        )
 
     def _branches(self) -> list[Batch]:
         return [tuple(name.removeprefix(BRANCH_PREFIX).split("-")) for name in self.pulls.branches(BRANCH_PREFIX)]
@@ -151,7 +149,15 @@ def preview(event: Event, choice: Choice) -> str | None:
     if not (comment := event.scaffold_command):
         return None
     ops, notes = _checked(_named(comment), choice)
-    return _reply(Order(event.issue, comment, patch_for=ops, notes=notes), (), choice)
+    return _reply(Order(event.issue, comment, choice, patch_for=ops, notes=notes), ())
+
+
+def _as_judged(choice: Choice, offer: str) -> Choice:
+    """The backend in which the triage comment found the ops missing: the default one may have them."""
+    backend = backend_of(offer)
+    if choice.backend or not (backend and choice.source):
+        return choice
+    return choice._replace(backend=backend) if any(r.backend == backend for r in choice.registries()) else choice
 
 
 def _named(comment: Comment) -> Batch:
@@ -185,9 +191,9 @@ def _plans(ops: Batch, choice: Choice, trials: Mapping[str, Trial] = {}) -> list
     return list(Checkout(choice.source, choice.backend).plans(ops, trials)) if choice.source else []
 
 
-def _reply(order: Order, results: Sequence[Result], choice: Choice) -> str:
+def _reply(order: Order, results: Sequence[Result]) -> str:
     """What could not be pushed is given as a patch."""
-    plans = _plans((*order.patch_for, *(op for result in results if result.error for op in result.ops)), choice)
+    plans = _plans((*order.patch_for, *(op for result in results if result.error for op in result.ops)), order.choice)
     patch = "".join(change.patch() for change in merged_changes(plans))
     return render(
         "github/scaffold_reply.md.j2",
@@ -195,7 +201,7 @@ def _reply(order: Order, results: Sequence[Result], choice: Choice) -> str:
         order=order,
         plans=plans,
         patch=patch if len(patch) <= MAX_PATCH else None,
-        backend=choice.backend,
+        backend=order.choice.backend,
         branch=_branch,
     )
 

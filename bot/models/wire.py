@@ -21,6 +21,7 @@ MAX_ATTRIBUTE_BYTES = 1 << 16
 MAX_MESSAGE_DEPTH = 3 * limits.MAX_GRAPH_DEPTH + 8  # graph, node and attribute for each level; then a value's type
 SNIFFED_BYTES = 512
 HOPELESS_FIT = -10
+PARSED_GROWTH = 20  # a parsed graph takes up to about so many times its bytes
 
 
 class Payload(NamedTuple):
@@ -46,6 +47,7 @@ def parse(stream: io.BufferedReader, model_format: Format) -> Any:
     """The file's message without its weights. Raises EOFError if it is cut short and DecodeError if it is damaged."""
     root = protos.ROOTS[model_format]
     skimmed = bytes(_Skimmer(stream, SMALL_BYTES).message(root))
+    bytes(PARSED_GROWTH * len(skimmed))  # raises MemoryError, where protobuf would crash or report damage
     try:
         return protos.message_class(root).FromString(skimmed)
     except DecodeError:

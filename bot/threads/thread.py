@@ -8,7 +8,6 @@ Role = Literal["reporter", "maintainer", "other", "bot"]
 
 class Post(NamedTuple):
     body: str
-    author: str = ""
     role: Role = "reporter"
 
 

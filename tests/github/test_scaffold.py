@@ -16,6 +16,7 @@ from bot.cli import main
 from bot.github import drafts
 from bot.github.limit import COMMANDS_PER_HOUR
 from bot.scaffold import Outcome
+from bot.triage.marker import marker
 from tests.github.cases import copy_of_tf2onnx, log_of, small_tf2onnx, texts_in, triage
 from tests.rig.runner import run_action
 from tests.support import ROOT, converter_python, site_packages
@@ -116,6 +117,13 @@ def test_no_op_means_those_of_the_reply(repo, ask):
     triage(repo.edit_issue(1, log_of("Erfc")))
     ask("/scaffold")
     assert [pull["head"]["ref"] for pull in repo.pulls()] == [BRANCH]
+
+
+def test_the_handler_is_written_for_the_backend_that_lacked_it(repo):
+    repo.open_issue("Help", "Text")
+    repo.comment(1, marker(["CastLike"], "tf_converter"), by="bot")
+    run_action(repo, repo.comment(1, "/scaffold CastLike"), site_packages("onnx2tf-2"), {"mode": "scaffold"}, True)
+    assert "--backend tf_converter" in repo.comments(1)[1] and "+++ b/onnx2tf/ops/CastLike.py" in repo.comments(1)[1]
 
 
 def test_a_stranger_gets_a_patch_and_nothing_else_is_written_or_run(repo, ask, checkout, tmp_path):

@@ -76,6 +76,7 @@ REFUSALS = {
     "depth of large graphs": (lambda: nested_graphs(2000, field(10, bytes(5000))), "graphs more than 30 deep"),
     "depth in text": (lambda: b"node { " + b'attr { key: "f" value { func { ' * 2000, "graphs more than 30 deep"),
     "graph size": (lambda: ONNX + field(6, b"", 600 * MIB), "more than 512 MB without its weights"),
+    "text size": (lambda: b"node { }\n" + (b"#" * 65_000 + b"\n") * 2100, "more than 128 MB of text"),
     "nodes": (lambda: field(1, field(1, b"a") + field(2, b"Abs")) * (limits.MAX_NODES + 1), "2,000,000 nodes"),
     "outputs": (lambda: graph_with_outputs(10**12), "10,000,000 parts"),
 }
@@ -131,4 +132,10 @@ def test_running_out_of_memory_is_a_sentence(tmp_path):
     with (tmp_path / "file").open("wb") as file:
         file.write(ONNX + field(6, b"", 400 * MIB))
         file.truncate(file.tell() + 400 * MIB)
+    assert "more memory than there is" in capped_read(tmp_path / "file")
+
+
+def test_running_out_of_memory_inside_protobuf_is_not_called_damage(tmp_path):
+    node = field(1, field(1, b"a") + field(2, b"Abs") + field(5, field(1, b"T") + field(2, b"\x30\x01")))
+    (tmp_path / "file").write_bytes(node * 500_000)
     assert "more memory than there is" in capped_read(tmp_path / "file")
