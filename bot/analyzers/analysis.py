@@ -7,7 +7,7 @@ from collections import defaultdict
 from bot.analyzers.advice import advise
 from bot.analyzers.constraints import check_constraints
 from bot.analyzers.device import check_device
-from bot.analyzers.edges import edge_cut
+from bot.analyzers.edges import Cut, edge_cut
 from bot.analyzers.neighbours import with_neighbours
 from bot.analyzers.opsets import better_opset
 from bot.analyzers.runtime import check_runtime
@@ -76,7 +76,8 @@ def _retries(
         if finding.blocks and finding.op not in freed and finding not in prepared.findings:
             remaining[finding.op].update(finding.nodes)
     inputs, outputs = prepared.inputs or model.graph.inputs, prepared.outputs or model.graph.outputs
-    if remaining and (cut := edge_cut(model.graph, remaining, inputs, outputs)):
+    cut = edge_cut(model.graph, remaining, inputs, outputs) if remaining else None
+    if cut and _works(cut, model, registry, request):
         text = (
             f"{listing(map(code, sorted(cut.ops)))} can be left to your own pre- or post-processing: "
             f"convert from {listing(map(code, cut.inputs))} to {listing(map(code, cut.outputs))}."
@@ -84,3 +85,9 @@ def _retries(
         request = request._replace(inputs=tuple(shaped.get(name, name) for name in cut.inputs), outputs=cut.outputs)
         fixes.append(Fix(text, command(registry, model.format, request)))
     return findings, fixes
+
+
+def _works(cut: Cut, model: Model, registry: Registry, request: Request) -> bool:
+    """Not every converter can cut a graph, and some fail on an op even beyond the cut."""
+    prepared = pipeline_of(registry).prepare(model, registry, request._replace(inputs=cut.inputs, outputs=cut.outputs))
+    return cut.ops.isdisjoint([*(site.node.op for site in prepared.sites), *(f.op for f in prepared.findings)])

@@ -7,7 +7,7 @@ from dataclasses import replace
 from bot.analyzers.constraints import check_constraints
 from bot.analyzers.support import check_support
 from bot.converters.prepared import Prepared
-from bot.findings import Finding
+from bot.findings import BLOCKING_KINDS, Finding
 from bot.models.graph import Framework
 from bot.registry import Registry
 
@@ -25,10 +25,10 @@ def better_opset(
     steps = {handler.since for op in ops for handler in registry.handlers.get(op, ())}
     best: tuple[int, set[str]] | None = None
     for opset in sorted(step for step in steps if step > prepared.opset):
-        trial = replace(prepared, opset=opset, refine=None)
+        trial = replace(prepared, opset=opset)
         found = [*check_support(trial, registry), *check_constraints(trial, registry, framework)[0]]
         if {finding.op for finding in found if finding.blocks} - unhandled <= {f.op for f in findings if f.blocks}:
-            freed = blocked - {finding.op for finding in found if finding.blocks}
+            freed = blocked - {finding.op for finding in found if finding.kind in BLOCKING_KINDS}
             if len(freed) > (len(best[1]) if best else 0):
                 best = opset, freed
             if freed == blocked:

@@ -43,7 +43,8 @@ TENSORFLOW = {
     ),
     r"(Stateful)?PartitionedCall": WrongFix(
         "only wraps a function that was not inlined",
-        "The cause is inside it, often a custom op or `jit_compile`, which grouped convolutions use too.",
+        "Export with `jit_compile=False` (Keras also compiles convolutions with `groups`), and look for a custom op "
+        "inside the function.",
     ),
     r"CudnnRNN(V\d)?": WrongFix(
         "is the GPU-only form of a recurrent layer",

@@ -41,12 +41,12 @@ _ADVICE = {
     "runtime_refusal": "Cast to a type that onnxruntime supports before this op.",
     "dtype": "Cast to a type that the handler accepts before this op.",
     "opset": "Try another opset.",
-    "attr": "Export the op with a setting that the handler accepts.",
-    "rank": "Give the tensor a fixed shape of a rank that the handler accepts.",
+    "attr": "Export the op with that setting, or compute it from other ops.",
+    "rank": "Reshape the tensor to a rank that the handler accepts before this op, and back after it.",
     "shape": "Give the tensor a fixed shape that the handler accepts.",
-    "value": "Export the op with a value that the handler accepts.",
+    "value": "Export the op with such a value, or compute it from other ops.",
 }
-_DEFAULT_ADVICE = "Export the op in a form that the handler accepts."
+_DEFAULT_ADVICE = "Export the op in that form, or compute it from other ops."
 
 
 class _TooInvolvedError(Exception):
@@ -64,7 +64,7 @@ def requirement(guard: Guard, op_definition: OpDefinition | None = None, *, reac
         return f"onnxruntime must be able to run the {code(written.args[0].data or 'node')} that it becomes"
     subjects = listing(words.subjects(fails), limit=4) or "this op"
     text = words.attempt(negate(fails), MAX_LENGTH, "must") or f"the handler's check on {subjects} must pass"
-    reached = _without_presence(parse(guard.reached))
+    reached = _without_presence(parse(guard.reached), fails)
     if circumstance := words.attempt(reached, MAX_CIRCUMSTANCE_LENGTH):
         return f"{text} when {circumstance}"
     return text if reached_here or not reached.args else f"{text} in some cases"
@@ -87,7 +87,7 @@ def observation(guard: Guard, evaluator: Evaluator, op_definition: OpDefinition 
                 seen[subject] = f"{subject} is {code(name)}, which is computed at run time"
         elif fact.head == "has_attr":
             seen.setdefault(subject, f"{subject} is {'set' if value else 'not set'}")
-        elif first_unknown([value]) is None:
+        elif first_unknown([value]) is None and (value is not None or fact.head != "attr"):
             seen[subject] = f"{subject} is {'not known' if value is None else _shown(value)}"
     text = listing(seen.values(), limit=4)
     if len(seen) == 1 and requirement(guard, op_definition).startswith(f"{(subject := next(iter(seen)))} must"):
@@ -96,7 +96,10 @@ def observation(guard: Guard, evaluator: Evaluator, op_definition: OpDefinition 
 
 
 def advice(guard: Guard) -> str:
-    heads = {part.head for part in parse(guard.fails).walk()}
+    fails = parse(guard.fails)
+    if not guard.advice and fails.head == "is" and fails.args[0].head in ("rank", "shape"):
+        return "Export the model so that this tensor's shape is known."
+    heads = {part.head for part in fails.walk()}
     return guard.advice or next((text for head, text in _ADVICE.items() if head in heads), _DEFAULT_ADVICE)
 
 
@@ -127,10 +130,11 @@ def _shown(value: Any) -> str:
     return str(value) if isinstance(value, int) else code(value)
 
 
-def _without_presence(condition: Term) -> Term:
-    """A condition without its tests that an input is there at all, which go without saying."""
-    kept = [part for part in conjuncts(condition) if any(fact.head != "len" for fact in _facts(part))]
-    return term("and", *kept)
+def _without_presence(condition: Term, fails: Term) -> Term:
+    """Without its tests that an input, or the attribute that `fails` reads, is there at all: they go without saying."""
+    obvious = {term("has_attr", fact.args[0]) for fact in _facts(fails) if fact.head == "attr"}
+    kept = (part for part in conjuncts(condition) if any(fact.head != "len" for fact in _facts(part)))
+    return term("and", *(part for part in kept if part not in obvious))
 
 
 def _plain(value: Term) -> Term:
@@ -236,6 +240,8 @@ class _Words:
             return self.noun(args[0]), positive, str(args[1].data)
         if head in ("any", "all") and args[0].head == "map" and args[0].args[2] is TRUE:
             return self._quantified(test, positive)
+        if head == "attr" and any(a[:2] == (args[0].data, "bool") for a in getattr(self.definition, "attributes", ())):
+            return self.noun(test), True, str(positive)
         return self.noun(test), positive, "set"
 
     def _quantified(self, test: Term, positive: bool) -> tuple[str, bool, str]:

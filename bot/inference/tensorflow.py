@@ -6,11 +6,10 @@ from itertools import chain, repeat
 
 from bot.definitions import definition
 from bot.inference import shapes, tensorflow_shapes, tensorflow_values
-from bot.inference.tensorflow_call import MAX_VALUES, Call, NotKnownError, Values
+from bot.inference.tensorflow_call import MAX_RANK, MAX_VALUES, Call, NotKnownError, Values
 from bot.models.graph import UNKNOWN_TENSOR, Node, Shape, Tensor
 
 PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
-MAX_RANK = 254  # TensorFlow's own
 _LIMIT = 2**63
 _INDEX_TYPES = ("int32", "int64")
 _MISFITS = (*shapes.MISFITS, AttributeError)  # a file's attributes can have any type
@@ -23,12 +22,13 @@ def infer(
     """Every output of `nodes`, which are in dependency order.
 
     Only a Const is `constant`, though others may have `values`. `fallback` is asked about ops that have no rule.
-    `blind` takes nothing from placeholders or from `declared` shapes, which is how Grappler sees a graph.
+    `blind` takes nothing from placeholders or from `declared` shapes, which is how Grappler sees a graph. In
+    return, it learns the rank of a tensor from an op that requires one.
     """
     inference = _Inference(declared, fallback, blind)
     for node in nodes:
         inference.add(node)
-    return inference.tensors
+    return inference.tensors | inference.demanded()
 
 
 def stated_dtype(node: Node) -> str | None:
@@ -47,6 +47,19 @@ class _Inference:
         self.values: dict[str, Values] = {}
         self.static: set[str] = set()  # TensorFlow can compute these
         self.exact: set[str] = set()  # TensorFlow knows no more of their shapes, nor of values that make shapes
+        self.origins: dict[str, str] = {}  # the tensor whose shape an elementwise op's result shares
+        self.demands: dict[str, Shape | None] = {}  # by origin
+
+    def demanded(self) -> dict[str, Tensor]:
+        unranked = (name for name, tensor in self.tensors.items() if tensor.shape is None) if self.demands else ()
+        return {n: self.tensors[n]._replace(shape=self.demands.get(self.origins.get(n, n))) for n in unranked}
+
+    def _note_demands(self, node: Node, call: Call) -> None:
+        origins = [self.origins.get(name, name) for name in node.inputs]
+        if node.op in tensorflow_shapes.ELEMENTWISE:
+            self.origins.update(zip(node.outputs, origins, strict=False))
+        for index, shape in call.demands.items():
+            self.demands[origins[index]] = shapes.merged(self.demands.get(origins[index]), _plausible(shape))
 
     def add(self, node: Node) -> None:
         if node.op == "Const" or node.op in PLACEHOLDERS:
@@ -54,8 +67,10 @@ class _Inference:
                 self._record(name, self._source(node, name), exact=True, static=node.op == "Const")
             return
         inputs = [self.tensors.get(name, UNKNOWN_TENSOR) for name in node.inputs]
-        call = Call(node.attrs, [tensor.shape for tensor in inputs], [*map(self.values.get, node.inputs)])
+        call = Call(node.attrs, [tensor.shape for tensor in inputs], [*map(self.values.get, node.inputs)], {})
         found, exact = self._shapes(node, call, inputs)
+        if self.blind:
+            self._note_demands(node, call)
         exact = exact and self.exact.issuperset(node.inputs)
         static = bool(inputs) and self.static.issuperset(node.inputs)
         values = _values(node, call, found[0]) if found and node.op in tensorflow_values.RULES else []

@@ -1,12 +1,15 @@
 """What a shape rule or a value rule sees of one TensorFlow node."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple, TypeVar
 
+from bot.inference.shapes import merged
 from bot.models.graph import Shape
 
 Values = tuple[Any, ...]  # row-major, with None for an element that is not known
 MAX_VALUES = 64
+MAX_RANK = 254  # TensorFlow's own
 _Rule = TypeVar("_Rule")
 
 
@@ -18,6 +21,7 @@ class Call(NamedTuple):
     attrs: dict[str, Any]
     shapes: list[Shape | None]
     values: list[Values | None]
+    demands: dict[int, Shape]  # filled by the rule: what the op requires of inputs whose rank is not known
 
     def shape(self, index: int) -> Shape:
         shape = self.shapes[index]
@@ -28,7 +32,13 @@ class Call(NamedTuple):
     def ranked(self, index: int, rank: int) -> Shape:
         """The shape of an input whose rank the op fixes."""
         shape = self.shapes[index]
-        return (None,) * rank if shape is None else shape
+        return self.demands.setdefault(index, (None,) * rank) if shape is None else shape
+
+    def alike(self, *shapes: Shape | None) -> Shape | None:
+        """The one shape of all the inputs and of `shapes`."""
+        shape = reduce(merged, (*shapes, *self.shapes))
+        self.demands.update(dict.fromkeys(range(len(self.shapes)), shape) if shape is not None else {})
+        return shape
 
     def known(self, index: int) -> Values | None:
         values = self.values[index]

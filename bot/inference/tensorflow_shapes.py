@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from bot.inference import shapes
-from bot.inference.tensorflow_call import Call, registers
+from bot.inference.tensorflow_call import MAX_RANK, Call, registers
 from bot.inference.tensorflow_values import slice_entries
 from bot.models.graph import Shape
 
@@ -23,7 +23,8 @@ _ELEMENTWISE = """Abs Acos Acosh AsString Asin Asinh Atan Atanh Bucketize Cast C
 _BROADCASTING = """Add AddV2 Atan2 BitwiseAnd BitwiseOr BitwiseXor Complex Div DivNoNan Equal FloorDiv FloorMod
     Greater GreaterEqual LeftShift Less LessEqual LogicalAnd LogicalOr Maximum Minimum Mod Mul MulNoNan NotEqual Pow
     RealDiv RightShift SelectV2 SquaredDifference Sub TruncateDiv TruncateMod Xdivy Xlog1py Xlogy"""
-ANY_RANK = frozenset(f"{_ELEMENTWISE} {_BROADCASTING} Merge Rank Shape Size".split())
+ELEMENTWISE = frozenset(_ELEMENTWISE.split())
+ANY_RANK = ELEMENTWISE.union(_BROADCASTING.split(), ("Merge", "Rank", "Shape", "Size"))
 
 rule(_ELEMENTWISE)(lambda call: call.shapes[0])
 rule(
@@ -31,13 +32,13 @@ rule(
     LogSoftmax MatrixBandPart MatrixSetDiagV3 QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4
     ReverseV2 Roll Softmax TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub TensorScatterUpdate"""
 )(lambda call: call.shapes[0])
-rule("AddN")(lambda call: reduce(shapes.merged, call.shapes))
+rule("AddN")(lambda call: call.alike())
 rule("IdentityN")(lambda call: call.shapes)
 rule("LRN")(lambda call: call.ranked(0, 4))
 rule("InvertPermutation")(lambda call: call.ranked(0, 1))
 rule("LookupTableFindV2")(lambda call: call.shapes[1])
 rule("Select")(lambda call: shapes.merged(call.shapes[1], call.shapes[2]))
-rule("EnsureShape")(lambda call: shapes.merged(call.attrs["shape"], call.shapes[0]))
+rule("EnsureShape")(lambda call: call.alike(call.attrs["shape"]))
 rule("Size Rank HashTableV2 TensorListFromTensor TensorListReserve TensorListSetItem TensorListLength")(lambda _: ())
 rule("Shape")(lambda call: (_rank(call.shapes[0]),))
 rule("ShapeN")(lambda call: [(_rank(shape),) for shape in call.shapes])
@@ -110,6 +111,8 @@ def _reverse_sequence(call: Call) -> Result:
 @rule("All Any ArgMax ArgMin Max Mean Min Prod ReduceJoin Sum")
 def _reduce(call: Call) -> Result:
     keep, axes = call.attrs.get("keep_dims", False), call.known(1)
+    if "output_type" in call.attrs:
+        call.ranked(1, 0)
     if axes is not None:
         return shapes.reduce(call.shape(0), axes, keep)
     if keep or "output_type" in call.attrs:  # ArgMax and ArgMin drop exactly one axis
@@ -149,7 +152,7 @@ def _transpose(call: Call) -> Result:
 
 @rule("Pack")
 def _pack(call: Call) -> Result:
-    shape = reduce(shapes.merged, call.shapes)
+    shape = call.alike()
     if shape is None:
         return None
     return shapes.replaced(shapes.unsqueeze(shape, [call.attrs["axis"]]), call.attrs["axis"], len(call.shapes))
@@ -189,7 +192,7 @@ def _tile(call: Call) -> Result:
 @rule("Pad PadV2 MirrorPad")
 def _pad(call: Call) -> Result:
     rank = call.ranked(1, 2)[0]
-    shape = call.shape(0) if rank is None else call.ranked(0, min(rank, 254))
+    shape = call.shape(0) if rank is None else call.ranked(0, min(rank, MAX_RANK))
     amounts = call.known(1) or (None,) * 2 * len(shape)
     return tuple(shapes.total([dim, *amounts[2 * axis : 2 * axis + 2]]) for axis, dim in enumerate(shape))
 

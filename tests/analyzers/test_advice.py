@@ -1,8 +1,10 @@
 import shlex
 import subprocess
 
+import onnx
 import onnxruntime
 import tensorflow as tf
+from onnx import helper
 
 from bot import scan
 from tests.analyzers.builders import write_graphdef
@@ -56,3 +58,13 @@ def test_python_code_in_a_graph_wants_no_handler(tmp_path):
     (finding,) = scan(path).models[0].findings
     assert "calls Python code" in finding.message
     assert not finding.needs_handler
+
+
+def test_a_cut_is_offered_only_where_the_converter_can_make_it(tmp_path):
+    nodes = [helper.make_node("MatMul", ["x", "x"], ["m"]), helper.make_node("Unheard", ["m"], ["y"])]
+    x, y = (helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [2, 2]) for name in "xy")
+    onnx.save(helper.make_model(helper.make_graph(nodes, "g", [x], [y])), tmp_path / "m.onnx")
+    cutting, whole = (scan(tmp_path / "m.onnx", converter=name).models[0] for name in ("onnx2tf", "tvm"))
+    assert "convert from `x` to `m`" in cutting.fixes[0].text
+    assert whole.blockers
+    assert not whole.fixes

@@ -147,3 +147,26 @@ def test_only_a_missing_handler_still_leaves_a_file():
     refused = report(model(fed("x", 2, 2), fed("p", 2, dtype="int32"), node("y", "Transpose", "x", "p")))
     assert refused.blockers
     assert STILL_WRITES not in refused.notes
+
+
+def test_an_op_of_an_extra_opset_names_the_option():
+    (finding,) = report(model(fed("x", 2, 2), node("y", "MatrixInverse", "x"))).findings
+    assert "`--extra_opset com.microsoft:1`" in finding.advice
+
+
+def test_a_refused_flag_is_worded_by_its_value():
+    resize = node("y", "ResizeBilinear", "x", "size", T="float32", half_pixel_centers=True)
+    (finding,) = report(model(fed("x", 1, 2, 2, 3), vector("size", 4, 4), resize), opset=10).findings
+    assert (finding.message, finding.found) == ("attribute `half_pixel_centers` must be False", "yours is True")
+
+
+def test_a_given_shape_must_fit_the_file():
+    graph = model(fed("x", None, 4), node("y", "Relu", "x", T="float32"))
+    assert not blockers(graph, inputs=("x:0[2,4]",))
+    for shape in ("[2,5]", "[4]"):
+        assert [f.found for f in report(graph, inputs=(f"x:0{shape}",)).blockers] == ["`x:0` has the shape `[-1, 4]`"]
+
+
+def test_an_input_that_names_a_constant_is_folded_first():
+    nodes = fed("x", 1), vector("c", 1.0, dtype="float32"), node("g", "Lgamma", "c"), node("y", "AddV2", "x", "g")
+    assert not blockers(model(*nodes), inputs=("x:0", "c:0"))

@@ -1,10 +1,10 @@
 """Loops and branches. Those of TensorFlow 1 have no handlers: rewriters turn them into Loop and If."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
-from bot.models.graph import FunctionRef, Node
+from bot.models.graph import FunctionRef, Graph, Node
 from bot.passes.tensorflow_pruning import producer, prune
 
 BRANCHES = ("If", "StatelessIf")
@@ -12,10 +12,44 @@ WHILES = ("While", "StatelessWhile")
 LOOP_OPS = frozenset({"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"})
 
 
-def lower(scope: Scope) -> None:
-    """Grappler gives TensorFlow 1 form to each loop and branch that asks for it, and the rewriters take it."""
-    marked = (node for node in scope.of_type(*WHILES, *BRANCHES) if node.attrs.get("_lower_using_switch_merge"))
-    scope.rewritten.update(marked)
+def lower(nodes: list[Node], outputs: Sequence[str], functions: Mapping[str, Graph]) -> dict[Node, set[int]]:
+    """Grappler gives TensorFlow 1 form to each loop and branch that asks for it, and the rewriters take it.
+
+    In that form unused results are pruned. Returns those nodes with the positions of their used results, and blanks
+    the inputs that only the others need.
+    """
+    lowered: dict[Node, set[int]] = {}
+    if not functions:
+        return lowered
+    used = set(outputs)
+    for node in reversed(prune(nodes, outputs)):
+        if used.isdisjoint(node.outputs):
+            continue
+        if node.op in (*WHILES, *BRANCHES) and node.attrs.get("_lower_using_switch_merge"):
+            results = lowered[node] = {index for index, name in enumerate(node.outputs) if name in used}
+            parts = {key: functions.get(ref.name) for key, ref in node.attrs.items() if isinstance(ref, FunctionRef)}
+            if node.op in BRANCHES:
+                needed = {0, *(index + 1 for part in parts.values() for index in _arguments_for(part, results))}
+            else:
+                needed, new = results, results | _arguments_for(parts.get("cond"), {0})
+                while new:
+                    needed |= new
+                    new = _arguments_for(parts.get("body"), new) - needed
+            node.inputs = tuple(name if index in needed else "" for index, name in enumerate(node.inputs))
+        used.update(node.inputs)
+    return lowered
+
+
+def results_at(function: Graph, positions: set[int]) -> tuple[str, ...]:
+    return tuple(name for index, name in enumerate(function.outputs) if index in positions)
+
+
+def _arguments_for(function: Graph | None, positions: set[int]) -> set[int]:
+    if function is None:
+        return set()
+    results = results_at(function, positions)
+    read = {*results, *(name for node in prune(function.nodes, results) for name in node.inputs)}
+    return {index for index, name in enumerate(function.inputs) if name in read}
 
 
 def taken_branch(scope: Scope, node: Node) -> FunctionRef | None:

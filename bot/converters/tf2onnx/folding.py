@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from bot.converters.tf2onnx.control_flow import LOOP_OPS
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
 from bot.definitions import definition
@@ -11,7 +12,7 @@ from bot.models.graph import UNKNOWN_TENSOR, Node, Tensor
 
 NO, MAYBE, YES = range(3)
 _READS_SHAPE = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
-_FLOW = frozenset({"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"})
+_DECIDED_BY = {"LogicalAnd": False, "LogicalOr": True}
 _NEVER_FOLDED = (*PLACEHOLDERS, "QuantizeAndDequantize", "Random", "PyFunc", "EagerPyFunc", "LookupTable")
 _FOLDED_WITH_NUMPY = frozenset(
     {"Add", "Cast", "ConcatV2", "GreaterEqual", "Less", "ListDiff", "Mul", "Pack", "Range", "Sqrt", "Sub"}
@@ -22,7 +23,7 @@ _SMALL, _HUGE = 1000, 1_000_000  # elements: a huge result of small inputs is no
 def fold(scope: Scope, stages: Stages, optimized: bool) -> None:
     """Turn what the converter folds into Const nodes. `optimized` says that Grappler runs on this graph."""
     grappler = optimized and "constfold" in stages
-    blind = infer(scope.nodes, {}, blind=True) if grappler and scope.of_type(*_READS_SHAPE) else {}
+    blind = infer(scope.nodes, {}, blind=True) if grappler and scope.of_type(*_READS_SHAPE, *_DECIDED_BY) else {}
     by_grappler: dict[str, int] = {}
     by_any: dict[str, int] = {}
     outputs = set(scope.outputs)
@@ -56,6 +57,10 @@ def _grappler(node: Node, scope: Scope, levels: dict[str, int], blind: Mapping[s
         # ShapeN goes once each of its outputs that is used has become a constant.
         used = (name for name, result in zip(node.inputs, node.outputs, strict=False) if _is_used(result, scope))
         return max(level, min((_shape_known(node.op, name, blind, scope) for name in used), default=NO))
+    if node.op in _DECIDED_BY and any(is_complete(blind[name].shape) for name in node.outputs):
+        constants = (scope.tensors[name].values or () for name in node.inputs if levels.get(name) == YES)
+        if any(set(values) == {_DECIDED_BY[node.op]} for values in constants):
+            return YES
     if node.op == "Enter" and node.attrs["is_constant"]:
         return level
     if not level or not _can_run(node, scope):
@@ -114,7 +119,7 @@ def _of_inputs(inputs: tuple[str, ...], levels: dict[str, int]) -> int:
 
 
 def _can_run(node: Node, scope: Scope) -> bool:
-    if node.op in _FLOW or node.op.startswith(_NEVER_FOLDED) or any(node.functions()):
+    if node.op in LOOP_OPS or node.op.startswith(_NEVER_FOLDED) or any(node.functions()):
         return False
     result = scope.tensor(node)
     if result.dtype in ("resource", "variant") or definition("tensorflow", node.op) is None:

@@ -19,6 +19,17 @@ def override(graph: Graph, name: str, shape: Shape | None) -> None:
     graph.tensors[name] = declared._replace(shape=shapes.merged(declared.shape, shape))
 
 
+def conflict(graph: Graph, name: str, shape: Shape | None) -> list[Finding]:
+    """A given shape can only fill in what the file leaves open."""
+    declared = graph.tensors.get(name, UNKNOWN_TENSOR).shape
+    if shape is None or declared is None or shapes.merged(shape, declared) == shapes.merged(declared, shape):
+        return []
+    message = "a shape in `--inputs` must fit the one in the file"
+    found = f"{code(name)} has the shape {code([-1 if size is None else size for size in declared])}"
+    advice = "Leave the shape out, or export the model again with the shape that you want."
+    return [Finding("Placeholder", "constraint", "violated", (producer(name),), message, None, found, advice)]
+
+
 def take_for_scalars(graph: Graph) -> list[str]:
     """Returns the inputs that had no rank."""
     fed = (name for node in graph.nodes if node.op == "Placeholder" for name in node.outputs)

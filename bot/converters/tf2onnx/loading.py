@@ -101,7 +101,7 @@ def variable_writes(graph: Graph, stages: Stages) -> list[Finding]:
     live = prune(graph.nodes, (*graph.outputs, *graph.control_outputs), controls=True)
     dropped = _DROPPED_WRITES if "drop_writes" in stages else ()
     return grouped(
-        (node for node in live if node.op.startswith(WRITES_VARIABLE) and node.op not in dropped),
+        (node for node in live if node.op.startswith((*WRITES_VARIABLE, "Rng")) and node.op not in dropped),
         "unsupported",
         "the model updates a variable as it runs, which a frozen graph cannot do",
         "Export the model for inference, or pass that state in as an input and out as an output.",

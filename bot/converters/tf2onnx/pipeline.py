@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from functools import cache
 
 from bot.converters.prepared import Prepared, Request, Site
 from bot.converters.tf2onnx import input_shapes, loading
@@ -9,22 +10,23 @@ from bot.converters.tf2onnx.control_flow import (
     BRANCHES,
     WHILES,
     lower,
+    results_at,
     rewrite_control_flow,
     taken_branch,
 )
 from bot.converters.tf2onnx.facts import note_facts
 from bot.converters.tf2onnx.folding import fold, pass_constants_on
 from bot.converters.tf2onnx.recurrent import rewrite_bidirectional
-from bot.converters.tf2onnx.review import explain_call, one_loop_problem
+from bot.converters.tf2onnx.review import explain_call, name_extra_opset, one_loop_problem
 from bot.converters.tf2onnx.rewriters import quantization_findings, rewrite_patterns
 from bot.converters.tf2onnx.scope import Scope
-from bot.converters.tf2onnx.simplifying import simplify
+from bot.converters.tf2onnx.simplifying import bypass_bundles, simplify
 from bot.converters.tf2onnx.stages import Stages
 from bot.converters.tf2onnx.view import View
 from bot.findings import Finding
 from bot.inference import NO_TENSORFLOW
 from bot.inference.tensorflow import infer
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node
+from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node
 from bot.passes.tensorflow_freezing import VARIABLES, callee, freeze, inline_calls, open_graph, working_copy
 from bot.passes.tensorflow_pruning import producer, prune, resolve_names, split_shape
 from bot.registry import Registry
@@ -65,8 +67,9 @@ class _Conversion:
         self.model, self.registry, self.request = model, registry, request
         self.stages = Stages.of(registry)
         self.opset = request.opset or registry.default_opset or 1
-        self.prepared = Prepared([], self.opset, refine=self._refine, review=self._review)
+        self.prepared = Prepared([], self.opset, refine=cache(self._refine), review=self._review)
         self.bodies: dict[str, Scope] = {}
+        self.lowered: dict[Node, set[int]] = {}  # with the positions of the results that are needed
         self.views: list[tuple[Scope, View]] = []
         self.uninlined: dict[str, tuple[str, Graph]] = {}  # by op: why, and the first function
 
@@ -123,6 +126,7 @@ class _Conversion:
             tuple(names.get(name, name) for name in given) for given in (self.prepared.inputs, self.prepared.outputs)
         )
         for cut, (_, shape) in zip(cuts, shaped, strict=True):
+            self.prepared.findings += input_shapes.conflict(graph, cut, shape)
             input_shapes.override(graph, cut, shape)
         self.prepared.inputs = self.prepared.inputs or graph.inputs
         return cuts
@@ -152,13 +156,16 @@ class _Conversion:
             freeze(graph)
         if self.model.format == "saved_model":
             loading.load_tables(graph)
+        if optimized and "constfold" in self.stages:
+            bypass_bundles(graph.nodes, cuts)
+        if optimized and "function" in self.stages and self.model.format != "saved_model":
+            self.lowered |= lower(graph.nodes, (*graph.outputs, *cuts), self.model.functions)
         nodes = graph.nodes = prune(graph.nodes, (*graph.outputs, *cuts))
         unranked = input_shapes.take_for_scalars(graph) if "scalar_inputs" in self.stages and not is_body else []
         scope = Scope(nodes, graph.outputs, infer(nodes, graph.tensors))
-        if optimized and "function" in self.stages and self.model.format != "saved_model":
-            lower(scope)
-        loading.feed(scope, cuts)
+        scope.rewritten.update(self.lowered.keys() & nodes)
         fold(scope, self.stages, optimized)
+        loading.feed(scope, cuts)
         simplify(scope, self.stages, cuts, optimized)
         if unranked := [name for name in unranked if name in scope.consumers]:
             input_shapes.check_scalars(scope, unranked, self.stages.places["scalar_inputs"], self.prepared)
@@ -183,6 +190,8 @@ class _Conversion:
             for name in [reference.name for reference in ([taken] if taken else node.functions())] or [node.op]:
                 if name in functions and name not in self.bodies:
                     graph = working_copy(functions[name], arguments)
+                    if node in self.lowered and node.attrs.get("cond") != FunctionRef(name):
+                        graph.outputs = results_at(graph, self.lowered[node])
                     if taken:
                         loading.bind_constants(graph, arguments)
                     self.bodies[name] = self._scope(graph, is_body=True)
@@ -205,4 +214,5 @@ class _Conversion:
         kinds = {finding.kind for finding in findings if finding.blocks}
         if kinds and "constraint" not in kinds and not self.prepared.findings:
             self.prepared.notes.append(STILL_WRITES)
-        return [explain_call(finding, self.uninlined) for finding in one_loop_problem(findings)]
+        explained = (explain_call(finding, self.uninlined) for finding in one_loop_problem(findings))
+        return [name_extra_opset(finding, self.registry) for finding in explained]

@@ -5,9 +5,24 @@ from collections.abc import Mapping
 from bot.converters.tf2onnx.control_flow import LOOP_OPS
 from bot.findings import Finding
 from bot.models.graph import Graph
+from bot.registry import Registry
 from bot.text import code, listing
 
 _PLUMBING = {"Const", "Identity", "NoOp"}
+_WITHOUT_XLA = (
+    "Export it with `jit_compile=False`. Keras compiles a convolution with `groups` by itself: "
+    "call `tf.nn.convolution` in its place."
+)
+_EXTRA_RUNTIMES = {"ai.onnx.contrib": "onnxruntime-extensions", "com.microsoft": "onnxruntime"}
+
+
+def name_extra_opset(finding: Finding, registry: Registry) -> Finding:
+    extra = (h for h in registry.handlers.get(finding.op, ()) if h.domain and h.source == finding.source)
+    if finding.kind != "unsupported" or (handler := next(extra, None)) is None:
+        return finding
+    runtime = _EXTRA_RUNTIMES.get(handler.domain, "a runtime that has this domain")
+    option = code(f"--extra_opset {handler.domain}:{handler.since}")
+    return finding._replace(advice=f"Convert with {option}, and run the result with {runtime}.")
 
 
 def explain_call(finding: Finding, uninlined: Mapping[str, tuple[str, Graph]]) -> Finding:
@@ -19,7 +34,7 @@ def explain_call(finding: Finding, uninlined: Mapping[str, tuple[str, Graph]]) -
     return finding._replace(
         message=f"the call is not inlined, because {reason}",
         found=f"it holds {listing(map(code, held)) or 'no ops'}",
-        advice="Export the model with this function's ops in the graph itself; a call needs no handler.",
+        advice=_WITHOUT_XLA if "XLA" in reason else "Export the model with this function's ops in the graph itself.",
         needs_handler=False,
     )
 

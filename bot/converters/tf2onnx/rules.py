@@ -335,4 +335,21 @@ RULES = [
         "Export it with `row_splits_dtype=tf.int64`.",
         kind="runtime",
     ),
+    WrittenRule(
+        ("TopKV2",),
+        f"{_TENSOR}.TopKV2.version_1",
+        ("00a764f2883e",),
+        "opset() < 10 and dtype(inputs()[0]) != 'float32'",
+        "the type of input `input` must be `float32` below opset 10",
+        "Convert with opset 10 or later.",
+    ),
+    WrittenRule(
+        ("RandomUniform", "RandomStandardNormal"),
+        "tf2onnx.onnx_opset.generator.RandomOp",
+        ("3cd44def9819",),
+        "dtype(outputs()[0]) == 'float16'",
+        "onnxruntime cannot make random `float16` numbers on a CPU",
+        "Make them as `float32`, and cast.",
+        kind="runtime",
+    ),
 ]

@@ -18,7 +18,8 @@ from bot.registry import Guard
 _CHECKED_INPUTS = 3
 # Two pseudo-attributes hold what the handler has done so far.
 _REMOVED, _RETYPED = "attr('removed')", "attr('retyped')"
-_REVISED = "has_attr('revised')"  # marks a handler that casts the inputs of a node after making it
+# A handler that casts the inputs of a node after making it is not judged.
+_REVISING = ("ctx.insert_new_node_on_input(...)", "_.maybe_cast_input(...)")
 
 
 def _refused(op: str, inputs: str) -> str:
@@ -38,39 +39,43 @@ def _same_type(found: Bindings) -> Term:
     return UNKNOWN
 
 
-_DIALECT = Dialect(
-    [
-        Rule("handler_returns()", refuses=f"not {_REMOVED} and {_refused('op()', 'inputs()')}"),
-        Rule("ctx.make_node(O, L, ..., domain=_)"),
-        Rule("ctx.make_node(O, ..., inputs=L, domain=_)"),
-        Rule("ctx.make_node(O, L, ...)", "made(O, L)", refuses=_refused("O", "L")),
-        Rule("ctx.make_node(O, ..., inputs=L)", "made(O, L)", refuses=_refused("O", "L")),
-        # A node whose result has its first input's type stands for that input, in the nodes that are made from it.
-        Rule("made(O, L).output[0]", _same_type),
-        Rule("ctx.remove_node(...)", sets={_REMOVED: "True"}),
-        Rule("ctx.replace_all_inputs(...)", sets={_REMOVED: "True"}),
-        Rule("node.domain = _", sets={_REMOVED: "True"}),
-        *(Rule(f"ctx.insert_new_node_on_input(_, {op!r}, ...)") for op in ("Transpose", "Reshape", "Unsqueeze")),
-        Rule("ctx.insert_new_node_on_input(node, _, T, ...)", sets={"dtype(T)": "unknown"}),
-        *(
-            Rule(pattern, sets={_RETYPED: "True"})
-            for pattern in (
-                "ctx.insert_new_node_on_input(node, ...)",
-                "node.maybe_cast_input(...)",
-                "ctx.insert_node_on_output(_, T)",
-            )
-        ),
-        Rule("ctx.insert_new_node_on_input(...)", refuses=_REVISED),
-        Rule("_.maybe_cast_input(...)", refuses=_REVISED),
-    ],
-    RULES,
-)
+_RULES = [
+    Rule("handler_returns()", refuses=f"not {_REMOVED} and {_refused('op()', 'inputs()')}"),
+    Rule("ctx.make_node(O, L, ..., domain=_)"),
+    Rule("ctx.make_node(O, ..., inputs=L, domain=_)"),
+    Rule("ctx.make_node(O, L, ...)", "made(O, L)", refuses=_refused("O", "L")),
+    Rule("ctx.make_node(O, ..., inputs=L)", "made(O, L)", refuses=_refused("O", "L")),
+    Rule("ctx.make_node(..., op_type=O, inputs=L, domain=_)"),
+    Rule("ctx.make_node(..., op_type=O, inputs=L)", "made(O, L)", refuses=_refused("O", "L")),
+    # A node whose result has its first input's type stands for that input, in the nodes that are made from it.
+    Rule("made(O, L).output[0]", _same_type),
+    Rule("ctx.remove_node(...)", sets={_REMOVED: "True"}),
+    Rule("ctx.replace_all_inputs(...)", sets={_REMOVED: "True"}),
+    Rule("node.domain = _", sets={_REMOVED: "True"}),
+    *(Rule(f"ctx.insert_new_node_on_input(_, {op!r}, ...)") for op in ("Transpose", "Reshape", "Unsqueeze")),
+    Rule("ctx.insert_new_node_on_input(node, _, T, ...)", sets={"dtype(T)": "unknown"}),
+    *(
+        Rule(pattern, sets={_RETYPED: "True"})
+        for pattern in (
+            "ctx.insert_new_node_on_input(node, ...)",
+            "node.maybe_cast_input(...)",
+            "ctx.insert_node_on_output(_, T)",
+        )
+    ),
+]
 
 
 def runtime_guards(symbols: Symbols, module: str, calls: Sequence[str], given: Mapping[str, object]) -> list[Guard]:
     given = {**given, _REMOVED: False, _RETYPED: False}
-    guards = Extractor(symbols, _DIALECT).guards(*calls, "handler_returns()", module=module, given=given)
-    if any(_REVISED in guard.fails for guard in guards):
+    revisions: list[Bindings] = []
+
+    def revise(found: Bindings) -> Term:
+        revisions.append(found)
+        return UNKNOWN
+
+    dialect = Dialect(_RULES, [Rule(pattern, revise) for pattern in _REVISING], RULES)
+    guards = Extractor(symbols, dialect).guards(*calls, "handler_returns()", module=module, given=given)
+    if revisions:
         return []
     by_condition = {
         (guard.reached, guard.fails): guard._replace(kind="runtime")

@@ -7,6 +7,13 @@ from bot.converters.tf2onnx.stages import Stages
 from bot.inference.tensorflow import infer
 from bot.models.graph import UNKNOWN_TENSOR, Node
 from bot.passes.tensorflow_freezing import constant
+from bot.passes.tensorflow_pruning import rewire
+
+
+def bypass_bundles(nodes: list[Node], inputs: Sequence[str]) -> None:
+    """Grappler sees through an IdentityN, so that one constant among its tensors can be folded further."""
+    pairs = (pair for node in nodes if node.op == "IdentityN" for pair in zip(node.outputs, node.inputs, strict=False))
+    rewire(nodes, {name: source for name, source in pairs if name not in inputs})
 
 
 def simplify(scope: Scope, stages: Stages, inputs: Sequence[str], optimized: bool) -> None:
