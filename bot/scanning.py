@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from bot.converters.choice import Choice
 from bot.converters.prepared import Request, split_names
-from bot.errors import ModelError
+from bot.errors import ModelError, UsageError
 from bot.findings import Fix, ModelReport, Report
 from bot.models.graph import Model, Unreadable
 
@@ -40,16 +41,21 @@ def scan(
 def scan_paths(paths: Iterable[Path], choice: Choice, request: Request) -> Report:
     from bot.models.files import read_path  # here, so that commands that read no model do not load protobuf
 
+    if request.opset is not None and request.opset < 1:
+        raise UsageError(f"The opset must be 1 or higher, not {request.opset}.")
     return Report(tuple(scan_model(model, choice, request) for path in paths for model in read_path(path)))
 
 
 def scan_model(model: Model | Unreadable, choice: Choice, request: Request) -> ModelReport:
     from bot.analyzers.analysis import analyze
+    from bot.models.files import OUT_OF_MEMORY
 
     if isinstance(model, Unreadable):
         return _unreadable(model)
     try:
-        return analyze(model, choice.registry(model.framework), request)
+        with suppress(MemoryError):  # left before the report is made, so that the analysis is freed
+            return analyze(model, choice.registry(model.framework), request)
+        raise ModelError(OUT_OF_MEMORY)
     except ModelError as error:
         return _unreadable(Unreadable(model.name, str(error), model.format, error.command))
 

@@ -69,6 +69,17 @@ def test_the_exit_status_tells_clear_from_unreadable_and_wrong(blocked, tmp_path
     assert (wrong.returncode, wrong.stderr.startswith("optriage: Unknown converter")) == (2, True)
 
 
+def test_an_opset_below_one_is_a_wrong_call(blocked):
+    run = optriage("scan", blocked, "--opset", "0")
+    assert (run.returncode, run.stderr) == (2, "optriage: The opset must be 1 or higher, not 0.\n")
+
+
+def test_an_analysis_that_runs_out_of_memory_is_a_verdict(blocked, monkeypatch):
+    monkeypatch.setattr("bot.analyzers.analysis.analyze", lambda *_: bytes(2**60))
+    (model,) = scan(blocked).models
+    assert (model.verdict, "more memory" in model.error) == ("unreadable", True)
+
+
 def test_a_list_of_ops_is_a_registry(blocked, tmp_path):
     (tmp_path / "ops.txt").write_text("Identity\nDigamma\n")
     (model,) = scan(blocked, registry=tmp_path / "ops.txt", outputs=["y:0"]).models
