@@ -20,7 +20,10 @@ def run(args: argparse.Namespace) -> int:
     diff = compare(_choice(args.old, args.backend), _choice(args.new, args.backend))
     if args.format == "json":
         show_json(diff.to_dict())
-    elif args.format == "markdown":
+        return 0
+    if diff.old == diff.new and not diff.empty:  # a checkout keeps its last release's version
+        diff = diff._replace(new=f"{diff.new} with changes")
+    if args.format == "markdown":
         print(render("diff.md.j2", diff=diff), end="")
     else:
         show(_lines(diff))

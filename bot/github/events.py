@@ -9,10 +9,9 @@ from bot.errors import UsageError
 from bot.text import code
 from bot.threads.commands import scaffold_command, triage_command
 from bot.threads.thread import Post, Role, Thread
-from bot.triage.marker import is_reply
+from bot.triage.marker import MARKER_PREFIX, is_reply
 
 DEFAULT_LOGIN = "github-actions[bot]"
-MARKER_PREFIX = "<!-- optriage:"
 MAINTAINER_ASSOCIATIONS = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})
 
 

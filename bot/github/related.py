@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from bot.converters.choice import Choice
+from bot.errors import OptriageError
 from bot.github.events import Issue, thread_of
 from bot.threads.reading import read_thread
 from bot.triage import Related
@@ -28,7 +30,8 @@ def related_to(repository: Repository, issue: Issue, ops: Sequence[str], choice:
         named = (
             pull for pull in repository.search("is:pr is:open in:title", op) if re.search(rf"\b{op}\b", pull.title)
         )
-        related += [Related(op, hit.number, hit.is_pull_request) for hit in (*earlier, *islice(named, LINKS))]
+        with suppress(OptriageError):  # the reply is worth having without them
+            related += [Related(op, hit.number, hit.is_pull_request) for hit in (*earlier, *islice(named, LINKS))]
     return related
 
 

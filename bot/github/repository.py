@@ -94,11 +94,19 @@ class Repository:
         return comment.html_url
 
     def label_history(self, issue: Issue) -> list[LabelChange]:
-        return [
-            LabelChange(event.label.name, event.event == "labeled", _person(event.actor)[0] == self.login)
-            for event in self._pages(self._issues[issue.number].get_events())
-            if event.event in ("labeled", "unlabeled") and event.label
-        ]
+        """Empty where the server keeps none."""
+        events = self._issues[issue.number].get_events()
+
+        def history() -> list[LabelChange]:
+            with tolerating(404):
+                return [
+                    LabelChange(event.label.name, event.event == "labeled", _person(event.actor)[0] == self.login)
+                    for event in events
+                    if event.event in ("labeled", "unlabeled") and event.label
+                ]
+            return []
+
+        return self.persist(history)
 
     def add_label(self, issue: Issue, name: str, description: str) -> None:
         def add() -> None:

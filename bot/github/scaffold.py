@@ -6,14 +6,14 @@ from typing import NamedTuple
 from bot.converters.choice import Choice
 from bot.errors import OptriageError, UsageError
 from bot.github.drafts import Checkout, Trial, merged_changes
-from bot.github.events import MARKER_PREFIX, Comment, Event, Issue, thread_of
+from bot.github.events import Comment, Event, Issue, thread_of
 from bot.github.limit import past_limit
 from bot.github.pulls import Pull, Pulls
 from bot.github.repository import Repository
 from bot.scaffold import Plan, has_working_handler, plan
 from bot.templates import render
 from bot.threads.commands import scaffold_command
-from bot.triage.marker import backend_of, missing_ops
+from bot.triage.marker import MARKER_PREFIX, backend_of, missing_ops
 
 BRANCH_PREFIX = "optriage-op-"
 MAX_OPS = 5

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-PREFIX = "<!-- optriage:triage "
+MARKER_PREFIX = "<!-- optriage:"  # of all the bot's comments
+PREFIX = f"{MARKER_PREFIX}triage "
 VERSION = 1
 MAX_OPS = 50
 

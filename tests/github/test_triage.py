@@ -13,6 +13,7 @@ from bot.github.events import read_event
 from bot.github.limit import COMMANDS_PER_HOUR
 from bot.triage.marker import marker
 from tests.github.cases import MODEL, log_of, triage
+from tests.rig.front import refusal
 from tests.support import ROOT
 
 
@@ -153,6 +154,18 @@ def test_earlier_issues_and_pull_requests_for_the_op_are_linked(repo):
     triage(event)
     [reply] = repo.comments(number)
     assert [f"#{n}" in reply for n in (same, pull, unrelated, number)] == [True, True, False, False]
+
+
+@pytest.mark.parametrize("ending", ["/events", "/search/issues", "/permission", "/reactions", "/issues/1/comments"])
+def test_a_404_from_an_optional_endpoint_costs_neither_comment_nor_label(repo, ending):
+    repo.comment(repo.open_issue("Earlier", log_of("Erfc"))[0], "Any news?")
+    number, _ = repo.open_issue("Help", log_of("Erfc"))
+    repo.front.fault = lambda request, forward: (
+        refusal(404, "Not Found") if request.path.endswith(ending) else forward()
+    )
+    assert triage(repo.comment(number, "/triage")) == 0
+    assert any(request.path.endswith(ending) for request in repo.front.traffic)
+    assert len(repo.comments(number)) == 1 and repo.labels(number) == {"unsupported-op"}
 
 
 def test_a_preview_needs_no_token_and_writes_nothing(repo, monkeypatch, capsys):
