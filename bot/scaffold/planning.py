@@ -29,7 +29,9 @@ def plan(
     op = spelling(op, frozenset().union(*map(_defined, registries))) or op
     registry = next((r for r in registries if r.supports(op) or op in _defined(r)), registries[0])
     if present := _present(op, root, registry):
-        return present
+        lacking = (r.backend for r in registries if r is not registry and op in _defined(r) and not r.supports(op))
+        hints = (f" The {code(name)} backend lacks it: add it with {code(f'--backend {name}')}." for name in lacking)
+        return present._replace(summary=present.summary + "".join(hints))
     found = definition(registry.framework, op) if registry.framework else None
     if not found:
         raise UsageError(_unknown(op, registry))
@@ -78,7 +80,7 @@ def _defined(registry: Registry) -> frozenset[str]:
 
 
 def _unknown(op: str, registry: Registry) -> str:
-    nearest = [code(name) for name in nearest_names(op, _defined(registry))]
+    nearest = [code(name) for name in nearest_names(op.rpartition(".")[2], _defined(registry))]
     hint = f" Did you mean {listing(nearest, 'or')}?" if nearest else ""
     assert registry.framework  # only a plain list of ops has none
     framework = FRAMEWORK_NAMES[registry.framework]

@@ -41,14 +41,14 @@ def literal(value: object) -> str:
     return json.dumps(value) if isinstance(value, str) else repr(value if isinstance(value, int) else None)
 
 
-def wrapped(opening: str, items: Iterable[str], closing: str) -> str:
-    """A call or a list on one line if it is short, and otherwise with its items filled into indented lines."""
+def wrapped(opening: str, items: Iterable[str], closing: str, fill: bool = True) -> str:
+    """A call or a list on one line if it is short, and otherwise indented. Without `fill`, each item gets a line."""
     texts = list(items)
     if len(whole := f"{opening}{', '.join(texts)}{closing}") <= WIDTH:
         return whole
     lines: list[str] = []
     for text in texts:
-        if lines and len(lines[-1]) + len(text) < WIDTH - 1:
+        if fill and lines and len(lines[-1]) + len(text) < WIDTH - 1:
             lines[-1] += f" {text},"
         else:
             lines.append(f"    {text},")
@@ -83,19 +83,28 @@ def insert_after(job: Job, path: str, block: ast.FunctionDef | ast.ClassDef, tex
     job.edits.insert(path, end + 1, text)
 
 
+def import_order(job: Job, statement: str) -> tuple[int, bool, int, str]:
+    """isort's. The first item is the group: the future, the standard library, others, the converter, relative."""
+    word, module = statement.split()[:2]
+    package, dots = module.partition(".")[0], len(module) - len(module.lstrip("."))
+    groups = {"__future__": 0, job.registry.converter: 3, "": 4}
+    return groups.get(package, 1 if package in sys.stdlib_module_names else 2), word == "from", -dots, module
+
+
 def add_import(job: Job, path: str, statement: str) -> None:
     """Add an import of one name, unless the module has that name, where isort would put it."""
-
-    def order(text: str) -> tuple[bool, bool, str]:
-        package = text.split()[1].partition(".")[0]
-        own = package in ("", job.registry.converter)
-        return package not in sys.stdlib_module_names, own, text.replace("import ", " ")
-
     module = job.source.parse(path)
-    if statement.split()[-1] not in bound_names(module):
-        imports = [node for node in module.body if isinstance(node, ast.Import | ast.ImportFrom)]
-        later = (node.lineno for node in imports if order(ast.unparse(node)) > order(statement))
-        job.edits.insert(path, next(later, last_line(imports[-1]) + 1), f"{statement}\n")
+    if statement.split()[-1] in bound_names(module):
+        return
+    ours = import_order(job, statement)
+    imports = {n: import_order(job, ast.unparse(n)) for n in module.body if isinstance(n, ast.Import | ast.ImportFrom)}
+    # Imports further down may come after code that needs this one.
+    first_definition = next((n.lineno for n in module.body if isinstance(n, ast.FunctionDef | ast.ClassDef)), math.inf)
+    top = [node for node in imports if node.lineno < first_definition] or list(imports)
+    neighbours = [node for node in top if imports[node][0] == ours[0]] or top
+    earlier = [node for node in neighbours if imports[node] <= ours]
+    line = last_line(earlier[-1]) + 1 if earlier else neighbours[0].lineno
+    job.edits.insert(path, line, f"{statement}\n")
 
 
 def add_definition(job: Job, path: str, text: str) -> None:

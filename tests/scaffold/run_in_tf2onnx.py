@@ -19,9 +19,9 @@ from tf2onnx.tfonnx import process_tf_graph  # noqa: E402
 
 
 class Tests(BackendTests):
-    def convert(self, op, value):
+    def convert(self, op, value, shape=None):
         with tf.Graph().as_default() as graph:
-            tf.identity(op(tf.compat.v1.placeholder(value.dtype, [None] * value.ndim, "x")), name="y")
+            tf.identity(op(tf.compat.v1.placeholder(value.dtype, shape or [None] * value.ndim, "x")), name="y")
         return process_tf_graph(graph, opset=self.config.opset, input_names=["x:0"], output_names=["y:0"])
 
     def nchw_depth_to_space(self):
@@ -36,6 +36,11 @@ class Tests(BackendTests):
             self.convert(tf.math.expm1, np.zeros(2, np.complex64))
         with self.assertRaisesRegex(ValueError, "ReverseV2 needs a constant axis"):
             self.convert(lambda x: tf.reverse(x, x), np.zeros(1, np.int32))
+
+    def empty_diagonals(self):
+        for op in (tf.linalg.tensor_diag, tf.linalg.tensor_diag_part):
+            with self.assertRaisesRegex(ValueError, "of an empty tensor needs opset 14"):
+                self.convert(op, np.zeros(0, np.float32), [2, 0, 2, 0])
 
 
 problems = {}

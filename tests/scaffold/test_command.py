@@ -101,6 +101,7 @@ def test_a_dry_run_prints_what_a_real_run_writes_in_a_crlf_checkout(root, tmp_pa
     ("arguments", "message"),
     [
         (["ReverseV22"], "Did you mean `ReverseV2`"),
+        (["tf.math.xlogy"], "Did you mean `Xlogy`"),
         (["../../x; rm"], "TensorFlow defines no op"),
         (["GridSample"], "tf2onnx reads TensorFlow models"),
         (["Xlogy", "--python", "no/such/python"], "is not an interpreter"),

@@ -19,7 +19,7 @@ OPS = recipe.recipe_names()
 
 def test_every_recipe_matches_tensorflow_at_its_lowest_opset_and_the_default(tmp_path):
     root = copy_tf2onnx(tmp_path, without=OPS)
-    runs = [("nchw_depth_to_space", 15), ("guards", 15)]
+    runs = [("nchw_depth_to_space", 15), ("guards", 15), ("empty_diagonals", 13)]
     for job in jobs(root, OPS):
         drafted, found = draft(job), recipe.find_recipe(job.op, job.registry)
         assert drafted.result == "working"

@@ -7,7 +7,7 @@ import pytest
 from bot.converters.tf2onnx.scaffold import search
 from bot.errors import UsageError
 from bot.scaffold import plan, verify
-from bot.scaffold.tensorflow_outline import outline
+from bot.scaffold.outline import outline
 from tests.scaffold.checkouts import copy_tf2onnx, jobs
 from tests.support import converter_python
 

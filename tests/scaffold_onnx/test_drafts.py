@@ -1,12 +1,15 @@
 """What is written for an ONNX op, without running a converter."""
 
 import ast
+import subprocess
+import sys
 
 import pytest
 
 from bot.converters.choice import Choice, locate
 from bot.converters.source import SourceTree
 from bot.definitions import definition, op_names
+from bot.errors import UsageError
 from bot.scaffold import plan
 from bot.scaffold.edits import Edits
 from bot.scaffold.types import Job
@@ -63,6 +66,18 @@ def test_each_backend_has_its_own_table(tmp_path):
     assert b"import onnx2tf.gs as gs" in planned.changes[0].after
 
 
+def test_an_op_that_only_the_other_backend_lacks_points_there():
+    source = site_packages("onnx2tf-2")
+    assert "`--backend tf_converter`" in plan("CastLike", source).summary
+    assert "--backend" not in plan("Abs", source).summary
+
+
+def test_no_match_is_sought_on_cases_that_never_vary_an_attribute():
+    """With the kernel of size 1 that its test guesses, NhwcMaxPool is the same as MaxPool."""
+    with pytest.raises(UsageError, match="not a candidate"):
+        plan("NhwcMaxPool", site_packages("onnx2tf-1"), match="MaxPool")
+
+
 def test_the_pinned_onnx_must_define_the_op(tmp_path):
     root = copy_converter("onnx2tf-1", tmp_path)
     (root / "pyproject.toml").write_text('dependencies = ["onnx==1.17.0"]\n')
@@ -76,6 +91,18 @@ def test_a_body_is_not_built_on_a_template_or_a_missing_handler(tmp_path):
     assert plan("Swish", root).result == "template"
     scaffold(root, ["Sigmoid"])
     assert plan("Swish", root).result == "template"
+
+
+def test_imports_and_code_are_as_tvms_linter_wants_them(tmp_path):
+    root = copy_converter("tvm", tmp_path)
+    tests = root / "tests/python/relax/test_frontend_onnx.py"
+    tests.parent.mkdir(parents=True)
+    tests.write_text("import numpy as np\nfrom onnx import helper\n\nimport tvm\n\n\ndef test_abs():\n    pass\n")
+    (root / "ruff.toml").write_text('line-length = 100\nlint.isort.known-first-party = ["tvm"]\n')
+    planned = scaffold(root, ["CenterCropPad"])["CenterCropPad"]
+    assert b"from ..common import autopad\nfrom . import function_body\n" in planned.changes[0].after
+    for command in (["format", "--diff", *planned.files], ["check", "--select=I,E501", *planned.files[1:]]):
+        subprocess.run([sys.executable, "-m", "ruff", *command], cwd=root, check=True)
 
 
 def test_a_second_scaffold_reuses_the_helpers_of_the_first(tmp_path):

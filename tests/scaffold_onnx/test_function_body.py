@@ -33,6 +33,13 @@ def test_only_work_on_the_data_is_left():
     assert steps[1].outputs[0].shape == (None, 4, 1)
 
 
+def test_constants_are_folded_at_the_bodys_own_opset():
+    """At opset 12, Unsqueeze takes its axes as an attribute."""
+    inputs = [Value("x", FLOAT, (2, 3)), Value("target", np.dtype("int64"), (2,), np.array([2, 0]))]
+    steps, _ = expanded("NegativeLogLikelihoodLoss", 12, inputs)
+    assert (steps[0].op, steps[0].inputs[1].constant.tolist()) == ("GatherElements", [[2], [0]])
+
+
 @pytest.mark.parametrize(("lacking", "kept"), [((), True), (("Elu",), False)])
 def test_an_inner_op_without_a_handler_is_expanded_too(lacking, kept):
     data = sample_input("float32", [2, 3])

@@ -14,6 +14,21 @@ WORKING = {
     "tvm": ["Swish", "Celu", "CenterCropPad", "HannWindow", "NegativeLogLikelihoodLoss", "CausalConvWithState"],
 }
 TEMPLATES = {"onnx2tf-1": ["Scan", "DFT"], "onnx2tf-2": ["Scan"], "tvm": ["Det"]}
+# Takes the place of two generated tests.
+AFTER_A_TRANSPOSE = """
+def after_a_transpose(call):
+    model = onnx.parser.parse_model(f'''<ir_version: 9, opset_import: ["": 24]>
+        square (float[1, 4, 4] x0) => (float[1, 4, 4] y0) <float[4] scale = {{1, 2, 3, 4}}>
+        {{ turned = Transpose<perm = [0, 2, 1]>(x0) y0 = {call} }}''')
+    feeds = {"x0": sample_input("float32", [1, 4, 4])}
+    check_in_tf_converter(onnx.shape_inference.infer_shapes(model), feeds, reference_outputs(model, feeds))
+
+def test_tf_converter_swish():
+    after_a_transpose("Swish(turned)")
+
+def test_tf_converter_rms_normalization():
+    after_a_transpose("RMSNormalization(turned, scale)")
+"""
 
 
 @pytest.mark.parametrize("environment", WORKING)
@@ -31,6 +46,16 @@ def test_function_bodies_pass_and_templates_fail_with_their_own_message(environm
     assert all(after.handlers[op][0].stub for op in templates)
     messages = {op: f"NotImplementedError: The {op} handler is only a template" for op in templates}
     assert failures(environment, root, plans) == dict.fromkeys(working) | messages
+
+
+def test_a_layout_that_cannot_be_known_is_refused_unless_it_does_not_matter(tmp_path):
+    root = copy_converter("onnx2tf-1", tmp_path)
+    plans = scaffold(root, ["Swish", "RMSNormalization"])
+    tests = root / plans["Swish"].files[-1]
+    tests.write_text(tests.read_text() + AFTER_A_TRANSPOSE)
+    found = failures("onnx2tf-1", root, plans)
+    assert found["Swish"] is None
+    assert "Cannot tell the layout of turned" in found["RMSNormalization"]
 
 
 def test_a_wrong_handler_fails_its_test(tmp_path):

@@ -7,8 +7,8 @@ from bot.converters.keras2onnx.reader import BUILTIN, CONSTANTS, VENDORED
 from bot.errors import UsageError
 from bot.registry import Registry
 from bot.scaffold.edits import Row
+from bot.scaffold.outline import outline, template_draft
 from bot.scaffold.tensorflow_cases import guess_suite
-from bot.scaffold.tensorflow_outline import outline, template_draft
 from bot.scaffold.types import Draft, GeneratedTest, Job
 from bot.scaffold.writing import (
     add_definition,

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 from bot.scaffold.onnx.cases import Suite
-from bot.scaffold.tensorflow_outline import Outline
+from bot.scaffold.outline import Outline
 from bot.scaffold.types import Job
 from bot.text import code
 

@@ -31,7 +31,7 @@ class Case(NamedTuple):
     inputs: list[Input | None]
     attributes: Mapping[str, Any] = {}  # a graph is in ONNX's text syntax
     outputs: int = 1
-    dynamic: bool = False  # the first axis of the fed inputs is unknown
+    dynamic: bool = False  # the batch size of the fed inputs is unknown
     expands: bool = False  # the function body can stand for this node
 
 

@@ -9,7 +9,7 @@ from bot.scaffold.onnx import search
 from bot.scaffold.onnx.backend import Backend, Candidate
 from bot.scaffold.onnx.cases import Suite, suite_of
 from bot.scaffold.onnx.testing import add_test
-from bot.scaffold.tensorflow_outline import outline, template_draft
+from bot.scaffold.outline import outline, template_draft
 from bot.scaffold.types import Draft, Job
 from bot.scaffold.writing import shared_words
 from bot.text import code, listing

@@ -77,7 +77,8 @@ def _inline(node: Step, has_handler: Callable[[str], bool], steps: list[Step]) -
             outputs = [Value(f"{node.outputs[0].name}_{name}", None, ()) for name in inner.output]
             step = Step(inner.op_type, opset, dict(_bind(inner, attributes)), inputs, outputs)
             if step.op == "If" and step.inputs[0].constant is not None:
-                branch = step.attributes["then_branch" if step.inputs[0].constant else "else_branch"]
+                taken = "then_branch" if step.inputs[0].constant else "else_branch"
+                branch = step.attributes[taken]
                 run(branch.node)
                 results = [values[output.name] for output in branch.output]
             elif step.op in ("If", "Loop", "Scan"):
@@ -136,7 +137,7 @@ def _add(step: Step, has_handler: Callable[[str], bool], steps: list[Step]) -> l
         return list(step.inputs)
     arrays = _fold(step)
     if arrays is not None:
-        return [_constant(value.name, array) for value, array in zip(step.outputs, arrays, strict=True)]
+        return [_constant(v.name, array) for v, array in zip(step.outputs, arrays, strict=True)]
     schema: Any = onnx.defs.get_schema(step.op, step.opset)
     if not has_handler(step.op) and (schema.has_function or schema.has_context_dependent_function):
         return _inline(step, has_handler, steps)
@@ -159,8 +160,12 @@ def _fold(step: Step) -> Sequence[Any] | None:
         return [np.prod(given[0].shape, dtype=np.int64)]
     if any(value.constant is None for value in given):
         return None
-    evaluator = ReferenceEvaluator(_proto(step), opsets={"": step.opset})
-    return list(evaluator.run(None, {value.name: value.constant for value in given}))
+    # A lone node would be run at the newest opset, whatever is asked for.
+    feeds = {value.name: value.constant for value in given}
+    inputs = [helper.make_empty_tensor_value_info(name) for name in feeds]
+    outputs = [helper.make_empty_tensor_value_info(value.name) for value in step.outputs]
+    graph = helper.make_graph([_proto(step)], step.op, inputs, outputs)
+    return list(ReferenceEvaluator(graph, opsets={"": step.opset}).run(None, feeds))
 
 
 def _infer(schema: Any, step: Step) -> list[Value]:

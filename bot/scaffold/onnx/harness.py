@@ -46,15 +46,17 @@ def one_node_case(
     dynamic: bool = False,
     domain: str = "",
 ) -> Any:
-    """A model, its feeds and ONNX's results. `dynamic` leaves the first axis of the feeds open."""
+    """A model, its feeds and ONNX's results. `dynamic` leaves the batch size of the feeds open."""
     helper = onnx.helper
     names = ["" if value is None else f"x{index}" for index, value in enumerate(inputs)]
     feeds = {names[i]: value for i, value in enumerate(inputs) if names[i] and i not in constants}
     results = [f"y{index}" for index in range(outputs)]
+    batches = [getattr(value, "shape", ())[:1] for value in feeds.values()]
+    unknown = [dynamic and batch == batches[0] for batch in batches]
     graph = helper.make_graph(
         [helper.make_node(op, names, results, op, domain=domain, **(attributes or {}))],
         op,
-        [value_info_like(name, value, dynamic) for name, value in feeds.items()],
+        list(map(value_info_like, feeds, feeds.values(), unknown)),
         [helper.make_empty_tensor_value_info(name) for name in results],
         [onnx.numpy_helper.from_array(inputs[index], names[index]) for index in constants],
     )

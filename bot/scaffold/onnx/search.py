@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from bot.definitions.types import OpDefinition
+from bot.definitions.types import Attribute, OpDefinition
 from bot.scaffold.edits import Edits
 from bot.scaffold.onnx.backend import Backend, Candidate
 from bot.scaffold.onnx.cases import DTYPES, Suite
 from bot.scaffold.onnx.testing import add_test
-from bot.scaffold.tensorflow_outline import Outline
+from bot.scaffold.outline import Outline
 from bot.scaffold.verification import run_python, staged
 
 PROBE = Path(__file__).with_name("probe.py")
@@ -22,6 +22,8 @@ def candidates(backend: Backend, suite: Suite, sketch: Outline) -> list[Candidat
     tensors_only = all(set(argument.dtypes) & set(DTYPES) for argument in op.inputs + op.outputs)
     if not suite.checked or suite.random or not tensors_only or all(each.constant for each in given):
         return []
+    if not all(_varies(attribute, suite) for attribute in op.attributes):
+        return []  # with a kernel of size 1, say, any two pools agree
     plain = not op.attributes and len(op.outputs) == 1 and not any(a.optional or a.variadic for a in op.inputs)
     aliases = [Candidate(twin.name, True) for twin in sketch.twins if _covers(twin, op)][:MAX_ALIASES]
     return [*(Candidate(name, False) for name in backend.target_ops() if plain), *aliases]
@@ -47,6 +49,10 @@ def prove(
         answer = stage / "answer.json"
         run_python(python, [PROBE.name, "trials.json", answer.name], stage, test.package)
         return [choices[index] for index in json.loads(answer.read_bytes())] if answer.exists() else None
+
+
+def _varies(attribute: Attribute, suite: Suite) -> bool:
+    return len({repr(case.attributes.get(attribute.name, attribute.default)) for case in suite.cases}) > 1
 
 
 def _covers(twin: OpDefinition, op: OpDefinition) -> bool:

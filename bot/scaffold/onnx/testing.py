@@ -1,15 +1,26 @@
 """Writes the test of an ONNX op."""
 
 import ast
-import sys
-from collections.abc import Iterable
+import itertools
+import re
 from pathlib import Path
 
 from bot.scaffold.onnx.backend import Backend
 from bot.scaffold.onnx.cases import Case, Input, Suite
 from bot.scaffold.types import GeneratedTest
-from bot.scaffold.writing import add_definition, add_import, bound_names, free_name, literal, snake_case, wrapped
+from bot.scaffold.writing import (
+    add_definition,
+    add_import,
+    bound_names,
+    free_name,
+    import_order,
+    literal,
+    snake_case,
+    wrapped,
+)
 from bot.templates import render
+
+HARNESS = Path(__file__).with_name("harness.py")
 
 
 def add_test(backend: Backend, suite: Suite) -> GeneratedTest:
@@ -22,29 +33,25 @@ def add_test(backend: Backend, suite: Suite) -> GeneratedTest:
     calls = [_call(suite, case) for case in suite.cases]
     test = render("scaffold/onnx/test.py.j2", suite=suite, test_name=name, checker=place.checker, calls=calls)
     text = "\n\n".join([*(source for defined, source in helpers.items() if defined not in known), test])
-    imports += place.imports
+    statements = sorted(imports + place.imports, key=lambda statement: import_order(job, statement))
     if known:
-        for statement in imports:
+        for statement in statements:
             add_import(job, place.path, statement)
         add_definition(job, place.path, text)
     else:
         title = f'"""Compares single ONNX ops with what {job.registry.converter} makes of them."""'
-        job.edits.append(place.path, f"{place.header}{title}\n\n{_grouped(imports)}\n\n\n{text}")
+        groups = itertools.groupby(statements, lambda statement: import_order(job, statement)[0])
+        opening = "\n\n".join([title, *("\n".join(group) for _, group in groups)])
+        job.edits.append(place.path, f"{place.header}{opening}\n\n\n{text}")
     return GeneratedTest(f"{place.path}::{name}", place.package)
 
 
-def _grouped(imports: Iterable[str]) -> str:
-    """The standard library's, and then the others."""
-    groups: dict[bool, list[str]] = {True: [], False: []}
-    for statement in sorted(imports, key=lambda text: (text.startswith("from"), text)):
-        groups[statement.split()[1] in sys.stdlib_module_names].append(statement)
-    return "\n\n".join("\n".join(group) for group in groups.values())
-
-
 def _harness() -> tuple[tuple[str, ...], str]:
-    text = Path(__file__).with_name("harness.py").read_text(encoding="utf-8")
+    """Its imports and the rest. `Any` is only there for optriage's own type checks."""
+    text = re.sub(r"(:| ->) Any\b", "", HARNESS.read_text(encoding="utf-8").replace(": Any = ", "="))
     imports = [node for node in ast.parse(text).body if isinstance(node, ast.Import | ast.ImportFrom)]
-    return tuple(map(ast.unparse, imports)), "\n".join(text.split("\n")[imports[-1].end_lineno :]).lstrip()
+    needed = tuple(statement for statement in map(ast.unparse, imports) if not statement.endswith(" Any"))
+    return needed, "\n".join(text.split("\n")[imports[-1].end_lineno :]).lstrip()
 
 
 def _call(suite: Suite, case: Case) -> str:
@@ -55,13 +62,14 @@ def _call(suite: Suite, case: Case) -> str:
     ]
     constants = [index for index, given in enumerate(case.inputs) if given and given.constant]
     arguments = [
-        wrapped("[", map(_array, case.inputs), "]"),
-        attributes and wrapped("{", attributes, "}"),
+        wrapped("[", map(_array, case.inputs), "]", fill=False),
+        attributes and wrapped("{", attributes, "}", fill=False),
         constants and f"constants={constants}",
         case.outputs != 1 and f"outputs={case.outputs}",
         case.dynamic and "dynamic=True",
     ]
-    return wrapped("check(", (text.replace("\n", "\n    ") for text in arguments if isinstance(text, str)), ")")
+    texts = (text.replace("\n", "\n    ") for text in arguments if isinstance(text, str))
+    return wrapped("check(", texts, ")", fill=False)
 
 
 def _array(given: Input | None) -> str:

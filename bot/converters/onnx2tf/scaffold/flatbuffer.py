@@ -13,7 +13,7 @@ from bot.scaffold.edits import Row
 from bot.scaffold.onnx.backend import Candidate
 from bot.scaffold.onnx.cases import Suite
 from bot.scaffold.onnx.drafting import add_expander
-from bot.scaffold.tensorflow_outline import Outline
+from bot.scaffold.outline import Outline
 from bot.scaffold.types import Job
 from bot.scaffold.writing import (
     add_definition,

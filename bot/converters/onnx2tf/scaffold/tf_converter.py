@@ -8,7 +8,7 @@ from bot.converters.onnx2tf.scaffold.checkout import EXPANDER, Onnx2tf
 from bot.scaffold.onnx.backend import Candidate
 from bot.scaffold.onnx.cases import Suite
 from bot.scaffold.onnx.drafting import add_expander
-from bot.scaffold.tensorflow_outline import Outline
+from bot.scaffold.outline import Outline
 from bot.scaffold.types import Job
 from bot.scaffold.writing import snake_case
 from bot.templates import render

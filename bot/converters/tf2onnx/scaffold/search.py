@@ -12,8 +12,8 @@ from bot.converters.tf2onnx.scaffold.checkout import HANDLERS, DtypeGuard, class
 from bot.definitions import definition, op_names, versions
 from bot.definitions.types import Attribute, OpDefinition
 from bot.errors import UsageError
+from bot.scaffold.outline import Outline, fits
 from bot.scaffold.tensorflow_cases import guess_suite, settable_attributes, variant_suites
-from bot.scaffold.tensorflow_outline import Outline, fits
 from bot.scaffold.tensorflow_suite import common_dtypes, typed_inputs
 from bot.scaffold.types import Job
 from bot.scaffold.verification import run_python, staged

@@ -11,7 +11,7 @@ from bot.registry import Registry
 from bot.scaffold.onnx import drafting
 from bot.scaffold.onnx.backend import Backend, Candidate, TestPlace
 from bot.scaffold.onnx.cases import Suite
-from bot.scaffold.tensorflow_outline import Outline
+from bot.scaffold.outline import Outline
 from bot.scaffold.types import Draft, Job
 from bot.scaffold.writing import add_entry, add_import, bound_names, free_name, insert_after, snake_case
 from bot.templates import render

@@ -6,8 +6,8 @@ from collections import Counter
 from bot.converters import syntax
 from bot.converters.tvm import PREFIXES, RELAY_FRONTEND
 from bot.registry import Registry
+from bot.scaffold.outline import outline, template_draft
 from bot.scaffold.tensorflow_cases import guess_suite
-from bot.scaffold.tensorflow_outline import outline, template_draft
 from bot.scaffold.types import Draft, GeneratedTest, Job
 from bot.scaffold.writing import (
     add_definition,

@@ -1,4 +1,4 @@
-"""What a template for a TensorFlow op unpacks and points to, and which handlers might serve that op as they are."""
+"""What a template for an op unpacks and points to, and which handlers might serve that op as they are."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
