@@ -173,8 +173,8 @@ def _are_numbers(values: Values) -> bool:
 def _dtypes(node: Node, inputs: list[Tensor]) -> Iterator[str | None]:
     """The outputs' dtypes, followed by None for ever."""
     signature = definition("tensorflow", node.op)
-    if node.op == "Identity" and inputs and inputs[0].dtype:  # freezing turns a resource into its value
-        yield inputs[0].dtype
+    if node.op in ("Enter", "Identity", "Switch") and inputs and inputs[0].dtype:
+        yield from repeat(inputs[0].dtype)  # freezing turns a resource into its value
     for output in signature.outputs if signature else ():
         count = node.attrs.get(output.count_attr or "", 1)
         dtype = node.attrs.get(output.type_name) if output.type_name else next(iter(output.dtypes), None)

@@ -26,11 +26,13 @@ class EntryPoint(NamedTuple):
     names: dict[str, str]  # the tensors behind the signature's keys, and behind the names in the file
 
 
-def open_graph(model: Model, request: Request, notes: list[str]) -> tuple[Graph, dict[str, str]]:
+def open_graph(
+    model: Model, request: Request, notes: list[str], default_signature: str | None = None
+) -> tuple[Graph, dict[str, str]]:
     """A copy of the graph with its default inputs and outputs, and other names that its tensors go by."""
     signatures = public_signatures(model)
     if model.format == "saved_model" and (signatures or request.signature):
-        entry = entry_point(model, request.signature)
+        entry = entry_point(model, request.signature or default_signature)
         if len(signatures) > 1 and not request.signature:
             others = listing(code(key) for key in signatures if key != entry.signature)
             notes.append(f"Only the signature {code(entry.signature)} was read; `--signature` picks from {others}.")

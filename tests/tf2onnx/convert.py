@@ -9,7 +9,7 @@ import graphs
 import numpy as np
 import onnxruntime
 import tensorflow as tf
-from tf2onnx import handler, tf_loader, tfonnx
+from tf2onnx import handler, optimizer, tf_loader, tfonnx
 
 
 def blockers(load, opset):
@@ -39,7 +39,7 @@ def blockers(load, opset):
             tf.import_graph_def(graph_def, name="")
             options = {"initialized_tables": tables[0]} if tables else {}
             result = tfonnx.process_tf_graph(graph, opset=opset, input_names=inputs, output_names=outputs, **options)
-        model = None if found else result.make_model("test")
+        model = None if found else optimizer.optimize_graph(result).make_model("test")
     except Exception as error:
         return {"blocked": True, "ops": None, "error": repr(error)[:200]}
     finally:

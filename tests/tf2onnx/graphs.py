@@ -139,6 +139,7 @@ graph("idle_reverse_of_input", lambda: -tf.reverse(fed(1, 2), [0]), 9)
 graph("idle_shuffle", lambda: -tf.random.shuffle(tf.reshape(fed(None), [1, 2])), 9)
 graph("axis_through_bundle", lambda: tf.reverse((x := fed(2, 2)), tf.identity_n([[0], x])[0] + 1))
 graph("and_false", lambda: tf.logical_and(lgamma(tf.reshape(fed(None), [2])) > 0, False) | flag())
+graph("size_times_zero", lambda: tf.reverse((x := fed(None, 2)), [tf.shape(x)[0] * 0]))
 graph("times_zero", lambda: fed(2) + 0.0 * lgamma(tf.reshape(fed(None), [2])))
 
 graph("variable_as_input", lambda: -raw.ReadVariableOp(resource=fed(dtype=tf.resource), dtype=tf.float32))
@@ -167,6 +168,7 @@ for form in (functional, switches, lambda build: build):
 graph("unused_branch_result", lambda: (x := fed(2), tf.cond(flag(), lambda: (-x, lgamma(x)), lambda: (x, x)))[1][0])
 graph("unused_loop_variable", lambda: repeat(lambda _, xs: (-xs[0], lgamma(xs[1])), (fed(2), lgamma(fed(2))))[0])
 graph("needed_loop_variable", lambda: repeat(lambda _, xs: (-xs[1], lgamma(xs[1])), (fed(2), fed(2)))[0])
+graph("call_in_small_branch", lambda: branch(flag(), fed(2), lambda x: call(tf.tanh, x)))
 graph("constant_branches", switches(lambda: tf.cond(flag(), lambda: ones(2), lambda: ones(2) * 2)))
 graph("list_written", functional(lambda: (x := fed(2), collect(lambda i, a: a.write(i, x)))[1]))
 graph("list_overwritten", functional(lambda: (x := fed(2), collect(lambda i, a: a.write(i, x), fed(3, 2)))[1]))
@@ -187,6 +189,7 @@ graph(
     12,
     13,
 )
+graph("quantize", lambda: tf.quantization.quantize_and_dequantize_v2(fed(2), -1.0, 1.0, range_given=True), 9, 10)
 graph("quantize_range", lambda: tf.quantization.quantize_and_dequantize_v2(fed(2), fed(), fed(), range_given=True))
 graph("quantized_type", lambda: tf.identity(fed(2, dtype=tf.qint8)))
 
@@ -255,6 +258,9 @@ graph("reverse_int32_lengths", lambda: tf.reverse_sequence(fed(2, 2), index(2), 
 graph("integer_top_k", lambda: tf.nn.top_k(index(4), 2)[0], 9, 10)
 graph("half_noise", lambda: raw.RandomUniform(shape=index(2), dtype=tf.float16))
 graph("short_remainder", lambda: fed(2, dtype=tf.int16) % 3, 11)
+graph("batch_statistics", lambda: v1.nn.fused_batch_norm(fed(1, 2, 2, 3), ones(3), ones(3))[1])
+graph("gather_rows", lambda: tf.gather_nd(fed(2, 4), index(2, 1)), 10, 11)
+graph("gather_elements", lambda: tf.gather_nd(fed(None, 4), index(None, 2)), 10)
 graph("idle_lrn", lambda: tf.nn.lrn(fed(1, 2, 2, 4), alpha=0))
 graph("integer_padding", lambda: tf.pad(index(2), [[1, 1]], constant_values=2), 10, 11)
 graph("lowered_list_read", lambda: tf.foldl(tf.add, fed(3, 2)))
@@ -299,6 +305,17 @@ saved("table", lambda words, x: words.lookup(x), table, dtype=tf.string)
 saved("mutable_table", lambda words, x: words.lookup(x), filled_table, dtype=tf.string)
 
 
+def two_signatures(*steps):
+    module = tf.Module()
+    traced = (tf.function(step, autograph=False).get_concrete_function(tf.TensorSpec([2])) for step in steps)
+    module.run = dict(zip(("tail", "serving_default"), traced, strict=True))
+    return module
+
+
+SAVED_MODELS["first_signature_blocks"] = lambda: two_signatures(lgamma, lambda x: -x), 15
+SAVED_MODELS["second_signature_blocks"] = lambda: two_signatures(lambda x: -x, lgamma), 15
+
+
 def recurrent(name, make):
     def built():
         layer = make(tf_keras.layers)
@@ -310,3 +327,4 @@ def recurrent(name, make):
 
 recurrent("two_way_lstm", lambda layers: layers.Bidirectional(layers.LSTM(2, return_sequences=True)))
 recurrent("two_way_plain_rnn", lambda layers: layers.Bidirectional(layers.SimpleRNN(2)))
+recurrent("two_way_hard_lstm", lambda layers: layers.Bidirectional(layers.LSTM(2, recurrent_activation="hard_sigmoid")))

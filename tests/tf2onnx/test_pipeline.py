@@ -170,3 +170,14 @@ def test_a_given_shape_must_fit_the_file():
 def test_an_input_that_names_a_constant_is_folded_first():
     nodes = fed("x", 1), vector("c", 1.0, dtype="float32"), node("g", "Lgamma", "c"), node("y", "AddV2", "x", "g")
     assert not blockers(model(*nodes), inputs=("x:0", "c:0"))
+
+
+def test_a_frozen_variable_keeps_its_type_through_a_switch():
+    nodes = (
+        node("w", "VarHandleOp", dtype="float32", shape=(2,)),
+        fed("flag", dtype="bool"),
+        node("gate", "Switch", "w", "flag", outputs=2, T="resource"),
+        node("read", "ReadVariableOp", "gate:1", dtype="float32"),
+        node("y", "Tanh", "read", T="float32"),
+    )
+    assert "Tanh" not in {finding.op for finding in report(model(*nodes, model_format="metagraph")).findings}

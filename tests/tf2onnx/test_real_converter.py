@@ -66,6 +66,12 @@ def test_a_model_that_converts_and_loads_has_no_finding(outcomes):
     assert "reverse_rank_1-15" in noisy
 
 
+def test_a_result_that_does_not_load_has_a_finding(outcomes):
+    broken = {name: scanned for name, (real, scanned) in outcomes.items() if not real["blocked"] and not real["loads"]}
+    assert "quantize-9" in broken
+    assert [name for name, scanned in broken.items() if not scanned.findings] == []
+
+
 def test_the_written_rules_are_borne_out(outcomes):
     failed = (scanned for real, scanned in outcomes.values() if not real.get("loads"))
     seen = {finding.message for scanned in failed for finding in scanned.findings if finding.status == "violated"}

@@ -12,7 +12,7 @@ from bot.models.graph import UNKNOWN_TENSOR, Node, Tensor
 
 NO, MAYBE, YES = range(3)
 _READS_SHAPE = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
-_DECIDED_BY = {"LogicalAnd": False, "LogicalOr": True}
+_DECIDED_BY = {"LogicalAnd": False, "LogicalOr": True, "Mul": 0}  # not for floats, whose products may be NaN
 _NEVER_FOLDED = (*PLACEHOLDERS, "QuantizeAndDequantize", "Random", "PyFunc", "EagerPyFunc", "LookupTable")
 _FOLDED_WITH_NUMPY = frozenset(
     {"Add", "Cast", "ConcatV2", "GreaterEqual", "Less", "ListDiff", "Mul", "Pack", "Range", "Sqrt", "Sub"}
@@ -23,7 +23,8 @@ _SMALL, _HUGE = 1000, 1_000_000  # elements: a huge result of small inputs is no
 def fold(scope: Scope, stages: Stages, optimized: bool) -> None:
     """Turn what the converter folds into Const nodes. `optimized` says that Grappler runs on this graph."""
     grappler = optimized and "constfold" in stages
-    blind = infer(scope.nodes, {}, blind=True) if grappler and scope.of_type(*_READS_SHAPE, *_DECIDED_BY) else {}
+    needs_shapes = any(node.op in _READS_SHAPE or _is_decidable(node, scope) for node in scope.nodes)
+    blind = infer(scope.nodes, {}, blind=True) if grappler and needs_shapes else {}
     by_grappler: dict[str, int] = {}
     by_any: dict[str, int] = {}
     outputs = set(scope.outputs)
@@ -57,7 +58,7 @@ def _grappler(node: Node, scope: Scope, levels: dict[str, int], blind: Mapping[s
         # ShapeN goes once each of its outputs that is used has become a constant.
         used = (name for name, result in zip(node.inputs, node.outputs, strict=False) if _is_used(result, scope))
         return max(level, min((_shape_known(node.op, name, blind, scope) for name in used), default=NO))
-    if node.op in _DECIDED_BY and any(is_complete(blind[name].shape) for name in node.outputs):
+    if _is_decidable(node, scope) and any(is_complete(blind[name].shape) for name in node.outputs):
         constants = (scope.tensors[name].values or () for name in node.inputs if levels.get(name) == YES)
         if any(set(values) == {_DECIDED_BY[node.op]} for values in constants):
             return YES
@@ -69,6 +70,11 @@ def _grappler(node: Node, scope: Scope, levels: dict[str, int], blind: Mapping[s
         return NO
     signature = definition("tensorflow", node.op)
     return NO if signature is None or signature.stateful else level
+
+
+def _is_decidable(node: Node, scope: Scope) -> bool:
+    """Whether one constant input can settle the result."""
+    return node.op in _DECIDED_BY and scope.tensor(node).dtype in ("bool", "int32", "int64")
 
 
 def _is_used(name: str, scope: Scope) -> bool:

@@ -8,13 +8,23 @@ from bot.definitions import op_names
 from bot.findings import Finding, Kind
 from bot.inference.tensorflow import PLACEHOLDERS
 from bot.models.graph import Graph, Model, Node, Tensor
-from bot.passes.tensorflow_freezing import VARIABLES
+from bot.passes.tensorflow_freezing import VARIABLES, public_signatures
 from bot.passes.tensorflow_pruning import WRITES_VARIABLE, producer, prune
 from bot.registry import Location, Registry
 from bot.text import code, listing
 
 MIN_OPTIMIZED_NODES = 4  # Grappler leaves a smaller graph alone
 _DROPPED_WRITES = ("AssignVariableOp", "AssignSubVariableOp")
+
+
+def first_signature(model: Model) -> str | None:
+    """tf2onnx takes the signature that was saved first, whatever its name. TensorFlow 1 files keep no order."""
+    keys = public_signatures(model)
+    if model.format != "saved_model" or model.proto is None or len(keys) < 2:
+        return None
+    objects = [node for meta_graph in model.proto.meta_graphs for node in meta_graph.object_graph_def.nodes]
+    maps = (node for node in objects if node.user_object.identifier == "signature_map")
+    return next((child.local_name for node in maps for child in node.children if child.local_name in keys), None)
 
 
 def fed_placeholders(nodes: Iterable[Node]) -> tuple[str, ...]:

@@ -75,7 +75,7 @@ class _Conversion:
 
     def run(self) -> Prepared:
         prepared = self.prepared
-        graph, names = open_graph(self.model, self.request, prepared.notes)
+        graph, names = open_graph(self.model, self.request, prepared.notes, loading.first_signature(self.model))
         prepared.findings += loading.unregistered_ops(self.model, self.registry)
         cuts = self._select(graph, names)
         self._check_opset(graph)
@@ -140,11 +140,11 @@ class _Conversion:
 
         return inline_calls(graph, self.model.functions, allowed) if self.model.functions else {}
 
-    def _scope(self, graph: Graph, cuts: Sequence[str] = (), is_body: bool = False) -> Scope:
+    def _scope(self, graph: Graph, cuts: Sequence[str] = (), caller: Node | None = None) -> Scope:
         """Take one graph from loading to just before its handlers."""
         graph.nodes = prune(graph.nodes, (*graph.outputs, *graph.control_outputs, *cuts), controls=True)
-        size = len(graph.nodes) + (len(graph.outputs) if is_body else 0)
-        optimized = size >= loading.MIN_OPTIMIZED_NODES
+        size = len(graph.nodes) + (len(graph.outputs) if caller else 0)
+        optimized = size >= loading.MIN_OPTIMIZED_NODES or caller in self.lowered
         if self.model.format == "graphdef":
             self.prepared.findings += loading.unfrozen_variables(graph.nodes)
         aliases = self._inline(graph, optimized)
@@ -161,7 +161,7 @@ class _Conversion:
         if optimized and "function" in self.stages and self.model.format != "saved_model":
             self.lowered |= lower(graph.nodes, (*graph.outputs, *cuts), self.model.functions)
         nodes = graph.nodes = prune(graph.nodes, (*graph.outputs, *cuts))
-        unranked = input_shapes.take_for_scalars(graph) if "scalar_inputs" in self.stages and not is_body else []
+        unranked = input_shapes.take_for_scalars(graph) if "scalar_inputs" in self.stages and not caller else []
         scope = Scope(nodes, graph.outputs, infer(nodes, graph.tensors))
         scope.rewritten.update(self.lowered.keys() & nodes)
         fold(scope, self.stages, optimized)
@@ -194,7 +194,7 @@ class _Conversion:
                         graph.outputs = results_at(graph, self.lowered[node])
                     if taken:
                         loading.bind_constants(graph, arguments)
-                    self.bodies[name] = self._scope(graph, is_body=True)
+                    self.bodies[name] = self._scope(graph, caller=node)
                     opened.append(self.bodies[name])
         return opened
 
@@ -212,7 +212,7 @@ class _Conversion:
 
     def _review(self, findings: list[Finding]) -> list[Finding]:
         kinds = {finding.kind for finding in findings if finding.blocks}
-        if kinds and "constraint" not in kinds and not self.prepared.findings:
+        if kinds and "constraint" not in kinds and not any(f.blocks for f in self.prepared.findings):
             self.prepared.notes.append(STILL_WRITES)
         explained = (explain_call(finding, self.uninlined) for finding in one_loop_problem(findings))
         return [name_extra_opset(finding, self.registry) for finding in explained]

@@ -1,7 +1,7 @@
 """Bidirectional LSTMs and GRUs, whose reversing ops go when the two directions become one ONNX node."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from bot.converters.tf2onnx.control_flow import WHILES, body_of
 from bot.converters.tf2onnx.scope import Scope
@@ -19,9 +19,14 @@ _ANY, _STATE, _STEP = Pattern(), _op("Placeholder"), _op("TensorListGetItem")
 _ADD, _ACTIVATION = "Add AddV2", "Relu Sigmoid Tanh"
 
 
-def _lstm_cell(gates: Pattern) -> Pattern:
-    gate = _op(_ACTIVATION, _op("Split", _ANY, gates))
-    return _op("Mul", gate, _op(_ACTIVATION, _op(_ADD, _op("Mul", gate, _STATE), _op("Mul", gate, gate))))
+def _lstm_cells(hard_sigmoid: bool) -> Iterator[Pattern]:
+    products = _op(_ADD, _op("MatMul", _STEP, _ANY), _op("MatMul"))
+    for sums in (_op("BiasAdd", products, _ANY), products):
+        part = _op("Split", _ANY, sums)
+        gate = candidate = _op(_ACTIVATION, part)
+        if hard_sigmoid:
+            gate = _op("Maximum", _op("Minimum", _op(_ADD, _op("Mul", part, _ANY), _ANY), _ANY), _ANY)
+        yield _op("Mul", gate, _op(_ACTIVATION, _op(_ADD, _op("Mul", gate, _STATE), _op("Mul", gate, candidate))))
 
 
 def _gru_cell() -> Pattern:
@@ -31,11 +36,8 @@ def _gru_cell() -> Pattern:
     return _op(_ADD, _op("Mul", gate, _STATE), _op("Mul", _op("Sub", _ANY, gate), candidate))
 
 
-_PRODUCTS = _op(_ADD, _op("MatMul", _STEP, _ANY), _op("MatMul"))
-_CELLS = {
-    "lstm_tf2": (_lstm_cell(_op("BiasAdd", _PRODUCTS, _ANY)), _lstm_cell(_PRODUCTS)),
-    "gru_tf2": (_gru_cell(),),
-}
+# By the stage that recognises them.
+_CELLS = {"lstm_tf2": [*_lstm_cells(False)], "hard_sigmoid_lstm": [*_lstm_cells(True)], "gru_tf2": [_gru_cell()]}
 
 
 def rewrite_bidirectional(scope: Scope, bodies: Mapping[str, Scope], stages: Stages) -> None:

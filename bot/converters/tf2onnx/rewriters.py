@@ -13,7 +13,7 @@ from bot.registry import Registry
 
 Match = dict[str | None, Node]
 EYE_OPSET = 9
-PER_CHANNEL_OPSET = 13
+QUANTIZE_OPSET, PER_CHANNEL_OPSET = 10, 13
 
 
 def rewrite_patterns(scope: Scope, stages: Stages, opset: int) -> None:
@@ -31,6 +31,9 @@ def quantization_findings(scope: Scope, registry: Registry, stages: Stages, opse
     """The quantisation rewriter takes every such node, and fails on some."""
     nodes = scope.of_type(*(op for op in registry.builtins if op.startswith("Quantize")))
     findings = []
+    if opset < QUANTIZE_OPSET:
+        message = f"it becomes `QuantizeLinear`, which ONNX has only from opset {QUANTIZE_OPSET}"
+        findings += grouped(nodes, "runtime", message, "Convert with that opset or a later one.")
     if (source := stages.places.get("quantize_axis")) and opset < PER_CHANNEL_OPSET:
         per_channel = (node for node in nodes if isinstance(axis := node.attrs.get("axis"), int) and axis != -1)
         message = f"attribute `axis` needs opset {PER_CHANNEL_OPSET}"

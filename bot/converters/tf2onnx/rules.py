@@ -352,4 +352,23 @@ RULES = [
         "Make them as `float32`, and cast.",
         kind="runtime",
     ),
+    WrittenRule(
+        ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"),
+        f"{_NN}.BatchNorm.version_6",
+        ("9e5f75cf1f17",),
+        "len(fact(outputs()[1], 'consumers') + fact(outputs()[2], 'consumers')) > 0",
+        "the result is valid only if the batch's mean and variance go unused",
+        "Export the model for inference, or compute them with `tf.nn.moments`.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("GatherNd",),
+        f"{_TENSOR}.make_gathernd",
+        ("4bfc93b5686a",),
+        "opset() < 11 and (-1 not in shape(inputs()[1], -1)"
+        " or shape(inputs()[1], -1)[-1] not in [-1, rank(inputs()[0])])",
+        "below opset 11 it becomes a loop that onnxruntime rejects for these shapes",
+        "Convert with opset 11 or later.",
+        kind="runtime",
+    ),
 ]

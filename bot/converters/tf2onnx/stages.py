@@ -23,6 +23,7 @@ _MARKS = {
     "fold_with_tensorflow": (DRIVER, "compute_const_folding_using_tf("),
     "keras_learning_phase": ("tf2onnx/tf_utils.py", "keras_learning_phase"),
     "known_dtypes": ("tf2onnx/tf_utils.py", "TF_TO_ONNX_DTYPE = {"),
+    "hard_sigmoid_lstm": ("tf2onnx/rewriter/lstm_tf2_rewriter.py", "hard_sigmoid"),
     "known_opsets": ("tf2onnx/graph.py", "is not supported yet"),
     "scalar_inputs": ("tf2onnx/shape_inference.py", "treated it as a scalar"),
     "constant_defaults": ("tf2onnx/graph.py", "non-const default value"),
