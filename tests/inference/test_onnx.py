@@ -130,6 +130,14 @@ def test_refine_adds_what_no_rule_covers(tmp_path):
     assert scopes[model.graph]["d"].shape == (5,)
 
 
+def test_a_crash_in_onnxs_inference_leaves_the_shapes_as_they_were(tmp_path):
+    onnx.save(parsed("(float[3,3] x) => (float[?,?] y)", "d = Det(x) y = EyeLike<dtype=11>(lost)"), tmp_path / "m.onnx")
+    (model,) = read_path(tmp_path / "m.onnx")
+    scopes = infer(model)
+    refine(model, scopes)
+    assert scopes[model.graph]["d"].shape is None
+
+
 @given(st.integers(1, 6), st.integers(-9, 9), st.integers(-9, 9), st.sampled_from([-3, -1, 1, 2]))
 def test_a_slice_is_what_onnxruntime_computes(length, start, end, step):
     values = ",".join(map(str, range(length)))

@@ -19,6 +19,12 @@ def test_an_op_needs_a_handler_only_outside_the_layers_that_convert_whole(tmp_pa
     assert findings(tmp_path, node(name, op, "x", "c"), converter=RELEASE).get(op) == status
 
 
+@pytest.mark.parametrize(("name", "status"), [("rate", "violated"), ("keras_learning_phase", "unchecked")])
+def test_an_input_with_a_default_has_no_handler(tmp_path, name, status):
+    nodes = node(name, "PlaceholderWithDefault", "c"), node("y", "Mul", "x", name)
+    assert findings(tmp_path, *nodes, converter=RELEASE) == {"PlaceholderWithDefault": status}
+
+
 @pytest.mark.parametrize(("axis", "expected"), [("c", {}), ("x", {"ExpandDims": "violated"})])
 def test_a_value_that_a_handler_reads_must_be_constant(tmp_path, axis, expected):
     assert findings(tmp_path, node("y", "ExpandDims", "x", axis), converter=RELEASE) == expected

@@ -72,12 +72,16 @@ CASES = {
     "captured_constant": Case("ReduceSum", branches("s = ReduceSum(x, a) r = Add(x, s)"), SWITCHED, {"a": [1]}),
     "while_loop": Case("", loop("r = Exp(v)"), constants={"n": 2, "t": True}),
     "while_counter": Case("CumSum", loop("r = CumSum(v, i)"), constants={"n": 2, "t": True}),
+    "while_shared_axis": Case(
+        "CumSum", f"z = CumSum(x, a) {loop('r = CumSum(z, a)')}", constants={"n": 2, "t": True, "a": 1}
+    ),
     "unrolled_counter": Case("", loop("r = CumSum(v, i)", collects=True), COLLECTING, {"n": 2, "t": True}),
     "no_condition": Case("Loop", loop("r = Exp(v)", condition=""), constants={"n": 2}),
     "lone_part": Case("", "a = Concat<axis=0>(x) y = Neg(a)"),
     "lone_part_at_the_edges": Case("Concat", "y = Concat<axis=0>(x)"),
     "state_of_fixed_batch": Case("", RECURRENT, "(float[3,5,4] x) => (float[5,1,3,2] y)", GATES),
     "state_of_dynamic_batch": Case("GRU", RECURRENT, "(float[N,5,4] x) => (float[5,1,N,2] y)", GATES),
+    "state_of_declared_shape": Case("GRU", RECURRENT, "(float[N,5,4] x) => (float[5,1,N,2] y) <float[1,N,2] h>", GATES),
     "one_computed_length": Case("", GROUPED, BATCHES, {"first": [0], "rest": [4, 2, 8], "w": (4, 2, 1, 1)}),
     "two_computed_lengths": Case("Conv", GROUPED, BATCHES, {"first": [0], "rest": [-1, 2, 8], "w": (4, 2, 1, 1)}),
     "fold_with_kernel": Case("", "a = Softsign(k) y = Add(x, a)", constants={"k": (4,)}, opset=17),

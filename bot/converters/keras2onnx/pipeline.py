@@ -29,7 +29,9 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
     for site in prepared.sites:
         # A layer's ops are named under it, and by default it is named after its class: `model/max_pooling2d_1/MaxPool`.
         scopes = [scope for scope in site.node.name.split("/")[:-1] if not _CALL.fullmatch(scope)]
-        if (
+        if site.node.name.endswith("keras_learning_phase"):  # layers share this switch, so it may have no scope
+            sites.append(site._replace(doubt=IN_A_LAYER))
+        elif (
             not scopes
             or any(scope.startswith(_WRAPS_OPS) for scope in scopes)
             or not _LAYER_OPS.fullmatch(site.node.op)

@@ -19,8 +19,9 @@ CONSTANTS = "keras2onnx/_consts.py"
 LAYERS = "keras2onnx/ke2onnx/main.py"
 WRAPPER = "keras2onnx/wrapper.py"
 VENDORED = "keras2onnx/ktf2onnx"
-# The parser turns these into inputs of the model, or drops them.
-BUILTINS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
+# The parser turns these into inputs of the model, or drops them. It names PlaceholderWithDefault too, but only
+# for a node without inputs, and that op always has one.
+BUILTINS = frozenset({"Placeholder", "PlaceholderV2"})
 
 
 def read_registries(source: SourceTree, version: str | None = None) -> tuple[Registry, ...]:

@@ -8,19 +8,18 @@ from functools import partial
 from bot.analyzers.grouping import Groups
 from bot.converters.onnx2tf import control_flow, folding
 from bot.converters.onnx2tf.channels import MOVED_RANKS
-from bot.converters.onnx2tf.folding import operand, tensor
-from bot.converters.onnx2tf.lengths import SIZED_BY_VALUES, OpenLengths
+from bot.converters.onnx2tf.folding import CONTAINERS, operand, tensor
+from bot.converters.onnx2tf.lengths import as_lowered
 from bot.converters.prepared import Site
 from bot.findings import Finding
 from bot.models.graph import Graph, Tensor
-from bot.passes.onnx_pruning import reads
+from bot.passes.onnx_pruning import captures, reads
 from bot.registry import Registry
 from bot.text import code
 
 # What the backend makes of a constant that it has lost.
 LOST = ("lost", True)
 _UNDEFINED = Tensor("float32", (1,), False, facts=(LOST,))
-_CONTAINERS = ("sequence", "optional", "map")
 
 
 def expand_pseudo_ops(sites: list[Site], registry: Registry) -> Iterator[Site]:
@@ -70,6 +69,10 @@ def fold_body(owner: Site, body: Graph, sites: list[Site], registry: Registry) -
     if sites and body.inputs and control_flow.is_unrolled(owner.node):
         for name in body.inputs[:2]:
             folding.update(sites[0], name, constant=True)
+    elif sites and owner.node.op == "Loop":  # the body of a while loop starts with no constants
+        for name in captures(body):
+            if tensor(sites[0], name).constant:
+                folding.update(sites[0], name, constant=False, facts=(LOST,))
     # The backend's own patterns take the SequenceConstruct at the end of a branch.
     sites = [site for site in sites if (owner.node.op, site.node.op) != ("If", "SequenceConstruct")]
     return folding.fold(sites, set(registry.facts.get("body_folded_ops", ())) - {"SequenceConstruct"})
@@ -78,7 +81,7 @@ def fold_body(owner: Site, body: Graph, sites: list[Site], registry: Registry) -
 def as_dispatched(sites: list[Site], graph: Graph, opset: int) -> list[Site]:
     """The nodes as the guards see them: without omitted outputs, and with a scalar as a vector of one."""
     inputs = set(graph.inputs)
-    settled = _open_lengths(sites, graph, opset)
+    settled = as_lowered(sites, graph, opset)
     uses = Counter([*graph.outputs, *(name for site in sites for name in site.node.inputs)])
     main = sites[0].tensors if sites else None
     for site in sites:
@@ -97,35 +100,13 @@ def as_dispatched(sites: list[Site], graph: Graph, opset: int) -> list[Site]:
     return [_without_omitted_outputs(site) if "" in site.node.outputs else site for site in sites]
 
 
-def _open_lengths(sites: list[Site], graph: Graph, opset: int) -> set[str]:
-    """Forgets the lengths that the backend drops, and returns the tensors whose unknown lengths it lacks too."""
-    results = (tensor(site, name) for site in sites for name in site.node.outputs if name)
-    # Where ONNX finds no rank, the backend turns to a symbolic inference that follows computed shapes.
-    symbolic = any(result.shape is None and result.dtype not in _CONTAINERS for result in results) or (
-        opset < 14 and any(site.node.op == "Reshape" and operand(site, 1).constant is False for site in sites)
-    )
-    lengths = OpenLengths(graph.inputs, SIZED_BY_VALUES if symbolic else ())
-    templates: set[str] = set()  # target shapes that the builder may work out
-    for site in sites:
-        lengths.visit(site)
-        if site.node.op == "Concat" and len(site.node.inputs) == 2:
-            templates.update(site.node.outputs)
-        # The builder of a Reshape to a computed shape drops every length, even those that the file declares.
-        if site.node.op == "Reshape" and operand(site, 1).constant is False and site.node.inputs[1] not in templates:
-            for name in site.node.outputs:
-                if shape := tensor(site, name).shape:
-                    folding.update(site, name, shape=(None,) * len(shape))
-                    lengths.settled.add(name)
-    return lengths.settled
-
-
 def _without_omitted_outputs(site: Site) -> Site:
     return site._replace(node=replace(site.node, outputs=tuple(filter(None, site.node.outputs))))
 
 
 def refused_dtypes(sites: list[Site], registry: Registry) -> list[Finding]:
     """The backend reads every tensor's dtype before it looks at a node, and stops at one that it lacks."""
-    known, groups = {*registry.facts.get("dtypes", ()), None, *_CONTAINERS}, Groups()
+    known, groups = {*registry.facts.get("dtypes", ()), None, *CONTAINERS}, Groups()
     for site in sites if registry.facts.get("dtypes") else ():
         tensors = (tensor(site, name) for name in (*site.node.inputs, *site.node.outputs))
         lacking = [found.dtype for found in tensors if found.constant is False and found.dtype not in known]

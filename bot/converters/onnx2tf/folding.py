@@ -6,6 +6,7 @@ from typing import Any, cast
 from bot.converters.prepared import Site
 from bot.models.graph import UNKNOWN_TENSOR, Node, Tensor
 
+CONTAINERS = ("sequence", "optional", "map")  # the dtypes of values that are no tensors
 MAY_FOLD = "it may be folded into a constant first"
 
 

@@ -58,7 +58,7 @@ def _rejection(model: Model, version: str | None) -> str | None:
         return f"it runs opsets up to {limits.kernels}, and this is {model.opsets['']}"
     for name in (*graph.inputs, *graph.outputs):
         declared = graph.tensors.get(name)
-        if declared and declared.shape is None and declared.dtype not in ("sequence", "optional", "map"):
+        if declared and declared.shape is None and declared.dtype not in folding.CONTAINERS:
             return f"{code(name)} is declared without a shape"
     if in_order(graph.nodes) != graph.nodes:
         return "the nodes are not in order of execution"
@@ -119,6 +119,8 @@ class _Simplifier:
         self._uses.update(name for node in graph.nodes for name in reads(node))
         for node in graph.nodes:
             site = Site(node, self.scopes[graph], doubt)
+            if node.op == "Constant" and all(tensor(site, name).constant for name in node.outputs):
+                continue
             if node.op == "If" and operand(site, 0).constant is not False and self._captured.isdisjoint(node.inputs):
                 self._inline(site)
             else:

@@ -7,7 +7,7 @@ from bot.inference import shapes
 from bot.inference.onnx import shape_rules, values
 from bot.inference.onnx.call import Call, Elements
 from bot.inference.onnx.dtypes import output_dtypes
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Shape, Tensor
+from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Shape, Tensor
 from bot.models.limits import MAX_VALUES
 
 Scope = MutableMapping[str, Tensor]
@@ -28,6 +28,11 @@ def infer(model: Model, *, folded: bool = False) -> Scopes:
     return propagation.scopes
 
 
+def shapes_after_folding(node: Node, opset: int, inputs: list[Tensor]) -> list[Shape]:
+    """The shapes of one node's outputs, from its inputs alone. The list is empty if they are not known."""
+    return _shapes(_after_folding(Call(node, opset, inputs, [])))
+
+
 class _Propagation:
     def __init__(self, opsets: dict[str, int], folded: bool) -> None:
         self.opsets = opsets
@@ -38,6 +43,8 @@ class _Propagation:
         """`partial` holds the elements of computed tensors, even where only some are known."""
         self.scopes[graph] = scope
         for node in graph.nodes:
+            if node.op == "Constant" and all(scope.get(name, UNKNOWN_TENSOR).constant for name in node.outputs):
+                continue
             inputs = [scope.get(name, UNKNOWN_TENSOR) for name in node.inputs]
             contents = [partial.get(name, tensor.values) for name, tensor in zip(node.inputs, inputs, strict=True)]
             call = Call(node, self.opsets.get(node.domain, 1), inputs, contents)

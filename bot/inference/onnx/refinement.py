@@ -1,5 +1,6 @@
-"""ONNX's own shape inference, for what the rules leave open. Importing it takes most of a second."""
+"""ONNX's own shape inference, for what the rules leave open. Starting it takes most of a second."""
 
+import sys
 from typing import Any
 
 from bot.inference import shapes
@@ -7,16 +8,23 @@ from bot.inference.onnx.propagation import Scopes
 from bot.models.graph import Graph, Model
 from bot.models.onnx import declared_tensors, inference_bytes
 
+# It runs in a process of its own, since an input of unknown type can crash it outright.
+_PROGRAM = """
+import sys
+from onnx.shape_inference import infer_shapes
+sys.stdout.buffer.write(infer_shapes(sys.stdin.buffer.read(), data_prop=sys.argv[1] == "True").SerializeToString())
+"""
+
 
 def refine(model: Model, scopes: Scopes, *, folded: bool = False) -> None:
     """Fills in the dtypes and dimensions that `scopes` lack. A model that ONNX rejects leaves them as they are."""
-    import onnx
+    import subprocess
 
-    try:
-        inferred = onnx.shape_inference.infer_shapes(inference_bytes(model), data_prop=not folded)
-    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, ValueError, RuntimeError, LookupError):
+    command = [sys.executable, "-P", "-c", _PROGRAM, str(not folded)]  # -P: the working folder may be a stranger's
+    child = subprocess.run(command, input=inference_bytes(model), capture_output=True, check=False)
+    if child.returncode:
         return
-    pending: list[tuple[Graph, Any]] = [(model.graph, inferred.graph)]
+    pending: list[tuple[Graph, Any]] = [(model.graph, type(model.proto).FromString(child.stdout).graph)]
     while pending:
         graph, proto = pending.pop()
         scope = scopes.get(graph, {})

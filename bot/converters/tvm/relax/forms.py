@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from bot.conditions.evaluate import Evaluator
@@ -42,7 +42,12 @@ def held(tensor: Tensor, forms: Forms, items: Any = UNREAD) -> Tensor:
 
 
 def forms_of(tensor: Tensor) -> Forms:
-    return frozenset(FORMS) - {form for form, holds in tensor.facts if holds is False}
+    return _forms_in(tensor.facts[:-1])
+
+
+@cache
+def _forms_in(facts: tuple[tuple[str, bool], ...]) -> Forms:
+    return frozenset(FORMS) - {form for form, holds in facts if not holds}
 
 
 @cache
@@ -56,6 +61,7 @@ class Results:
     def __init__(self, registry: Registry, opset: int) -> None:
         self._registry = registry
         self._opset = opset
+        self._handler = cache(partial(registry.handler, opset=opset))
         self._known: dict[Hashable, Forms] = {}
         self._members: dict[str, Forms] = {}  # by sequence, the forms of the tensors in it
 
@@ -80,7 +86,7 @@ class Results:
                 yield held(tensor._replace(settled=True) if settled else tensor, _VARIABLE if unpacked else forms)
 
     def _forms(self, node: Node, inputs: list[Tensor]) -> Forms:
-        handler = self._registry.handler(node.op, self._opset)
+        handler = self._handler(node.op)
         if handler is None:
             return _VARIABLE if node.op in self._registry.builtins else _by_any_handler(inputs)
         stated = self._registry.facts.get(result_key(node.op, handler.since))

@@ -1,6 +1,6 @@
 """The Relax importer simplifies nothing: every node reaches its handler, used or not."""
 
-from functools import partial
+from functools import cache, partial
 
 from bot.analyzers.grouping import Groups
 from bot.converters.prepared import Prepared, Request, Site
@@ -48,6 +48,7 @@ class _Importer:
         self.scopes = infer(model)
         self._main = model.graph
         self._registry = registry
+        self._supports = cache(registry.supports)
         self._results = Results(registry, opset)
 
     def visit(self, graph: Graph) -> None:
@@ -60,8 +61,10 @@ class _Importer:
         for node in graph.nodes:
             inputs = [tensor if (tensor := scope.get(name)) and tensor.facts else _UNDECLARED for name in node.inputs]
             self.sites.append(Site(node, scope))
-            if self._registry.supports(node.op):
+            if self._supports(node.op):
                 self._check(node, inputs, graph)
+            if node.op == "Constant" and all(scope[name].constant for name in node.outputs):
+                continue  # held with the initializers
             for body in node.bodies():
                 self.visit(body)
             names = list(filter(None, node.outputs))
