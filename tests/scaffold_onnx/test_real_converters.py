@@ -1,5 +1,7 @@
 """Scaffolds for ONNX ops, run in real onnx2tf and TVM."""
 
+import re
+
 import pytest
 
 from bot.converters.choice import Choice
@@ -56,6 +58,16 @@ def test_a_layout_that_cannot_be_known_is_refused_unless_it_does_not_matter(tmp_
     found = failures("onnx2tf-1", root, plans)
     assert found["Swish"] is None
     assert "Cannot tell the layout of turned" in found["RMSNormalization"]
+
+
+def test_a_body_converts_at_an_opset_whose_axes_are_attributes(tmp_path):
+    root = copy_converter("tvm", tmp_path)
+    op = "NegativeLogLikelihoodLoss"
+    plans = scaffold(root, [op])
+    tests = root / plans[op].files[-1]
+    text, count = re.subn(rf'"{op}", \d+', f'"{op}", 12', tests.read_text())
+    tests.write_text(text)
+    assert (count, failures("tvm", root, plans)) == (1, {op: None})
 
 
 def test_a_wrong_handler_fails_its_test(tmp_path):
