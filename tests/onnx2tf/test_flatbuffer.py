@@ -9,6 +9,7 @@ from bot import scan
 from bot.analyzers.analysis import analyze
 from bot.converters.choice import Choice
 from bot.converters.onnx2tf.pipeline import command
+from bot.converters.onnx2tf.wordings import WORDINGS
 from bot.converters.prepared import Request
 from bot.models.files import read_path
 from tests.onnx2tf.cases import MATRIX, Case, blockers, real_blockers, report
@@ -143,6 +144,13 @@ def test_a_local_function_needs_inlining_and_no_handler(tmp_path):
 def test_a_type_that_tflite_lacks_blocks(tmp_path):
     (finding,) = report(Case("", "y = Relu(x)", "(bfloat16[2] x) => (bfloat16[2] y)"), tmp_path).blockers
     assert finding.found == "one is `bfloat16`"
+
+
+def test_every_wording_belongs_to_a_guard_of_the_current_release():
+    registry = Choice("onnx2tf").registry("onnx")
+    used = {guard.message for (handler,) in registry.handlers.values() for guard in handler.guards}
+    written = (words for by_position in WORDINGS.values() for words in by_position.values())
+    assert {words if isinstance(words, str) else words[0] for words in written} <= used
 
 
 def test_a_long_condition_has_plain_words(tmp_path):

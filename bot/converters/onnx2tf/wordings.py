@@ -4,8 +4,11 @@ from bot.converters.wordings import Wordings
 
 _UNPACKED = ("it must have no `sequence_lens`", "Export it without packed sequences.")
 _WEIGHTS = "`W` and `R` must be constants"
+_BIAS = "input `B` must be a constant"
+_UNCLIPPED = "attribute `clip` must be 0 or absent"
 _FEATURES = "the last dimension of `X` must be fixed, and match `W`"
 _STATE = "`initial_h` must be known to have the shape [directions, batch, hidden size]"
+_LIKE_DATA = "each dimension that is fixed in its result must be fixed in `data` too"
 _UNDILATED = "every item of attribute `dilations` must be 1"
 _NO_INDICES = "Export it without its second output, the indices."
 
@@ -56,7 +59,10 @@ WORDINGS: Wordings = {
         6: "with an input of rank 5, the input's shape must be fixed",
     },
     ("_validate_group_normalization", "352737ffc04a"): {5: "its channels and spatial sizes must be fixed"},
-    ("_validate_gru", "3942a231a61c"): {6: _UNPACKED, 8: _WEIGHTS, 15: _FEATURES, 18: _STATE},
+    ("_validate_gru", "3942a231a61c"): {3: _UNCLIPPED, 6: _UNPACKED, 8: _WEIGHTS, 15: _FEATURES, 16: _BIAS, 18: _STATE},
+    ("_validate_hardmax", "e8a1a2cd58e8"): {
+        1: ("attribute `axis`, which onnx2tf takes as 1 if it is absent, must be an axis of the input", "Set `axis`.")
+    },
     ("_validate_inverse", "b589c1bc39dd"): {5: "its matrices must be at most 16 by 16"},
     ("_validate_l2_norm", "010783268441"): {
         0: "attribute `p` must be 2",
@@ -69,6 +75,7 @@ WORDINGS: Wordings = {
         3: _UNPACKED,
         4: "it must have no peephole weights",
         6: _WEIGHTS,
+        11: _BIAS,
         13: "`initial_h` and `initial_c` must both be given, or neither",
     },
     ("_validate_mel_weight_matrix", "0ad8c1b305ee"): {0: "all its inputs must be constants"},
@@ -88,10 +95,12 @@ WORDINGS: Wordings = {
         0: "its input must have rank 3, 4 or 5",
         7: "attribute `nearest_mode` must round down, or to the nearest in a way that TFLite has",
     },
-    ("_validate_rnn", "506a3b934781"): {2: _UNPACKED, 4: _WEIGHTS, 12: _STATE, 13: _STATE},
+    ("_validate_rnn", "506a3b934781"): {2: _UNPACKED, 4: _WEIGHTS, 9: _BIAS, 12: _STATE, 13: _STATE, 15: _UNCLIPPED},
     ("_validate_rotary_embedding", "10e3221c2bd3"): {
         0: ("it must have no `position_ids`", "Pick the rows of the caches with `Gather` first.")
     },
+    ("_validate_scatter_elements", "041ed032c4b2"): {7: _LIKE_DATA},
+    ("_validate_scatter_nd", "5fd6c6093d4c"): {3: _LIKE_DATA},
     ("_validate_slice", "e391ac21824c"): {
         5: "with computed bounds, its steps must be positive and its constant starts not negative",
         6: ("a computed `starts` must hold one number for each of its constant `axes`", "Give `axes` as a constant."),
@@ -117,7 +126,9 @@ WORDINGS: Wordings = {
     ("build_depth_to_space_op", "e71c0c88f543"): {
         5: "in mode `CRD`, the number of channels must be fixed, and a multiple of the block's area"
     },
+    ("build_expand_op", "61e3e64e73a9"): {1: "its result must not be empty", 2: "its input must not be empty"},
     ("build_eyelike_op", "7df720d0ecb5"): {1: "the shape of its input must be fixed"},
+    ("build_gather_elements_op", "8725e9071784"): {3: "input `data` must not be empty"},
     ("build_gru_op", "ea65f40effa4"): {13: _STATE},
     ("build_pad_op", "cc5fb88acb39"): {
         3: "in mode `edge`, input `pads` must be a constant",
