@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -65,6 +66,8 @@ def requirement(guard: Guard, op_definition: OpDefinition | None = None, *, reac
     subjects = listing(words.subjects(fails), limit=4) or "this op"
     text = words.attempt(negate(fails), MAX_LENGTH, "must") or f"the handler's check on {subjects} must pass"
     reached = _without_presence(parse(guard.reached), fails)
+    if any(part.head == "upper" and part.args[0].head == "dtype" for part in fails.walk()):
+        text = re.sub(r"`[A-Z]+\d*`", lambda name: name[0].lower(), text)  # as the model's own type is shown
     if circumstance := words.attempt(reached, MAX_CIRCUMSTANCE_LENGTH):
         return f"{text} when {circumstance}"
     return text if reached_here or not reached.args else f"{text} in some cases"
@@ -87,7 +90,10 @@ def observation(guard: Guard, evaluator: Evaluator, op_definition: OpDefinition 
                 seen[subject] = f"{subject} is {code(name)}, which is computed at run time"
         elif fact.head == "has_attr":
             seen.setdefault(subject, f"{subject} is {'set' if value else 'not set'}")
-        elif first_unknown([value]) is None and (value is not None or fact.head != "attr"):
+        elif fact.head == "attr" and value is None:
+            if not guard.message:
+                seen[subject] = f"{subject} is not set"
+        elif first_unknown([value]) is None:
             seen[subject] = f"{subject} is {'not known' if value is None else _shown(value)}"
     text = listing(seen.values(), limit=4)
     if len(seen) == 1 and requirement(guard, op_definition).startswith(f"{(subject := next(iter(seen)))} must"):
@@ -240,8 +246,12 @@ class _Words:
             return self.noun(args[0]), positive, str(args[1].data)
         if head in ("any", "all") and args[0].head == "map" and args[0].args[2] is TRUE:
             return self._quantified(test, positive)
-        if head == "attr" and any(a[:2] == (args[0].data, "bool") for a in getattr(self.definition, "attributes", ())):
-            return self.noun(test), True, str(positive)
+        attributes = self.definition.attributes if self.definition and _plain(test).head == "attr" else ()
+        match [attribute.type for attribute in attributes if attribute.name == _plain(test).args[0].data]:
+            case ["bool"]:
+                return self.noun(test), True, str(positive)
+            case ["int"]:
+                return self.noun(test), not positive, "0"
         return self.noun(test), positive, "set"
 
     def _quantified(self, test: Term, positive: bool) -> tuple[str, bool, str]:

@@ -50,7 +50,7 @@ def blockers(load, opset):
 def loads(model):
     try:
         session = onnxruntime.InferenceSession(model.SerializeToString())
-        if any(node.op_type == "Split" or "Roll" in node.name for node in model.graph.node):  # checked only in a run
+        if any(node.name.startswith(("split", "Roll")) for node in model.graph.node):  # checked only in a run
             session.run(None, {x.name: np.ones([4] * len(x.shape), np.float32) for x in session.get_inputs()})
     except Exception:
         return False

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from bot.definitions import definition
 from bot.errors import ModelError
-from bot.inference import tensorflow_shapes, tensorflow_values
-from bot.inference.tensorflow import infer
+from bot.inference.tensorflow import infer, shape_rules
+from bot.inference.tensorflow import values as value_rules
 from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Tensor
 from tests.tf2onnx.models import blockers, fed, model, node, report, vector
 
@@ -14,7 +14,7 @@ NAMES = "abcdef"
 SPECIAL = """Const Placeholder PlaceholderWithDefault Enter Exit Merge Switch LoopCond NextIteration While StatelessIf
 PartitionedCall VariableV2 ResourceGather TensorListStack TensorListReserve TensorListGetItem TensorArrayReadV3
 TensorArrayWriteV3 LookupTableFindV2 QuantizeAndDequantizeV2 Shape StridedSlice Pack Identity Select f"""
-ORDINARY = sorted({*tensorflow_shapes.RULES, *tensorflow_values.RULES})
+ORDINARY = sorted({*shape_rules.RULES, *value_rules.RULES})
 constants = st.lists(st.integers(-2, 3), max_size=3).map(lambda v: Tensor("int32", (len(v),), True, tuple(v)))
 values = st.one_of(
     st.integers(-2, 2),

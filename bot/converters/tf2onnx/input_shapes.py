@@ -7,7 +7,7 @@ from bot.converters.tf2onnx.scope import Scope
 from bot.findings import Finding
 from bot.inference import NO_TENSORFLOW, shapes
 from bot.inference.tensorflow import infer
-from bot.inference.tensorflow_shapes import ANY_RANK
+from bot.inference.tensorflow.shape_rules import ANY_RANK
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Shape, Tensor
 from bot.passes.tensorflow_pruning import producer, prune
 from bot.registry import Location
@@ -63,7 +63,7 @@ def _first_rejected(
     scope: Scope, before: Mapping[str, Tensor], unranked: Sequence[str], source: Location
 ) -> Finding | None:
     """TensorFlow is imported only if a scalar, or a vector made from one, meets an op that minds its rank."""
-    from bot.inference.tensorflow_library import rejects
+    from bot.inference.tensorflow.library import rejects
 
     for node in scope.nodes:
         now, earlier = ([known.get(name, UNKNOWN_TENSOR) for name in node.inputs] for known in (scope.tensors, before))

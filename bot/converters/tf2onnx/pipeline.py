@@ -199,7 +199,7 @@ class _Conversion:
         return opened
 
     def _refine(self) -> None:
-        from bot.inference.tensorflow_library import output_shapes
+        from bot.inference.tensorflow.library import output_shapes
 
         try:
             for scope, view in self.views:

@@ -371,4 +371,12 @@ RULES = [
         "Convert with opset 11 or later.",
         kind="runtime",
     ),
+    WrittenRule(
+        ("BatchToSpaceND",),
+        f"{_TENSOR}.BatchToSpace.any_version",
+        ("e10f5bbe80fd",),
+        "opset() < 10 and not constant(inputs()[2])",
+        "input `crops` must be a constant below opset 10",
+        "Convert with opset 10 or later.",
+    ),
 ]

@@ -26,7 +26,7 @@ def simplify(scope: Scope, stages: Stages, inputs: Sequence[str], optimized: boo
         _expand_single_packs(scope)
         _take_constant_selects(scope)
         _drop_idle_reorderings(scope)
-        _drop_idle_growth(scope)
+        _drop_idle_resizings(scope)
     kept = {*scope.outputs, *inputs}
     dropped = [node for node in dropped if kept.isdisjoint(node.outputs)]
     scope.prune({name: source for node in dropped for name, source in zip(node.outputs, node.inputs, strict=False)})
@@ -50,7 +50,10 @@ def _drop_idle_reorderings(scope: Scope) -> None:
             node.op, node.inputs = "Identity", node.inputs[:1]
 
 
-def _drop_idle_growth(scope: Scope) -> None:
+def _drop_idle_resizings(scope: Scope) -> None:
+    for node in scope.of_type("All", "Any", "Max", "Mean", "Min", "Prod", "Sum"):
+        if scope.values(scope.source(node, 1)) == ():
+            node.op, node.inputs = "Identity", node.inputs[:1]
     for node in scope.of_type("Pad", "PadV2", "Tile"):
         if set(scope.values(scope.source(node, 1)) or ()) == {int(node.op == "Tile")}:
             node.op, node.inputs = "Identity", node.inputs[:1]

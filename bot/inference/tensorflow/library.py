@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from bot.definitions import definition
-from bot.inference.tensorflow_call import Call, Values
+from bot.inference.tensorflow.call import Call, Values
 from bot.models.graph import Node, Shape, Tensor
 
 

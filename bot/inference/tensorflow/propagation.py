@@ -1,12 +1,14 @@
-"""Dtypes, shapes and small values in a TensorFlow graph, without importing TensorFlow."""
+"""Applies the rules to each node in turn."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain, repeat
 
 from bot.definitions import definition
-from bot.inference import shapes, tensorflow_shapes, tensorflow_values
-from bot.inference.tensorflow_call import MAX_RANK, MAX_VALUES, Call, NotKnownError, Values
+from bot.inference import shapes
+from bot.inference.tensorflow import shape_rules
+from bot.inference.tensorflow import values as value_rules
+from bot.inference.tensorflow.call import MAX_RANK, MAX_VALUES, Call, NotKnownError, Values
 from bot.models.graph import UNKNOWN_TENSOR, Node, Shape, Tensor
 
 PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
@@ -56,7 +58,7 @@ class _Inference:
 
     def _note_demands(self, node: Node, call: Call) -> None:
         origins = [self.origins.get(name, name) for name in node.inputs]
-        if node.op in tensorflow_shapes.ELEMENTWISE:
+        if node.op in shape_rules.ELEMENTWISE:
             self.origins.update(zip(node.outputs, origins, strict=False))
         for index, shape in call.demands.items():
             self.demands[origins[index]] = shapes.merged(self.demands.get(origins[index]), _plausible(shape))
@@ -73,7 +75,7 @@ class _Inference:
             self._note_demands(node, call)
         exact = exact and self.exact.issuperset(node.inputs)
         static = bool(inputs) and self.static.issuperset(node.inputs)
-        values = _values(node, call, found[0]) if found and node.op in tensorflow_values.RULES else []
+        values = _values(node, call, found[0]) if found and node.op in value_rules.RULES else []
         results = zip(node.outputs, _dtypes(node, inputs), chain(found, repeat(None)), strict=False)
         for index, (name, dtype, shape) in enumerate(results):
             declared = self.declared.get(name, UNKNOWN_TENSOR)
@@ -113,13 +115,13 @@ class _Inference:
     def _shapes(self, node: Node, call: Call, inputs: list[Tensor]) -> tuple[list[Shape | None], bool]:
         """The outputs' shapes, and whether TensorFlow would find no more from these inputs."""
         try:
-            if rule := tensorflow_shapes.RULES.get(node.op):
+            if rule := shape_rules.RULES.get(node.op):
                 result = rule(call)
                 return [*map(_plausible, result if isinstance(result, list) else [result] * len(node.outputs))], True
             if estimate := _estimate(node, call):
                 return [*map(_plausible, estimate)], False
         except NotKnownError:
-            return [], node.op in tensorflow_shapes.RULES
+            return [], node.op in shape_rules.RULES
         except _MISFITS:
             pass
         found = self.fallback and self.fallback(node, call, inputs)
@@ -158,7 +160,7 @@ def _values(node: Node, call: Call, shape: Shape | None) -> list[Values]:
     if size is None or not 0 <= size <= MAX_VALUES:
         return []
     try:
-        values = tensorflow_values.RULES[node.op](call, size)
+        values = value_rules.RULES[node.op](call, size)
     except _MISFITS:
         return []
     if values is None or len(values) != size * len(node.outputs) or not _are_numbers(values):

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from bot.inference import shapes
-from bot.inference.tensorflow_call import Call, NotKnownError, Values, registers
+from bot.inference.tensorflow.call import Call, NotKnownError, Values, registers
 
 # A rule gets the size of the result, and gives the elements of all the outputs together.
 RULES: dict[str, Callable[[Call, int], Values | None]] = {}

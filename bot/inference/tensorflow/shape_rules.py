@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from bot.inference import shapes
-from bot.inference.tensorflow_call import MAX_RANK, Call, registers
-from bot.inference.tensorflow_values import slice_entries
+from bot.inference.tensorflow.call import MAX_RANK, Call, registers
+from bot.inference.tensorflow.values import slice_entries
 from bot.models.graph import Shape
 
 # A rule gives one shape for all the outputs, or a list with a shape for each of the first few.
