@@ -20,8 +20,9 @@ def refusal(op: str, opset: int, dtypes: Dtypes) -> str | None:
         if argument.dtypes and dtype not in argument.dtypes:
             return f"ONNX's `{op}` does not take {dtype} at opset {opset}"
     kernels = [types for first, last, types in _kernels(op) if first <= (schema.since or 0) <= last]
-    # onnxruntime expands a function that has no kernel, and an op newer than the snapshot is not ours to judge.
-    if (schema.function_since and schema.function_since <= opset) or not kernels:
+    # Without a kernel, onnxruntime expands a function body that is as new as the schema.
+    is_expanded = schema.function_since and (schema.since or 0) <= schema.function_since <= opset
+    if is_expanded or not kernels:  # an op newer than the snapshot is not ours to judge
         return None
     wanted = {(argument.type_name or "", dtype) for argument, dtype in known}
     widened = {(name, "float32" if dtype == "float16" else dtype) for name, dtype in wanted}  # it casts around the op

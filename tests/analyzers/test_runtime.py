@@ -28,7 +28,7 @@ def loads(path):
 @pytest.mark.parametrize(("op", "arity"), [("Atan", 1), ("Relu", 1), ("Elu", 1), ("Add", 2), ("Max", 2), ("Pow", 2)])
 def test_a_kernel_is_missing_just_when_onnxruntime_refuses_the_model(tmp_path, op, arity):
     refused = 0
-    for opset in (13, 17):
+    for opset in (13, 17, 18, 22):
         for dtype in DTYPES:
             path = write_onnx(tmp_path / "m.onnx", op, opset, {f"x{n}": (dtype, [2]) for n in range(arity)})
             refused += not loads(path)
