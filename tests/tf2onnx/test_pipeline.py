@@ -181,3 +181,16 @@ def test_a_frozen_variable_keeps_its_type_through_a_switch():
         node("y", "Tanh", "read", T="float32"),
     )
     assert "Tanh" not in {finding.op for finding in report(model(*nodes, model_format="metagraph")).findings}
+
+
+def test_sizes_packed_from_a_missing_tensor_are_survived():
+    sizes = node("sizes", "Pack", "n", "missing", N=2)
+    transposed = node("y", "Conv2DBackpropInput", "sizes", "x", "x", strides=[1] * 4, padding="SAME")
+    assert report(model(fed("n", dtype="int32"), fed("x", 1, 1, 1, 1), sizes, transposed)).verdict == "clear"
+
+
+def test_a_slice_that_ends_at_a_text_is_survived():
+    bounds = vector("begin", 0), vector("end", "a", dtype="string"), vector("stride", 1)
+    sliced = node("y", "StridedSlice", "shape", "begin", "end", "stride")
+    graph = model(fed("x", 2), node("shape", "Shape", "x"), *bounds, sliced, node("z", "Neg", "y"))
+    assert report(graph).verdict == "clear"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from bot.converters.tf2onnx.control_flow import WHILES, body_of, past_identities
 from bot.converters.tf2onnx.scope import Scope
-from bot.models.graph import Node
+from bot.models.graph import UNKNOWN_TENSOR, Node
 
 _REARRANGING = ("ExpandDims", "Identity", "Reshape", "Squeeze", "StridedSlice", "Transpose")
 
@@ -26,7 +26,9 @@ def note_facts(scope: Scope, bodies: Mapping[str, Scope], tables_loaded: bool) -
         scope.note(lookup, "table_loaded", tables_loaded)
     for node in scope.of_type("Conv2DBackpropInput", "Conv3DBackpropInputV2"):
         sizes = scope.source(node, 0, "Pack")
-        packed = sizes is not None and all(scope.tensors[name].constant is not False for name in sizes.inputs[1:])
+        packed = sizes is not None and all(
+            scope.tensors.get(name, UNKNOWN_TENSOR).constant is not False for name in sizes.inputs[1:]
+        )
         scope.note(node, "sizes_packed", packed)
     if resizes := scope.of_type("ResizeArea", "ResizeBicubic", "ResizeBilinear"):
         # Convolutions and pools become channels-first, and draw the ops around them into that layout.

@@ -113,7 +113,7 @@ def _one_dimension(node: Node, shape: Node, scope: Scope) -> int:
     masks = [node.attrs[f"{name}_mask"] for name in ("shrink_axis", "begin", "end", "ellipsis", "new_axis")]
     measured = scope.tensors.get(shape.inputs[0], UNKNOWN_TENSOR) if shape.inputs else UNKNOWN_TENSOR
     match [scope.tensor(scope.source(node, index)).values for index in (1, 2, 3)]:
-        case [(int(begin),), (end,), (1,)] if 0 <= begin == int(end) - 1 and masks == [1, 0, 0, 0, 0]:
+        case [(int(begin),), (int(end),), (1,)] if 0 <= begin == end - 1 and masks == [1, 0, 0, 0, 0]:
             if scope.tensor(node).values is not None:
                 return YES
             return NO if measured.settled or (begin == 0 and _stays_open(measured)) else MAYBE
