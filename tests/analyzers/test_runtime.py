@@ -28,12 +28,18 @@ def loads(path):
 @pytest.mark.parametrize(("op", "arity"), [("Atan", 1), ("Relu", 1), ("Elu", 1), ("Add", 2), ("Max", 2), ("Pow", 2)])
 def test_a_kernel_is_missing_just_when_onnxruntime_refuses_the_model(tmp_path, op, arity):
     refused = 0
-    for opset in (13, 17, 18, 22):
+    for opset in (13, 17):
         for dtype in DTYPES:
             path = write_onnx(tmp_path / "m.onnx", op, opset, {f"x{n}": (dtype, [2]) for n in range(arity)})
             refused += not loads(path)
             assert bool(runtime_findings(path, converter="tvm")) != loads(path), (opset, dtype)
     assert refused
+
+
+@pytest.mark.parametrize("opset", [18, 22])
+def test_a_function_body_stands_in_for_a_kernel_until_the_schema_outgrows_it(tmp_path, opset):
+    path = write_onnx(tmp_path / "m.onnx", "Elu", opset, {"x": (TensorProto.DOUBLE, [2])})
+    assert loads(path) == (opset == 18) == (not runtime_findings(path, converter="tvm"))
 
 
 @pytest.mark.parametrize("shape", [[4], [4, 1]])
