@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.converters.choice import Choice
-from bot.converters.prepared import Request, split_names
 from bot.errors import ModelError, UsageError
 from bot.findings import Fix, ModelReport, Report
 from bot.models.graph import Model, Unreadable
+from bot.prepared import Request, split_names
 
 StrPath = str | os.PathLike[str]
 

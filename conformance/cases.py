@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 
 from bot.definitions.types import OpDefinition
+from bot.scaffold.tensorflow_cases import settable_attributes
 
 Form = Literal["fed", "open batch", "open sizes", "open rank", "measured", "constant", "computed"]
 FORMS: tuple[Form, ...] = get_args(Form)
@@ -145,9 +146,8 @@ class Changes:
 
     @staticmethod
     def _settable(case: Case) -> list[Any]:
-        inferred = {name for argument in case.definition.inputs for name in (argument.type_name, argument.count_attr)}
         kinds = ("int", "float", "bool", "string", "type", "list(int)")
-        return [a for a in case.definition.attributes if a.type in kinds and a.name not in inferred]
+        return [attribute for attribute in settable_attributes(case.definition) if attribute.type in kinds]
 
 
 def _replaced(case: Case, by_id: Mapping[int, Operand]) -> Case:

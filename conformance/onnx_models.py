@@ -13,7 +13,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKern
 from bot.definitions import definition, op_names, versions
 from bot.registry import Registry
 from bot.scaffold.onnx import harness
-from bot.scaffold.onnx.cases import TESTED_OPSET, Input, suite_of
+from bot.scaffold.onnx.cases import TESTED_OPSET, suite_of
 from conformance.cases import Built, Case, Operand
 
 SUFFIX = ".onnx"
@@ -32,17 +32,9 @@ def seeds(op: str, registry: Registry) -> Iterator[Case]:
     opset = USUAL_OPSET if suite.definition.domain else max(suite.opset, USUAL_OPSET)
     harness.SAMPLES.seed(0)
     for case in suite.cases:
-        operands = [given and Operand(_array(given), "constant" if given.constant else "fed") for given in case.inputs]
+        operands = [given and Operand(given.array(), "constant" if given.constant else "fed") for given in case.inputs]
         for older in sorted({opset, USUAL_OPSET}):  # exporters seldom write the newest
             yield Case(suite.definition, tuple(operands), case.attributes, older, case.outputs)
-
-
-def _array(given: Input) -> Any:
-    if given.length:
-        return [_array(given._replace(length=None)) for _ in range(given.length)]
-    if given.values is None:
-        return harness.sample_input(given.dtype, given.shape, *given.bounds or ())
-    return np.array(given.values, object if given.dtype == "string" else given.dtype).reshape(given.shape)
 
 
 def opsets(op: str, registry: Registry) -> list[int]:

@@ -10,13 +10,13 @@ import sys
 from pathlib import Path
 
 from bot.converters.choice import Choice, locate
-from bot.converters.source import SourceTree
 from bot.converters.tf2onnx.scaffold import has_working_handler, search
 from bot.definitions import definition, op_names
 from bot.scaffold.edits import Edits
 from bot.scaffold.outline import outline
 from bot.scaffold.types import Job
 from bot.scaffold.verification import interpreter, staged
+from bot.source import SourceTree
 
 
 def searched_together(jobs: list[Job], python: Path) -> list[Job]:

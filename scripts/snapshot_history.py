@@ -19,8 +19,8 @@ from packaging.version import InvalidVersion, Version
 from bot.converters import Converter, converters
 from bot.converters.history import History, history_file
 from bot.converters.releases import package_folders, published_versions, release_source
-from bot.converters.source import SourceTree
 from bot.errors import RegistryError
+from bot.source import SourceTree
 
 
 class Support(NamedTuple):

@@ -164,21 +164,13 @@ def other_values(name: str, usual: Any) -> Iterable[Any]:
     return [1 - usual] if usual in (0, 1) and not name.endswith(("type", "_dim", "size", "heads")) else []
 
 
-def array(given: Input) -> Any:
-    if given.length:
-        return [array(given._replace(length=None)) for _ in range(given.length)]
-    if given.values is None:
-        return harness.sample_input(given.dtype, given.shape, *given.bounds or ())
-    return np.array(given.values, object if given.dtype == "string" else given.dtype).reshape(given.shape)
-
-
 def runs(op: OpDefinition, case: Case) -> bool:
     """Whether the node is valid and has finite results, on which onnxruntime and ONNX's evaluator do not disagree."""
     graphs = {a.name: onnx.parser.parse_graph(case.attributes[a.name]) for a in op.attributes
               if a.type == "graph" and a.name in case.attributes}  # fmt: skip
     constants = [index for index, given in enumerate(case.inputs) if given and given.constant]
     try:
-        inputs = [given and array(given) for given in case.inputs]
+        inputs = [given and given.array() for given in case.inputs]
         model, feeds, expected = harness.one_node_case(
             op.name, op.since, inputs, {**case.attributes, **graphs}, constants, case.outputs, case.dynamic, op.domain
         )
@@ -213,7 +205,7 @@ def with_negatives(op: OpDefinition, case: Case) -> Case:
 def body_ops(op: OpDefinition, case: Case) -> set[str] | None:
     def value(index: int, given: Input) -> Value:
         shape = (None, *given.shape[1:]) if case.dynamic and given.shape and not given.constant else (*given.shape,)
-        return Value(f"x{index}", np.dtype(given.dtype), shape, array(given) if given.constant else None)
+        return Value(f"x{index}", np.dtype(given.dtype), shape, given.array() if given.constant else None)
 
     if op.domain or not op.has_function or Suite(op, []).random or any(given and given.length for given in case.inputs):
         return None

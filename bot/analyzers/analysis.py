@@ -13,10 +13,10 @@ from bot.analyzers.opsets import better_opset
 from bot.analyzers.runtime import check_runtime
 from bot.analyzers.support import check_support
 from bot.converters import pipeline_of
-from bot.converters.prepared import Prepared, Request
 from bot.findings import Finding, Fix, ModelReport
 from bot.models.graph import Model
 from bot.passes.tensorflow_pruning import split_shape
+from bot.prepared import Prepared, Request
 from bot.registry import Registry
 from bot.text import code, listing
 

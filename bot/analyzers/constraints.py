@@ -6,15 +6,15 @@ from collections.abc import Hashable
 from functools import cache, partial
 from typing import NamedTuple
 
-from bot.analyzers.grouping import Groups, doubted
 from bot.conditions import is_readable
 from bot.conditions.evaluate import Evaluator
 from bot.conditions.language import parse
 from bot.conditions.values import Unknown, all_of
-from bot.converters.prepared import Prepared, Site
 from bot.definitions import definition
 from bot.findings import Finding
+from bot.grouping import Groups, doubted
 from bot.models.graph import Framework
+from bot.prepared import Prepared, Site
 from bot.registry import Guard, Handler, Location, Registry
 from bot.text import code, counted, listing
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
-from bot.analyzers.grouping import Groups
-from bot.converters.prepared import Site
 from bot.findings import Finding
+from bot.grouping import Groups
 from bot.models.graph import Model
+from bot.prepared import Site
 
 CHANNELS_FIRST = ("NCHW", "NCDHW")
 CHANNELS_LAST_ONLY = frozenset({"DepthToSpace", "SpaceToDepth"})

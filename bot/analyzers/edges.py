@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from bot.models.graph import Graph, Node
+from bot.models.graph import Graph, Node, reach
 
 # The ops that make a graph a network. What has none of them before it, or none after it, lies at the edge.
 _CORE = re.compile("Conv|MatMul|Gemm|Einsum|LSTM|GRU|RNN|Attention|While|Loop|PartitionedCall")
@@ -28,7 +28,7 @@ def edge_cut(graph: Graph, blockers: dict[str, set[str]], inputs: Iterable[str],
     def sources(node: Node) -> Iterable[Node]:
         return (producers[name] for name in node.inputs if name in producers)
 
-    used = _reach((producers[name] for name in outputs if name in producers), sources)
+    used = reach((producers[name] for name in outputs if name in producers), sources)
     consumers = defaultdict(list)
     for node in used:
         for name in node.inputs:
@@ -37,9 +37,9 @@ def edge_cut(graph: Graph, blockers: dict[str, set[str]], inputs: Iterable[str],
     def users(node: Node) -> Iterable[Node]:
         return (user for name in node.outputs for user in consumers[name])
 
-    fed = _reach([*(user for name in inputs for user in consumers[name]), *(n for n in used if _is_source(n))], users)
+    fed = reach([*(user for name in inputs for user in consumers[name]), *(n for n in used if _is_source(n))], users)
     core = [node for node in fed if _CORE.search(node.op)]
-    after_core, before_core = _reach(core, users), _reach(core, sources)
+    after_core, before_core = reach(core, users), reach(core, sources)
     head, tail, freed = list[Node](), list[Node](), set()
     for op, names in blockers.items():
         nodes = [node for node in used if node.name in names]
@@ -49,10 +49,10 @@ def edge_cut(graph: Graph, blockers: dict[str, set[str]], inputs: Iterable[str],
             tail += (node for node in nodes if node in after_core)
     if not freed:
         return None
-    early, late = _reach(head, sources).keys() & fed.keys(), _reach(tail, users)
+    early, late = reach(head, sources).keys() & fed.keys(), reach(tail, users)
     entering = (name for node in late for name in node.inputs if producers.get(name) in after_core)
     ends = [name for name in (*outputs, *entering) if producers.get(name) not in late]
-    kept = _reach((producers[name] for name in ends if name in producers), lambda n: () if n in early else sources(n))
+    kept = reach((producers[name] for name in ends if name in producers), lambda n: () if n in early else sources(n))
     starts = [
         name for n in kept if n not in early for name in n.inputs if name in inputs or producers.get(name) in early
     ]
@@ -64,15 +64,3 @@ def edge_cut(graph: Graph, blockers: dict[str, set[str]], inputs: Iterable[str],
 def _is_source(node: Node) -> bool:
     """An op that brings data in from outside the graph, as an iterator or a queue does."""
     return not node.inputs and not node.op.startswith(("Const", "Var", "Random", "NoOp"))
-
-
-def _reach(start: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> dict[Node, None]:
-    """The nodes that `step` leads to, as an ordered set."""
-    seen = dict.fromkeys(start)
-    pending = list(seen)
-    for node in pending:
-        for following in step(node):
-            if following not in seen:
-                seen[following] = None
-                pending.append(following)
-    return seen

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from bot.analyzers.constraints import check_constraints
 from bot.analyzers.support import check_support
-from bot.converters.prepared import Prepared
 from bot.findings import BLOCKING_KINDS, Finding
 from bot.models.graph import Framework
+from bot.prepared import Prepared
 from bot.registry import Registry
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import cache, partial
 
-from bot.analyzers.grouping import Groups, doubted
-from bot.converters.prepared import Prepared
 from bot.findings import Finding
+from bot.grouping import Groups, doubted
+from bot.prepared import Prepared
 from bot.registry import Registry
 from bot.text import code
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from bot.converters import converters
 from bot.definitions import FRAMEWORK_NAMES, definition
 from bot.models.graph import Framework
-from bot.threads.formats import logs_of
 
 
 class WrongFix(NamedTuple):
@@ -77,6 +76,6 @@ def custom_op(op: str, framework: Framework, converter: str) -> WrongFix | None:
             "Convert the model as it was exported, before onnxruntime's tools optimised or quantised it.",
         )
     reason = f"is a custom op, which {FRAMEWORK_NAMES[framework]} does not define"
-    if converter in converters():
-        return WrongFix(reason, logs_of(converter).custom_op_advice(op))
+    if (known := converters().get(converter)) and known.custom_op_advice:
+        return WrongFix(reason, known.custom_op_advice(op))
     return WrongFix(reason, "Replace it with standard ops, or export the model without it.")

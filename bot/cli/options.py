@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from bot.converters.choice import Choice
-from bot.converters.prepared import Request, split_names
+from bot.prepared import Request, split_names
 
 
 def add_converter_options(parser: argparse.ArgumentParser) -> None:

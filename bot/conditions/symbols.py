@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from bot.converters.source import SourceTree
 from bot.registry import Location
+from bot.source import SourceTree
 
 MAX_ALIAS_HOPS = 20
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -9,10 +10,10 @@ from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
-    from bot.converters.prepared import Prepared, Request
-    from bot.converters.source import SourceTree
     from bot.models.graph import Framework, Model
+    from bot.prepared import Prepared, Request
     from bot.registry import Registry
+    from bot.source import SourceTree
 
 
 class Reader(Protocol):
@@ -38,6 +39,7 @@ class Converter(NamedTuple):
     repository: str  # OWNER/REPO on github.com
     markers: tuple[str, ...]  # a source tree that holds one of these files is this converter's
     default_for: Framework | None = None
+    custom_op_advice: Callable[[str], str] | None = None  # given the op's name
 
     def module(self, name: str) -> ModuleType:
         return import_module(f"{__name__}.{self.name}.{name}")

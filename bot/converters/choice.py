@@ -11,12 +11,12 @@ from bot.converters import Converter, converters
 from bot.converters.permalinks import checkout_url, release_url
 from bot.converters.releases import canonical_version, package_folders, release_source
 from bot.converters.snapshots import read_snapshots
-from bot.converters.source import SourceTree
 from bot.definitions import FRAMEWORK_NAMES
 from bot.errors import ModelError, RegistryError, UsageError
 from bot.models.graph import Framework
 from bot.registry import Registry
 from bot.registry_file import read_registry_file
+from bot.source import SourceTree
 from bot.text import code, listing
 
 

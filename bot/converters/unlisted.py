@@ -1,10 +1,10 @@
 """The pipeline for a converter that is known only by a registry file: prune, and assume nothing else."""
 
-from bot.converters.prepared import Prepared, Request, Site
 from bot.models.graph import Model
 from bot.passes.frozen_graph import frozen
 from bot.passes.onnx_pruning import prune
 from bot.passes.tensorflow_pruning import resolve_names
+from bot.prepared import Prepared, Request, Site
 from bot.registry import Registry
 
 # Every importer takes these in its stride, whether or not its list of ops names them.

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 Framework = Literal["tensorflow", "onnx"]
 Format = Literal["graphdef", "saved_model", "metagraph", "onnx"]
 Shape = tuple[int | None, ...]
 Scalar = bool | int | float | str
+Vertex = TypeVar("Vertex", bound=Hashable)
 
 
 class Tensor(NamedTuple):
@@ -120,3 +121,15 @@ class Unreadable(NamedTuple):
     error: str  # one sentence: the cause, and what to send instead
     format: str | None = None  # when recognised: "keras", "tflite", "checkpoint", "pytorch", ...
     command: str | None = None  # exports a readable model
+
+
+def reach(start: Iterable[Vertex], step: Callable[[Vertex], Iterable[Vertex]]) -> dict[Vertex, None]:
+    """`start` and all that `step` leads to, as an ordered set."""
+    seen = dict.fromkeys(start)
+    pending = list(seen)
+    for vertex in pending:
+        for following in step(vertex):
+            if following not in seen:
+                seen[following] = None
+                pending.append(following)
+    return seen

@@ -6,12 +6,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from bot.converters.prepared import Request
 from bot.errors import ModelError
 from bot.inference import shapes
 from bot.inference.tensorflow import stated_dtype
 from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node, Signature, Tensor
 from bot.passes.tensorflow_pruning import likely_outputs, producer, prune, rewire
+from bot.prepared import Request
 from bot.text import code, listing
 
 CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})

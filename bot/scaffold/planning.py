@@ -6,7 +6,6 @@ from typing import cast
 
 from bot.converters import converters
 from bot.converters.choice import Choice, locate
-from bot.converters.source import SourceTree
 from bot.definitions import FRAMEWORK_NAMES, definition, op_names
 from bot.errors import UsageError
 from bot.explain import nearest_names, spelling
@@ -14,6 +13,7 @@ from bot.registry import Registry
 from bot.scaffold.edits import Edits, write
 from bot.scaffold.types import Job, Plan, Scaffolder
 from bot.scaffold.verification import interpreter
+from bot.source import SourceTree
 from bot.text import code, listing
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    from bot.converters.source import SourceTree
     from bot.definitions.types import OpDefinition
     from bot.registry import Location, Registry
     from bot.scaffold.edits import Change, Edits
+    from bot.source import SourceTree
 
 
 class Job(NamedTuple):

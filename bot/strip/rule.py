@@ -6,13 +6,13 @@ on. A value stays if it is small and a setting is computed from it without the m
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Hashable, Iterator
+from itertools import filterfalse, islice
 from typing import Any
 
 from bot.definitions import definition
 from bot.definitions.types import Argument, OpDefinition
-from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node, Tensor
+from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node, Tensor, reach
 from bot.models.limits import MAX_VALUES
 from bot.models.tensorflow import argument_length
 
@@ -39,12 +39,12 @@ _WORD = re.compile(r"([A-Za-z_]\w{0,31})?", re.ASCII)
 def kept_constants(model: Model) -> set[tuple[str, Tensor]]:
     """The constants that keep their values, each with its tensor's name."""
     flow = _Flow(model)
-    dynamic = _reach(flow.data, flow.consumers, lambda vertex: not _reads_shape(vertex))
-    decisive = _reach(
-        flow.settings,
-        flow.sources,
-        lambda vertex: not (isinstance(vertex, Node) and (vertex in dynamic or _reads_shape(vertex))),
-    )
+    dynamic = reach(flow.data, lambda vertex: filterfalse(_reads_shape, flow.consumers.get(vertex, ())))
+
+    def hides_values(vertex: Hashable) -> bool:
+        return isinstance(vertex, Node) and (vertex in dynamic or _reads_shape(vertex))
+
+    decisive = reach(flow.settings, lambda vertex: filterfalse(hides_values, flow.sources.get(vertex, ())))
     return {
         (name, tensor)
         for graph in flow.graphs
@@ -89,19 +89,6 @@ def _is_setting(op: str, argument: Argument) -> bool:
         return True
     takes_indices = all(dtype.startswith(("int", "uint", "bool")) for dtype in argument.dtypes)
     return takes_indices and not INDEX_DTYPES.isdisjoint(argument.dtypes) and not _DATA_NAME.fullmatch(argument.name)
-
-
-def _reach(
-    start: Iterable[Hashable], edges: Mapping[Hashable, list[Hashable]], enters: Callable[[Hashable], bool]
-) -> set[Hashable]:
-    reached = set(start)
-    pending = list(reached)
-    while pending:
-        for vertex in edges.get(pending.pop(), ()):
-            if vertex not in reached and enters(vertex):
-                reached.add(vertex)
-                pending.append(vertex)
-    return reached
 
 
 class _Flow:

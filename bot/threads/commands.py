@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from bot.converters.prepared import Request, split_names
+from bot.prepared import Request, split_names
 from bot.text import code
 from bot.threads.thread import visible
 

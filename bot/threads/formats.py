@@ -39,7 +39,6 @@ class Logs(NamedTuple):
     names: str  # a pattern for what people call the converter
     mentions: Callable[[str, Registry], Iterable[Mention]]
     frameworks: Callable[[str], tuple[Framework, ...]]  # whose ops an issue may ask for, given its title and text
-    custom_op_advice: Callable[[str], str]  # given the op's name
     banners: Mapping[str, str] = {}  # patterns for the "version" and "opset" that a run prints
     options: Mapping[str, str] = {}  # for a command's "inputs", "outputs", "signature" and "backend"
     model_formats: Mapping[str, str] = {}  # for the option that says how the model is stored, by `Model.format`

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bot.converters import converters
-from bot.converters.prepared import Request, split_names
+from bot.prepared import Request, split_names
 from bot.registry import Registry
 from bot.text import code, listing
 from bot.threads.commands import TriageCommand, triage_command

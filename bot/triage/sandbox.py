@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.converters.choice import Choice
-from bot.converters.prepared import Request
 from bot.findings import ModelReport
+from bot.prepared import Request
 from bot.threads.access import Access
 from bot.threads.links import Link
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import IO
 
 from bot.converters.choice import Choice
-from bot.converters.prepared import Request
 from bot.errors import OptriageError, UsageError
 from bot.findings import ModelReport
 from bot.models.files import read_stream
 from bot.models.graph import Framework, Model, Unreadable
+from bot.prepared import Request
 from bot.scanning import scan_model
 from bot.text import code
 from bot.threads.access import DownloadError

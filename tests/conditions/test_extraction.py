@@ -16,9 +16,9 @@ from bot.conditions.language import parse
 from bot.conditions.symbols import Symbols
 from bot.conditions.wording import observation, requirement
 from bot.conditions.written import WrittenRule, fingerprint, written_guards
-from bot.converters.source import SourceTree
 from bot.definitions import definition
 from bot.models.graph import Node, Tensor
+from bot.source import SourceTree
 
 DIALECT = Dialect(
     [

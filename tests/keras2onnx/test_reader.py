@@ -2,8 +2,8 @@ import pytest
 
 from bot.converters.choice import Choice
 from bot.converters.keras2onnx.reader import read_registries
-from bot.converters.source import SourceTree
 from bot.errors import RegistryError
+from bot.source import SourceTree
 from tests.tvm.frontends import write
 
 PACKAGE = {

@@ -10,8 +10,8 @@ from bot.analyzers.analysis import analyze
 from bot.converters.choice import Choice
 from bot.converters.onnx2tf.pipeline import command
 from bot.converters.onnx2tf.wordings import WORDINGS
-from bot.converters.prepared import Request
 from bot.models.files import read_path
+from bot.prepared import Request
 from tests.onnx2tf.cases import MATRIX, Case, blockers, real_blockers, report
 from tests.support import needs_shared
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from onnx import TensorProto, defs, helper, numpy_helper
 
 from bot.converters.choice import Choice
-from bot.converters.prepared import Request
 from bot.models.files import read_stream
+from bot.prepared import Request
 from bot.scanning import scan_model
 
 OPS = """ArgMax BatchNormalization Concat Constant Conv Dropout Erf Expand Flatten Gather Identity If Inverse Log Loop

@@ -4,8 +4,8 @@ import subprocess
 import pytest
 
 from bot.converters.onnx2tf.reader import read_registries
-from bot.converters.source import SourceTree
 from bot.errors import RegistryError
+from bot.source import SourceTree
 from tests.onnx2tf.cases import Case, blockers, report
 from tests.support import converter_python, site_packages
 

@@ -7,12 +7,12 @@ import sys
 import pytest
 
 from bot.converters.choice import Choice, locate
-from bot.converters.source import SourceTree
 from bot.definitions import definition, op_names
 from bot.errors import UsageError
 from bot.scaffold import plan
 from bot.scaffold.edits import Edits
 from bot.scaffold.types import Job
+from bot.source import SourceTree
 from tests.scaffold_onnx.checkouts import copy_converter, scaffold
 from tests.support import site_packages
 

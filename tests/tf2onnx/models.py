@@ -4,9 +4,9 @@ from functools import cache
 
 from bot.analyzers.analysis import analyze
 from bot.converters.choice import Choice
-from bot.converters.prepared import Request
 from bot.definitions import definition
 from bot.models.graph import Graph, Model, Node, Tensor
+from bot.prepared import Request
 
 
 @cache

@@ -2,11 +2,11 @@ import sys
 
 import pytest
 
-from bot.converters.prepared import Request, split_names
 from bot.converters.tf2onnx.pipeline import STILL_WRITES, command
 from bot.errors import ModelError
 from bot.inference import NO_TENSORFLOW
 from bot.models.graph import FunctionRef, Graph, Signature
+from bot.prepared import Request, split_names
 from tests.tf2onnx.models import blockers, fed, model, node, release, report, vector
 
 CHAIN = model(

@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from bot.converters.choice import Choice
-from bot.converters.source import SourceTree
 from bot.converters.tf2onnx.reader import read_registries
 from bot.errors import RegistryError
+from bot.source import SourceTree
 from tests.support import site_packages
 from tests.tf2onnx.models import blockers, fed, model, node, release, report, vector
 

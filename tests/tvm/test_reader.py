@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.converters.source import SourceTree
 from bot.converters.tvm.reader import read_registries
 from bot.errors import RegistryError
+from bot.source import SourceTree
 from tests.support import converter_python, site_packages
 from tests.tvm.frontends import RELAX, RELAY_IMPORTER, RELAY_OPS, relax_checkout, relay_checkout, write
 

@@ -33,6 +33,5 @@ LOGS = Logs(
     names=r"keras2onnx|keras-onnx",
     mentions=mentions,
     frameworks=lambda text: ("tensorflow",),
-    custom_op_advice=lambda op: "Register a handler with `keras2onnx.set_converter`, or export the model without it.",
     opset_advice=lambda opset: f"`target_opset={opset}`",
 )

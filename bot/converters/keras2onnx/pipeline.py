@@ -2,9 +2,9 @@
 
 import re
 
-from bot.converters.prepared import Prepared, Request
 from bot.models.graph import Model
 from bot.passes.frozen_graph import frozen
+from bot.prepared import Prepared, Request
 from bot.registry import Registry
 
 IN_A_LAYER = "it may be part of a Keras layer that keras2onnx converts whole"

@@ -6,8 +6,8 @@ from bot.conditions.symbols import Symbols
 from bot.conditions.written import fingerprint
 from bot.converters.onnx2tf.folding import operand
 from bot.converters.onnx2tf.layout import BUILDER_PACKAGE
-from bot.converters.prepared import Site
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Node
+from bot.prepared import Site
 from bot.registry import Guard, Registry
 from bot.text import code, listing
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from bot.analyzers.grouping import Groups
 from bot.converters.onnx2tf import control_flow, folding
 from bot.converters.onnx2tf.channels import MOVED_RANKS
 from bot.converters.onnx2tf.folding import CONTAINERS, operand, tensor
 from bot.converters.onnx2tf.lengths import as_lowered
-from bot.converters.prepared import Site
 from bot.findings import Finding
+from bot.grouping import Groups
 from bot.models.graph import Graph, Tensor
 from bot.passes.onnx_pruning import captures, reads
+from bot.prepared import Site
 from bot.registry import Registry
 from bot.text import code
 

@@ -79,7 +79,6 @@ LOGS = Logs(
     names="onnx2tf",
     mentions=mentions,
     frameworks=lambda text: ("onnx",),
-    custom_op_advice=lambda op: "Export the model with standard ONNX ops in its place, or cut it off with `-onimc`.",
     options={"backend": r"(?:--tflite_backend|\s-tb|tflite_backend)[\s=]['\"]?(tf_converter|flatbuffer_direct)"},
     refusals=r"ERROR: The trace log is below",
     backend_option="--tflite_backend",

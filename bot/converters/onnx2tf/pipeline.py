@@ -9,11 +9,11 @@ from functools import partial
 from bot.converters.onnx2tf import channels, control_flow, flatbuffer, folding, onnxsim
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT
 from bot.converters.onnx2tf.review import review
-from bot.converters.prepared import Prepared, Request, Site
 from bot.inference.onnx import Scopes, infer, refine
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Model
 from bot.passes.onnx_pruning import in_order, prune
 from bot.passes.tensorflow_pruning import resolve_names
+from bot.prepared import Prepared, Request, Site
 from bot.registry import Registry
 
 

@@ -11,10 +11,10 @@ from bot.converters.onnx2tf.facts import read_facts
 from bot.converters.onnx2tf.flatbuffer_guards import EntryReader
 from bot.converters.onnx2tf.layout import BUILDER, DISPATCHER, FLATBUFFER_DIRECT, MAIN, OPS, TABLE, TF_CONVERTER
 from bot.converters.onnx2tf.tf_converter_guards import OpReader
-from bot.converters.source import SourceTree
 from bot.converters.syntax import always_raises, assignments, compared_with, entries, functions
 from bot.errors import RegistryError
 from bot.registry import Handler, Location, Registry
+from bot.source import SourceTree
 
 _REFUSAL = re.compile(r"^    (?:raise\b|sys\.exit\()", re.MULTILINE)
 _RETURN = re.compile(r"^ +return\b", re.MULTILINE)

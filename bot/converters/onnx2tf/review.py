@@ -9,9 +9,9 @@ from bot.converters.onnx2tf.channels import has_moved_input
 from bot.converters.onnx2tf.flatbuffer import LOST
 from bot.converters.onnx2tf.folding import tensor
 from bot.converters.onnx2tf.layout import BUILDER, FLATBUFFER_DIRECT
-from bot.converters.prepared import Prepared, Site
 from bot.findings import Finding, Fix
 from bot.models.graph import Model
+from bot.prepared import Prepared, Site
 from bot.registry import Registry
 from bot.text import code
 

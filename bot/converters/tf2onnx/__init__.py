@@ -1,6 +1,9 @@
 """tf2onnx: TensorFlow to ONNX."""
 
+import shlex
+
 from bot.converters import Converter
+from bot.text import code
 
 CONVERTER = Converter(
     name="tf2onnx",
@@ -8,4 +11,8 @@ CONVERTER = Converter(
     repository="onnx/tensorflow-onnx",
     markers=("tf2onnx/tfonnx.py",),
     default_for="tensorflow",
+    custom_op_advice=lambda op: (
+        f"Add {code('--load_op_libraries LIBRARY.so --custom-ops ' + shlex.quote(f'{op}:DOMAIN'))}; your ONNX runtime "
+        "then needs its own kernel for it. If it only does preprocessing, export the model without it."
+    ),
 )

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.converters.prepared import Prepared
 from bot.converters.tf2onnx.scope import Scope
 from bot.findings import Finding
 from bot.inference import NO_TENSORFLOW, shapes
@@ -10,6 +9,7 @@ from bot.inference.tensorflow import infer
 from bot.inference.tensorflow.shape_rules import ANY_RANK
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Shape, Tensor
 from bot.passes.tensorflow_pruning import producer, prune
+from bot.prepared import Prepared
 from bot.registry import Location
 from bot.text import code, listing
 

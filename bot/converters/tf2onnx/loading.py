@@ -1,11 +1,13 @@
 """tf2onnx's loader: the part of the file that it takes, and what stops it from loading at all."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
 from bot.definitions import op_names
 from bot.findings import Finding, Kind
+from bot.grouping import Groups
 from bot.inference.tensorflow import PLACEHOLDERS
 from bot.models.graph import Graph, Model, Node, Tensor
 from bot.passes.tensorflow_freezing import VARIABLES, public_signatures
@@ -137,11 +139,7 @@ def grouped(
     nodes: Iterable[Node], kind: Kind, message: str, advice: str, source: Location | None = None
 ) -> list[Finding]:
     """One finding for each op among `nodes`."""
-    return [Finding(op, kind, "violated", names, message, source, advice=advice) for op, names in _by_op(nodes)]
-
-
-def _by_op(nodes: Iterable[Node]) -> Iterator[tuple[str, tuple[str, ...]]]:
-    names: dict[str, list[str]] = {}
+    groups = Groups()
     for node in nodes:
-        names.setdefault(node.op, []).append(node.name)
-    return ((op, tuple(members)) for op, members in names.items())
+        groups.add(node.op, node, partial(Finding, node.op, kind, "violated", (), message, source, advice=advice))
+    return groups.findings()

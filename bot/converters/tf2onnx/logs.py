@@ -1,12 +1,10 @@
 """What tf2onnx has printed, from its first release on."""
 
 import re
-import shlex
 from collections.abc import Iterator
 
 from bot.definitions import op_names
 from bot.registry import Registry
-from bot.text import code
 from bot.threads.formats import (
     OP,
     Logs,
@@ -100,10 +98,6 @@ LOGS = Logs(
     names=r"tf2onnx|tensorflow-onnx",
     mentions=mentions,
     frameworks=lambda text: ("tensorflow",),
-    custom_op_advice=lambda op: (
-        f"Add {code('--load_op_libraries LIBRARY.so --custom-ops ' + shlex.quote(f'{op}:DOMAIN'))}; your ONNX runtime "
-        "then needs its own kernel for it. If it only does preprocessing, export the model without it."
-    ),
     banners={
         "version": r"onnx=[\w.]{1,20}, (?:opset=\d{1,2}, )?tf2?onnx=(\d[\w.]{2,20})",
         "opset": r"(?:Using opset <onnx, |onnx=[\w.]{1,20}, opset=)(\d{1,2})\b",

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Sequence
 from functools import cache
 
-from bot.converters.prepared import Prepared, Request, Site
 from bot.converters.tf2onnx import input_shapes, loading
 from bot.converters.tf2onnx.control_flow import (
     BRANCHES,
@@ -29,6 +28,7 @@ from bot.inference.tensorflow import infer
 from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node
 from bot.passes.tensorflow_freezing import VARIABLES, callee, freeze, inline_calls, open_graph, working_copy
 from bot.passes.tensorflow_pruning import producer, prune, resolve_names, split_shape
+from bot.prepared import Prepared, Request, Site
 from bot.registry import Registry
 from bot.text import code, listing
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from bot.conditions.symbols import Symbol, Symbols
 from bot.converters import syntax
-from bot.converters.source import SourceTree
 from bot.converters.tf2onnx.stages import DRIVER, read_stages
 from bot.errors import RegistryError
 from bot.registry import Guard, Handler, Location, Registry
+from bot.source import SourceTree
 from bot.text import code
 
 HANDLER_FOLDERS = ("onnx_opset", "custom_opsets", "tflite_handlers")

@@ -3,8 +3,8 @@
 Each is found by its test as the source spells it, so a guard that is edited loses its wording and keeps its effect.
 """
 
-from bot.converters.source import SourceTree
 from bot.registry import Guard
+from bot.source import SourceTree
 
 _SET_SHAPE = "Give the tensor a shape with `tf.ensure_shape` when you export the model."
 _OPSET_11 = "Convert with opset 11 or later."

@@ -59,5 +59,4 @@ LOGS = Logs(
     names="tvm",
     mentions=mentions,
     frameworks=frameworks,
-    custom_op_advice=lambda op: "Export the model with standard ops in its place.",
 )

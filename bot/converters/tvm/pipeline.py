@@ -1,8 +1,8 @@
 """Hands a model to the frontend that reads its framework."""
 
-from bot.converters.prepared import Prepared, Request
 from bot.converters.tvm import RELAY
 from bot.models.graph import Model
+from bot.prepared import Prepared, Request
 from bot.registry import Registry
 
 

@@ -26,6 +26,17 @@ class Input(NamedTuple):
     constant: bool = False
     length: int | None = None  # of a sequence of such tensors
 
+    def array(self) -> Any:
+        import numpy as np
+
+        from bot.scaffold.onnx.harness import sample_input
+
+        if self.length:
+            return [self._replace(length=None).array() for _ in range(self.length)]
+        if self.values is None:
+            return sample_input(self.dtype, self.shape, *self.bounds or ())
+        return np.array(self.values, object if self.dtype == "string" else self.dtype).reshape(self.shape)
+
 
 class Case(NamedTuple):
     inputs: list[Input | None]

@@ -2,13 +2,13 @@
 
 from functools import cache, partial
 
-from bot.analyzers.grouping import Groups
-from bot.converters.prepared import Prepared, Request, Site
 from bot.converters.tvm.relax import CONSTANT, FORMS, SHAPE, VARIABLE
 from bot.converters.tvm.relax.forms import OMITTED, Results, forms_of, held
 from bot.findings import Finding, Status
+from bot.grouping import Groups
 from bot.inference.onnx import infer, refine
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
+from bot.prepared import Prepared, Request, Site
 from bot.registry import Location, Registry
 from bot.text import code
 

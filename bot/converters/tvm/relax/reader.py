@@ -7,12 +7,12 @@ from functools import partial
 
 from bot.conditions.symbols import Symbol, Symbols
 from bot.converters import syntax
-from bot.converters.source import SourceTree
 from bot.converters.tvm import RELAX, RELAX_FRONTEND
 from bot.converters.tvm.relax import MODULE, result_key
 from bot.converters.tvm.relax.methods import Methods
 from bot.errors import RegistryError
 from bot.registry import Handler, Location, Registry
+from bot.source import SourceTree
 from bot.text import code
 
 

@@ -1,10 +1,10 @@
 """The Relay importer takes a frozen graph, and looks for a handler for every node in it."""
 
-from bot.converters.prepared import Prepared, Request, Site
 from bot.models.graph import Model
 from bot.passes.frozen_graph import frozen, with_constants
 from bot.passes.tensorflow_freezing import freeze, inline_calls, working_copy
 from bot.passes.tensorflow_pruning import prune
+from bot.prepared import Prepared, Request, Site
 from bot.registry import Registry
 
 UNUSED = "the outputs do not need it: remove it from the graph, since TVM checks every node"
