@@ -78,6 +78,21 @@ def collect(step, start=None):
     return repeat(step, array if start is None else array.unstack(start)).stack()
 
 
+def last_written(element):
+    def step(i, state):
+        carried = tf.tanh(state[0])
+        return carried, state[1].write(i, element(carried, state[0]))
+
+    return repeat(step, (fed(2), tf.TensorArray(tf.float32, 3)))[1].read(2)
+
+
+def fused(step):
+    attrs = {"T": v1.AttrValue(type=tf.float32.as_datatype_enum), "num_args": v1.AttrValue(i=1)}
+    attrs["fused_ops"] = v1.AttrValue(list={"s": [b"BiasAdd", step]})
+    inputs = [fed(2, 2), ones(2, 2), ones(2)]
+    return v1.get_default_graph()._create_op_internal("_FusedMatMul", inputs, name="fused", attrs=attrs).outputs[0]
+
+
 def branch(predicate, x, then=lgamma):
     return tf.cond(predicate, lambda: then(x), lambda: tf.tanh(x))
 
@@ -166,11 +181,25 @@ for form in (functional, switches, lambda build: build):
     graph(f"{prefix}_folded_in_loop", form(lambda: repeat(lambda _, x: x + lgamma(ones(2)), fed(2))))
     graph(f"{prefix}_branch_in_loop", form(lambda: repeat(lambda i, x: branch(i > 1, x), fed(2))))
     graph(f"{prefix}_map", form(lambda: tf.map_fn(tf.tanh, fed(3, 2))))
+    graph(f"{prefix}_uneven_branch", form(lambda: branch(flag(), fed(2, 2), lambda x: x[0])))
 graph("unused_branch_result", lambda: (x := fed(2), tf.cond(flag(), lambda: (-x, lgamma(x)), lambda: (x, x)))[1][0])
 graph("unused_loop_variable", lambda: repeat(lambda _, xs: (-xs[0], lgamma(xs[1])), (fed(2), lgamma(fed(2))))[0])
 graph("needed_loop_variable", lambda: repeat(lambda _, xs: (-xs[1], lgamma(xs[1])), (fed(2), fed(2)))[0])
 graph("call_in_small_branch", lambda: branch(flag(), fed(2), lambda x: call(tf.tanh, x)))
 graph("constant_branches", switches(lambda: tf.cond(flag(), lambda: ones(2), lambda: ones(2) * 2)))
+graph("lowered_constant_branches", lambda: fed(2) * tf.cond(flag(), lambda: 1.0, lambda: 2.0))
+graph("lowered_outer_constants", lambda: (k := ones(2), fed(2) * tf.cond(flag(), lambda: k, lambda: -k))[1])
+graph("chosen_constant", switches(lambda: fed(2) * tf.cond(tf.constant(True), lambda: 1.0, lambda: 2.0)))
+graph("untaken_constant", switches(lambda: (x := fed(2), tf.cond(ones() > 0, lambda: -x, lambda: ones(2)))[1]))
+graph("folded_after_branch", switches(lambda: fed() + lgamma(tf.cond(tf.constant(True), ones, ones))))
+graph("folded_in_branch", switches(lambda: fed() + branch(tf.constant(True), ones())))
+graph("invariant_result", switches(lambda: (x := fed(2), repeat(lambda *_: x, -x))[1]))
+graph("invariant_written", switches(lambda: (x := fed(2), collect(lambda i, a: a.write(i, x)))[1]))
+graph("scan_from_first_row", switches(lambda: tf.scan(tf.add, fed(3, 2))))
+graph("scan_from_zero", switches(lambda: tf.scan(tf.add, fed(3, 2), tf.zeros(2))))
+graph("fold_from_the_end", switches(lambda: tf.foldr(tf.add, fed(3, 2), tf.zeros(2))))
+graph("last_written", switches(lambda: last_written(lambda _, x: -x)))
+graph("last_written_is_carried", switches(lambda: last_written(lambda step, _: step)))
 graph("list_written", functional(lambda: (x := fed(2), collect(lambda i, a: a.write(i, x)))[1]))
 graph("list_overwritten", functional(lambda: (x := fed(2), collect(lambda i, a: a.write(i, x), fed(3, 2)))[1]))
 graph("list_without_loop", lambda: tf.TensorArray(tf.float32, 1).write(0, fed(2)).stack())
@@ -179,8 +208,12 @@ graph("case", functional(lambda: (x := fed(2), tf.switch_case(index(), [lambda: 
 
 # Rewriters
 graph("default_transpose", lambda: tf.transpose(unranked()))
+graph("fused_relu", lambda: fused(b"Relu"))
+graph("fused_gelu", lambda: fused(b"GeluExact"))
 graph("eye", lambda: tf.eye(index()), 8, 9)
 graph("rectangular_eye", lambda: tf.eye(index(), index()), 9)
+graph("rank_of_eye", lambda: tf.reverse(tf.eye(index()), [0]))
+graph("rank_of_folded", lambda: tf.reverse(fed(2, 2) + tf.linalg.inv(tf.eye(2)), [0]))
 graph("scaled_noise", fed_batch(lambda x: raw.Add(x=tf.random.uniform(tf.shape(x)) * 2.0, y=1.0)), 8)
 graph("dilation", lambda: dilated(fed(1, 9, 2), "SAME"), 9)
 graph("dynamic_valid_dilation", lambda: dilated(fed(1, None, 2), "VALID"), 10)
@@ -228,7 +261,14 @@ graph(
 graph("reverse_third_axis", lambda: tf.reverse_sequence(fed(2, 2, 2), index(2), seq_axis=2))
 graph("invert_int32", lambda: tf.math.invert_permutation(index(3)))
 graph("ragged_variant", lambda: tf.RaggedTensorSpec([None, None])._from_tensor_list([fed(2, dtype=tf.variant)]).values)
-graph("transposed_open_batch", lambda: transposed(None, 4), 9)
+graph("transposed_open_batch", lambda: transposed(None, 4), 8, 9)
+graph("transposed_short_kernel", lambda: transposed(1, 4, ones(1, 1, 3, 2)))
+graph("resize_open_images", lambda: v1.image.resize_bilinear(fed(1, None, None, 3), [8, 8]), 7, 9)
+graph("stitch", lambda: tf.dynamic_stitch([index(2)], [fed(2)]), 10, 11)
+graph("open_depthwise_kernel", lambda: tf.nn.depthwise_conv2d(fed(1, 4, 4, 3), fed(3, 3, None, 1), [1] * 4, "SAME"))
+graph("segment_matrix", lambda: tf.math.unsorted_segment_sum(fed(2, 2), index(2, 2), 3))
+graph("segment_vector", lambda: tf.math.unsorted_segment_sum(fed(2, 2), index(2), 3))
+graph("rows_unranked", lambda: v1.where(fed(2, dtype=tf.bool), unranked(), unranked()))
 graph("transposed_open_height", lambda: transposed(1, None), 9, 10)
 graph("transposed_open_kernel", lambda: transposed(1, 4, fed(None, None, 3, 2)))
 graph("distorted_box", lambda: raw.SampleDistortedBoundingBox(image_size=index(3), bounding_boxes=fed(1, 1, 4))[0])

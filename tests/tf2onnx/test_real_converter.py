@@ -56,6 +56,9 @@ def test_verdicts_and_blockers_are_the_converters(outcomes):
         name: ("blocked" if real["blocked"] else "clear", found[name][1] if real["ops"] is None else real["ops"])
         for name, (real, _) in outcomes.items()
     }
+    # A finding names the op that the model has, and the converter what Grappler made of it.
+    assert expected.pop("lowered_constant_branches-15") == ("blocked", ["Merge"])
+    assert found.pop("lowered_constant_branches-15") == ("blocked", ["StatelessIf"])
     assert found == expected
     assert {verdict for verdict, _ in found.values()} == {"blocked", "clear"}
 

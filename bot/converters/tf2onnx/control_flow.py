@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
+from bot.converters.tf2onnx.loading import grouped
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
-from bot.models.graph import FunctionRef, Graph, Node
+from bot.findings import Finding
+from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Node
 from bot.passes.tensorflow_pruning import producer, prune
 
 BRANCHES = ("If", "StatelessIf")
 WHILES = ("While", "StatelessWhile")
 LOOP_OPS = frozenset({"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"})
+Sides = dict[str, tuple[str, bool]]
 
 
 def lower(nodes: list[Node], outputs: Sequence[str], functions: Mapping[str, Graph]) -> dict[Node, set[int]]:
@@ -60,60 +63,87 @@ def taken_branch(scope: Scope, node: Node) -> FunctionRef | None:
     return branch if isinstance(branch, FunctionRef) else None
 
 
-def rewrite_control_flow(scope: Scope, stages: Stages) -> None:
-    if not scope.of_type("Merge"):
+def branch_sides(nodes: list[Node]) -> Sides:
+    """The predicate and the side of each tensor in a TensorFlow 1 branch. Only a control edge puts a constant there."""
+    sides: Sides = {}
+    for node in nodes if any(node.op == "Merge" for node in nodes) else ():
+        if node.op == "Switch" and len(node.inputs) == 2:
+            sides.update((name, (node.inputs[1], bool(index))) for index, name in enumerate(node.outputs))
+        elif node.op != "Merge":
+            sources = (*node.inputs, *(f"{name}:0" for name in node.controls))
+            if side := next(filter(None, map(sides.get, sources)), None):
+                sides.update(dict.fromkeys(node.outputs, side))
+    return sides
+
+
+def rewrite_loops(scope: Scope, stages: Stages) -> None:
+    if "generic_loop" not in stages or not scope.of_type("LoopCond"):
         return
-    if "generic_loop" in stages:
-        _rewrite_loops(scope)
-        _rewrite_tensor_arrays(scope)
-        scope.prune()
-    if "cond" in stages:
-        _take_constant_branches(scope)
-        _rewrite_branches(scope)
-
-
-def _rewrite_loops(scope: Scope) -> None:
+    scope.rewritten.update(scope.of_type("LoopCond", "Enter"))
+    steps = scope.of_type("NextIteration")
+    carried = {name for step in steps for name in step.inputs}
     for switch in scope.of_type("Switch"):
         condition, merge = scope.source(switch, 1, "LoopCond"), scope.source(switch, 0, "Merge")
         if condition and merge:
-            ends = (scope.source(merge, index, "Enter", "NextIteration") for index in range(2))
-            exits = (user for user in scope.users(switch) if user.op == "Exit")
-            scope.rewritten.update(filter(None, (switch, condition, merge, *ends, *exits)))
-    if scope.of_type("LoopCond"):
-        scope.rewritten.update(scope.of_type("Enter"))
+            ends = {node.op: node for node in scope.sources(merge) if node.op in ("Enter", "NextIteration")}
+            exits = [user for user in scope.users(switch) if user.op == "Exit"]
+            scope.rewritten.update((switch, merge, *ends.values(), *exits))
+            write = scope.source(ends.get("NextIteration"), 0, "TensorArrayWriteV3")
+            if write and scope.source(ends.get("Enter"), 0, "TensorArrayV3"):
+                scope.rewrite(ends["Enter"], ())
+                if not _rewrite_written_array(scope, write, exits, carried):
+                    scope.rewritten.discard(condition)
+    # An array that a loop reads at one of its variables becomes a Gather.
+    for read in scope.of_type("TensorArrayReadV3"):
+        rows = scope.source(scope.source(read, 2, "Enter"), 0, "TensorArrayScatterV3")
+        index = past_identities(scope, scope.source(read, 1))
+        if index and index.op in ("Add", "AddV2") and scope.values(scope.source(index, 1)) == (0,):
+            index = past_identities(scope, scope.source(index))
+        if rows and index and index.op == "Switch":
+            scope.rewrite(read, (read.inputs[1], *rows.inputs[2:3]))
+    # The rewriter bypasses an Enter only where an op of the body reads it, and not where it is the step's result.
+    for step in steps:
+        write = scope.source(step, 0, "TensorArrayWriteV3")
+        if enter := scope.source(write if write in scope.rewritten else step, 0, "Enter"):
+            scope.rewritten.discard(enter)
 
 
-def _rewrite_tensor_arrays(scope: Scope) -> None:
-    """An array that a loop reads row by row becomes a Gather, and one that it writes becomes a scan output."""
-    for node in scope.nodes:
-        if node.op == "TensorArrayReadV3" and (rows := scope.source(scope.source(node, 2, "Enter"), 0)):
-            if rows.op == "TensorArrayScatterV3":
-                scope.rewrite(node, (*node.inputs[1:2], *rows.inputs[2:3]))
-        elif node.op in ("TensorArrayGatherV3", "TensorArrayReadV3") and scope.source(node, 2, "Exit"):
-            scope.rewrite(node, node.inputs[2:])
-        elif node.op == "NextIteration" and (write := scope.source(node, 0, "TensorArrayWriteV3")):
-            scope.rewrite(write, write.inputs[2:])
-    for enter in scope.of_type("Enter"):
-        if scope.source(enter, 0, "TensorArrayV3") and not enter.attrs["is_constant"]:
-            enter.inputs = ()
+def _rewrite_written_array(scope: Scope, write: Node, exits: list[Node], carried: set[str]) -> bool:
+    """It becomes a scan output. To be read at one index instead, it must hold what a loop variable holds."""
+    scope.rewrite(write, write.inputs[2:])
+    readers = [user for end in exits for user in scope.users(end)]
+    for reader in readers:
+        if reader.op in ("TensorArrayGatherV3", "TensorArrayReadV3"):
+            scope.rewrite(reader, reader.inputs[2:])
+    is_carried = not carried.isdisjoint(write.inputs[:1]) or scope.source(write, 0, "Select") is not None
+    return is_carried or {reader.op for reader in readers} != {"TensorArrayReadV3"}
 
 
-def _take_constant_branches(scope: Scope) -> None:
-    untaken: set[str] = set()
+def rewrite_branches(scope: Scope, stages: Stages, sides: Sides) -> bool:
+    """Says whether a constant predicate took a side away, which may leave more to fold."""
+    if "cond" not in stages or not scope.of_type("Merge"):
+        return False
+    _pair_switches(scope)
+    untaken = set()
+    for name, (predicate, side) in sides.items():
+        tensor = scope.tensors.get(predicate, UNKNOWN_TENSOR)
+        if tensor.constant and tensor.values and bool(tensor.values[0]) != side:
+            untaken.add(name)
     aliases = {}
     for node in scope.nodes:
         if node.op == "Merge":
             taken = [name for name in node.inputs if name not in untaken]
-            if len(taken) == 1 < len(node.inputs) and node not in scope.rewritten:
+            if len(taken) == 1 < len(node.inputs) and all(end.op != "Enter" for end in scope.sources(node)):
                 aliases[node.outputs[0]] = taken[0]
             elif not taken:
                 untaken.update(node.outputs)
         elif not untaken.isdisjoint(node.inputs):
             untaken.update(node.outputs)
-        elif node.op == "Switch" and (predicate := scope.values(past_identities(scope, scope.source(node, 1)))):
-            untaken.add(node.outputs[not predicate[0]])
-            aliases[node.outputs[bool(predicate[0])]] = node.inputs[0]
+        elif node.op == "Switch" and (value := scope.values(past_identities(scope, scope.source(node, 1)))):
+            untaken.add(node.outputs[not value[0]])
+            aliases[node.outputs[bool(value[0])]] = node.inputs[0]
     scope.prune(aliases)
+    return bool(aliases)
 
 
 def past_identities(scope: Scope, node: Node | None) -> Node | None:
@@ -122,7 +152,7 @@ def past_identities(scope: Scope, node: Node | None) -> Node | None:
     return node
 
 
-def _rewrite_branches(scope: Scope) -> None:
+def _pair_switches(scope: Scope) -> None:
     """A Merge needs a Switch before it, on one side at least, and a Switch needs a Merge after it."""
     switched: set[str] = set()
     merges = []
@@ -138,3 +168,29 @@ def _rewrite_branches(scope: Scope) -> None:
 def body_of(loop: Node, bodies: Mapping[str, Scope]) -> Scope | None:
     reference = loop.attrs.get("body")
     return bodies.get(reference.name) if isinstance(reference, FunctionRef) else None
+
+
+def refused_branches(
+    scope: Scope, stages: Stages, functions: Mapping[str, Graph], bodies: Mapping[str, Scope]
+) -> list[Finding]:
+    """The branches that are in TensorFlow 1 form by now, and that their rewriter fails on."""
+    uneven, closed = [], []
+    for node in scope.of_type("Merge", *BRANCHES):
+        if node not in scope.rewritten or scope.source(node, 0, "Enter"):
+            continue
+        names = [reference.name for reference in node.functions()]
+        sides = [[bodies[name].tensors.get(end) for end in bodies[name].outputs] for name in names if name in bodies]
+        pairs = [tuple(map(scope.tensors.get, node.inputs))] if node.op == "Merge" else zip(*sides, strict=False)
+        if any(len({len(end.shape) for end in pair if end and end.shape is not None}) > 1 for pair in pairs):
+            uneven.append(node)
+        used = ({index} for index, name in enumerate(node.outputs) if name in scope.consumers or name in scope.outputs)
+        if names and any(not any(_arguments_for(functions.get(name), result) for name in names) for result in used):
+            closed.append(node)
+    findings = []
+    if source := stages.places.get("branch_ranks"):
+        message = "both sides of a branch must give results of the same rank"
+        findings += grouped(uneven, "constraint", message, "Reshape one side, or convert the SavedModel.", source)
+    if source := stages.places.get("branch_inputs"):
+        message = "each result must depend on a tensor from outside the branch on some side, or a `Merge` is left"
+        findings += grouped(closed, "constraint", message, "Use `tf.where`, or convert the SavedModel.", source)
+    return findings

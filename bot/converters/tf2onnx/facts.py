@@ -30,6 +30,7 @@ def note_facts(scope: Scope, bodies: Mapping[str, Scope], tables_loaded: bool) -
             scope.tensors.get(name, UNKNOWN_TENSOR).constant is not False for name in sizes.inputs[1:]
         )
         scope.note(node, "sizes_packed", packed)
+        scope.note(node, "batch_sliced", scope.source(sizes, 0, "StridedSlice") is not None)
     if resizes := scope.of_type("ResizeArea", "ResizeBicubic", "ResizeBilinear"):
         # Convolutions and pools become channels-first, and draw the ops around them into that layout.
         channels_last = not any("strides" in node.attrs for node in scope.nodes)

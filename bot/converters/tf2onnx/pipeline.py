@@ -8,16 +8,19 @@ from bot.converters.tf2onnx import input_shapes, loading
 from bot.converters.tf2onnx.control_flow import (
     BRANCHES,
     WHILES,
+    branch_sides,
     lower,
+    refused_branches,
     results_at,
-    rewrite_control_flow,
+    rewrite_branches,
+    rewrite_loops,
     taken_branch,
 )
 from bot.converters.tf2onnx.facts import note_facts
 from bot.converters.tf2onnx.folding import fold, pass_constants_on
 from bot.converters.tf2onnx.recurrent import rewrite_bidirectional
-from bot.converters.tf2onnx.review import explain_call, name_extra_opset, one_loop_problem
-from bot.converters.tf2onnx.rewriters import quantization_findings, rewrite_patterns
+from bot.converters.tf2onnx.review import explain_call, explain_case, name_extra_opset, one_loop_problem
+from bot.converters.tf2onnx.rewriters import fused_findings, quantization_findings, rewrite_patterns
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.simplifying import bypass_bundles, simplify
 from bot.converters.tf2onnx.stages import Stages
@@ -88,6 +91,8 @@ class _Conversion:
             rewrite_bidirectional(scope, self.bodies, self.stages)
             note_facts(scope, self.bodies, tables_loaded=self.model.format == "saved_model")
             prepared.findings += quantization_findings(scope, self.registry, self.stages, self.opset)
+            prepared.findings += fused_findings(scope, self.registry)
+            prepared.findings += refused_branches(scope, self.stages, self.model.functions, self.bodies)
             view = View(scope)
             self.views.append((scope, view))
             nodes = (node for node in scope.nodes if node not in scope.rewritten and node.op not in refused)
@@ -160,9 +165,12 @@ class _Conversion:
             bypass_bundles(graph.nodes, cuts)
         if optimized and "function" in self.stages and self.model.format != "saved_model":
             self.lowered |= lower(graph.nodes, (*graph.outputs, *cuts), self.model.functions)
-        nodes = graph.nodes = prune(graph.nodes, (*graph.outputs, *cuts))
+        sides = branch_sides(graph.nodes)
+        predicates = dict.fromkeys(predicate for predicate, _ in sides.values())
+        nodes = graph.nodes = prune(graph.nodes, (*graph.outputs, *cuts, *predicates))
         unranked = input_shapes.take_for_scalars(graph) if "scalar_inputs" in self.stages and not caller else []
         scope = Scope(nodes, graph.outputs, infer(nodes, graph.tensors))
+        scope.originals = [Node(node.name, node.op, node.inputs, node.outputs, node.attrs) for node in nodes]
         scope.rewritten.update(self.lowered.keys() & nodes)
         fold(scope, self.stages, optimized)
         loading.feed(scope, cuts)
@@ -170,8 +178,11 @@ class _Conversion:
         if unranked := [name for name in unranked if name in scope.consumers]:
             input_shapes.check_scalars(scope, unranked, self.stages.places["scalar_inputs"], self.prepared)
         self.prepared.findings += loading.unreadable_types(scope, self.registry, self.stages)
+        if rewrite_branches(scope, self.stages, sides):
+            scope.tensors |= infer(scope.nodes, scope.tensors)
+            fold(scope, self.stages, optimized)
         rewrite_patterns(scope, self.stages, self.opset)
-        rewrite_control_flow(scope, self.stages)
+        rewrite_loops(scope, self.stages)
         pass_constants_on(scope)
         scope.prune()
         self.prepared.findings += loading.computed_defaults(scope, self.stages)
@@ -203,7 +214,7 @@ class _Conversion:
 
         try:
             for scope, view in self.views:
-                for name, better in infer(scope.nodes, scope.tensors, output_shapes).items():
+                for name, better in infer(scope.originals, scope.tensors, output_shapes).items():
                     if not scope.tensors[name].settled:
                         scope.tensors[name] = scope.tensors[name]._replace(shape=better.shape, settled=better.settled)
                 view.refresh()
@@ -215,4 +226,4 @@ class _Conversion:
         if kinds and "constraint" not in kinds and not any(f.blocks for f in self.prepared.findings):
             self.prepared.notes.append(STILL_WRITES)
         explained = (explain_call(finding, self.uninlined) for finding in one_loop_problem(findings))
-        return [name_extra_opset(finding, self.registry) for finding in explained]
+        return [name_extra_opset(explain_case(finding), self.registry) for finding in explained]

@@ -39,6 +39,16 @@ def explain_call(finding: Finding, uninlined: Mapping[str, tuple[str, Graph]]) -
     )
 
 
+def explain_case(finding: Finding) -> Finding:
+    if finding.op not in ("Case", "StatelessCase") or finding.kind != "unsupported":
+        return finding
+    return finding._replace(
+        message="no handler; tf2onnx usually logs it as `_SwitchN` and `Merge`, which Grappler makes of it",
+        advice="Write it with `tf.cond`, nested as needed.",
+        needs_handler=False,
+    )
+
+
 def one_loop_problem(findings: list[Finding]) -> list[Finding]:
     """Enter, Switch, Merge and their kin are left over together, and none of them wants a handler."""
     parts = [finding for finding in findings if finding.op in LOOP_OPS and finding.kind == "unsupported"]

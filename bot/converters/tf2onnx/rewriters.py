@@ -45,6 +45,15 @@ def quantization_findings(scope: Scope, registry: Registry, stages: Stages, opse
     return findings
 
 
+def fused_findings(scope: Scope, registry: Registry) -> list[Finding]:
+    """A fused op is split into the ops that it lists, and not every one of those has a handler."""
+    nodes = scope.of_type(*(op for op in registry.builtins if op.startswith("_Fused")))
+    lists = ((node, steps) for node in nodes if isinstance(steps := node.attrs.get("fused_ops"), list))
+    parts = (Node(node.name, step) for node, steps in lists for step in steps if isinstance(step, str))
+    missing = (part for part in parts if not registry.supports(part.op))
+    return grouped(missing, "unsupported", "no handler for this step of a fused op", "Export the graph unfused.")
+
+
 def _transpose(scope: Scope, root: Node, _: Match) -> None:
     """The default permutation, computed from the input's rank, becomes an attribute."""
     scope.rewrite(root, root.inputs[:1])

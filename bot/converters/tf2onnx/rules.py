@@ -379,4 +379,61 @@ RULES = [
         "input `crops` must be a constant below opset 10",
         "Convert with opset 10 or later.",
     ),
+    WrittenRule(
+        _TRANSPOSED,
+        f"{_NN}.ConvTranspose.version_1",
+        ("53a50e48b256",),
+        "opset() < 9 and fact(outputs()[0], 'batch_sliced')",
+        "the output's batch size must be a constant below opset 9",
+        "Convert with opset 9 or later.",
+        stands_for="ctx.opset >= 10",
+    ),
+    WrittenRule(
+        _TRANSPOSED,
+        f"{_NN}.ConvTranspose.version_1",
+        ("53a50e48b256",),
+        "(constant(inputs()[0]) or fact(outputs()[0], 'sizes_packed')) and attr('data_format')[-1] == 'C'"
+        " and -1 not in shape(inputs()[2], -1)[1:-1] and any([shape(outputs()[0], -1)[axis] > "
+        "attr('strides')[axis] * (shape(inputs()[2], -1)[axis] - 1)"
+        " + attr('dilations')[axis] * (shape(inputs()[1], -1)[axis - 1] - 1) + 1"
+        " for axis in range(1, rank(inputs()[2]) - 1)])",
+        "the result is valid only if the kernel reaches the output's edge, since its padding is otherwise negative",
+        "Use a kernel at least as large as the stride, or make the output smaller and pad it afterwards.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        _RESIZES,
+        f"{_NN}.Resize",
+        ("8a1f834347b2",),
+        "opset() < 9 and -1 in shape(inputs()[0], -1)[1:3]",
+        "below opset 9 the result is valid only if the height and width of the images are known",
+        "Convert with opset 9 or later.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        ("DynamicStitch", "ParallelDynamicStitch"),
+        f"{_TENSOR}.DynamicStitch.any_version",
+        ("a6616f0a322c",),
+        "opset() < 11",
+        "it becomes `ScatterElements`, which ONNX has only from opset 11",
+        "Convert with opset 11 or later.",
+        kind="runtime",
+    ),
+    WrittenRule(
+        tuple(f"UnsortedSegment{name}" for name in ("Max", "Min", "Prod", "Sum")),
+        "tf2onnx.onnx_opset.reduction.SegmentSum.any_version",
+        ("152f56601086",),
+        "rank(inputs()[1]) != 1",
+        "the rank of input `segment_ids` must be 1",
+        "Flatten the ids, and the axes of the data that they cover.",
+        stands_for="seg_rank == 1",
+    ),
+    WrittenRule(
+        ("Select",),
+        f"{_FLOW}.Select",
+        ("f0631cd39778",),
+        "rank(inputs()[0]) == 1 and rank(inputs()[1]) is None and rank(inputs()[2]) is None",
+        "with a vector for a condition, the rank of one of the other inputs must be known",
+        stands_for="input_rank is not None, ",
+    ),
 ]

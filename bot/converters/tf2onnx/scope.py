@@ -18,6 +18,7 @@ class Scope:
     tensors: dict[str, Tensor]
     rewritten: set[Node] = field(default_factory=set)  # these stand for ONNX nodes, which no handler sees
     doubts: dict[Node, str] = field(default_factory=dict)
+    originals: list[Node] = field(default_factory=list)  # before folding and rewriting, to infer shapes from
 
     @cached_property
     def by_name(self) -> dict[str, Node]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 DRIVER = "tf2onnx/tfonnx.py"
 _LOADER = "tf2onnx/tf_loader.py"
+_BRANCHER = "tf2onnx/rewriter/cond_rewriter.py"
 _QUANTIZER = "tf2onnx/rewriter/quantization_ops_rewriter.py"
 # A step or a limit is present in the releases whose source has this text.
 _MARKS = {
@@ -27,6 +28,8 @@ _MARKS = {
     "known_opsets": ("tf2onnx/graph.py", "is not supported yet"),
     "scalar_inputs": ("tf2onnx/shape_inference.py", "treated it as a scalar"),
     "constant_defaults": ("tf2onnx/graph.py", "non-const default value"),
+    "branch_ranks": (_BRANCHER, "if true_rank != false_rank:"),
+    "branch_inputs": (_BRANCHER, "Cannot handle the case both true and false"),
     "quantize_axis": (_QUANTIZER, "make_sure(g.opset >= 13,"),
     "quantize_range": (_QUANTIZER, "extract_numpy_array(qdq_node.inputs[1])"),
 }

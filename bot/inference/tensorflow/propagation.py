@@ -92,7 +92,8 @@ class _Inference:
         dtype = stated_dtype(node) or declared.dtype
         if node.op == "Const":
             value = node.attrs.get("value")
-            return (value if isinstance(value, Tensor) else declared)._replace(constant=True, settled=True)
+            tensor = value if isinstance(value, Tensor) else declared
+            return tensor._replace(constant=True, settled=is_complete(tensor.shape))
         if self.blind:
             return Tensor(dtype, None, False, None, True)
         shape = declared.shape
@@ -125,7 +126,9 @@ class _Inference:
         except _MISFITS:
             pass
         found = self.fallback and self.fallback(node, call, inputs)
-        return [*map(_plausible, found or ())], bool(found)
+        # TensorFlow knows what a handle holds, which a stand-in for it does not tell.
+        is_exact = bool(found) and all(tensor.dtype not in ("resource", "variant") for tensor in inputs)
+        return [*map(_plausible, found or ())], is_exact
 
 
 def _estimate(node: Node, call: Call) -> list[Shape | None] | None:

@@ -283,7 +283,8 @@ def _convolution(call: Call) -> Result:
 @rule("DepthwiseConv2dNative")
 def _depthwise_convolution(call: Call) -> Result:
     kernel = call.ranked(1, 4)
-    return _slide(call, kernel[:2], shapes.size(kernel[2:]))
+    channels = kernel[2] or _channels_last(call, call.ranked(0, 4))[-1]
+    return _slide(call, kernel[:2], _times(channels, kernel[3]))
 
 
 @rule("AvgPool AvgPool3D MaxPool MaxPool3D MaxPoolWithArgmax")
