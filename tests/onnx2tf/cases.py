@@ -23,6 +23,7 @@ class Case(NamedTuple):
     opset: int = 18
     ir_version: int = 9
     functions: str = ""
+    sparse: dict | None = None
 
     def save(self, path):
         header = f'<ir_version: {self.ir_version}, opset_import: ["": {self.opset}, "com.microsoft": 1, "my": 1]>'
@@ -30,6 +31,9 @@ class Case(NamedTuple):
         for name, value in (self.constants or {}).items():
             array = np.full(value, 0.5, np.float32) if isinstance(value, tuple) else np.asarray(value)
             model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+        for name, values in (self.sparse or {}).items():
+            parts = map(onnx.numpy_helper.from_array, (np.array(values), np.arange(len(values))), (name, ""))
+            model.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(*parts, [len(values)]))
         onnx.save(model, path)
         return path
 

@@ -79,6 +79,10 @@ CASES = {
     "unrolled_counter": Case("", loop("r = CumSum(v, i)", collects=True), COLLECTING, {"n": 2, "t": True}),
     "no_condition": Case("Loop", loop("r = Exp(v)", condition=""), constants={"n": 2}),
     "lone_part": Case("", "a = Concat<axis=0>(x) y = Neg(a)"),
+    "empty_part": Case("", "a = Concat<axis=0>(x, k) y = Neg(a)", constants={"k": (0, 4)}),
+    "empty_part_at_the_edges": Case("Concat", "y = Concat<axis=0>(x, k)", constants={"k": (0, 4)}),
+    "number_folded": Case("", "k = Constant<value_float=2.0>() y = Add(x, k)"),
+    "sparse_axis": Case("CumSum", "y = CumSum(x, k)", sparse={"k": [1]}),
     "lone_part_at_the_edges": Case("Concat", "y = Concat<axis=0>(x)"),
     "state_of_fixed_batch": Case("", RECURRENT, "(float[3,5,4] x) => (float[5,1,3,2] y)", GATES),
     "state_of_dynamic_batch": Case("GRU", RECURRENT, "(float[N,5,4] x) => (float[5,1,N,2] y)", GATES),
@@ -114,6 +118,13 @@ def test_verdict(name, tmp_path):
 def test_the_real_converter_gives_these_verdicts(tmp_path):
     expected = {name: set(case.blockers.split()) for name, case in CASES.items()}
     assert real_blockers(CASES, tmp_path, "onnx2tf-2") == expected
+
+
+@needs_shared
+def test_a_constant_given_as_a_number_blocks_where_onnxsim_gives_up(tmp_path):
+    case = CASES["number_folded"]._replace(signature="(float[2,4] x) => (float[] y)")
+    assert blockers(report(case, tmp_path)) == {"Constant"}
+    assert real_blockers({"number": case}, tmp_path, "onnx2tf-2")["number"]  # its error names no op
 
 
 def test_a_refused_if_names_the_op_inside_it(tmp_path):

@@ -19,7 +19,25 @@ def col2im(blocked, shape, result, image, block):
     return Case("Col2Im" * blocked, "y = Col2Im(x, image, block)", signature, {"image": image, "block": block})
 
 
+def loop(blocked, trips, condition):
+    body = "b(int64 i, bool go, float[2,4] v) => (bool on, float[2,4] r) { on = Not(go) r = Neg(v) }"
+    return Case("Loop" * blocked, f"y = Loop({trips}, {condition}, x) <body = {body}>", constants={"n": 2, "t": True})
+
+
+INDICES = "(float[2,4] x) => (int64[1,4] y)"
 CASES = {
+    "first_index": Case("", "y = ArgMax(x)", INDICES),
+    "last_largest": Case("ArgMax", "y = ArgMax<select_last_index=1>(x)", INDICES),
+    "last_smallest": Case("ArgMin", "y = ArgMin<select_last_index=1>(x)", INDICES),
+    "reflected": Case("", 'y = Pad<mode="reflect">(x, p)', "(float[2,3] x) => (float[2,4] y)", {"p": [0, 0, 0, 1]}),
+    "wrapped": Case("Pad", 'y = Pad<mode="wrap">(x, p)', "(float[2,3] x) => (float[2,4] y)", {"p": [0, 0, 0, 1]}, 19),
+    "k_as_attribute": Case("TopK", "y, i = TopK<k=4>(x)", opset=9),
+    "whole_loop": loop(False, "n", "t"),
+    "for_loop": loop(True, "n", '""'),
+    "while_loop": loop(True, '""', "t"),
+    "tensor": Case("", "k = Constant<value=float{2}>() a = Neg(k) y = Add(x, a)"),
+    "number": Case("Constant", "k = Constant<value_float=2.0>() a = Neg(k) y = Add(x, a)"),
+    "unused_number": Case("", "k = Constant<value_float=2.0>() y = Neg(x)"),
     "dft_real": dft(True, "1,8,1"),
     "dft_complex": dft(True, "1,8,2"),
     "dft_after_relu": dft(True, "1,8,1", "a = Relu(x) y = DFT(a)"),

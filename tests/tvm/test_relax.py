@@ -7,6 +7,7 @@ from bot import scan
 from bot.converters.tvm import RELAX_FRONTEND
 from bot.converters.tvm.relax.rules import RULES
 from conformance.judges import judge
+from tests.onnx2tf.cases import Case
 from tests.support import site_packages
 from tests.tvm.frontends import relax_checkout
 
@@ -46,6 +47,7 @@ CASES = {
     "squeeze_open": ("Squeeze", 17, BATCHED, "r = Relu(x) y = Squeeze(r, at0)"),
     "squeeze_fixed": (None, 17, FIXED, "r = Relu(x) y = Squeeze(r, at0)"),
     "unknown_rank": ("LRN", 17, "float[] x", "r = Relu(x) y = LRN<size=3>(r)"),
+    "cast_to_string": ("Cast", 17, FIXED, "y = Cast<to=8>(x)"),
     "constant_as_number": ("Constant", 17, FIXED, "y = Constant<value_int=3>()"),
     "empty_list": ("ReduceMean", 17, FIXED, "y = ReduceMean<axes: ints = []>(x)"),
     "strings": ("Identity", 17, "string[2] x", "y = Identity(x)"),
@@ -119,6 +121,12 @@ def test_a_finding_names_the_input_and_links_the_guard(models):
     (finding,) = scan(models / "k_input.onnx", converter="tvm").models[0].blockers
     line = (site_packages("tvm") / finding.source.path).read_text().splitlines()[finding.source.line - 1]
     assert (finding.message, line.split()[0]) == ("input `K` must be a constant", "raise")
+
+
+def test_a_sparse_initializer_blocks_the_op_that_reads_it(tmp_path):
+    path = Case("Tile", "y = Tile(x, k)", sparse={"k": [1, 1]}).save(tmp_path / "sparse.onnx")
+    (label,) = judge("tvm", tmp_path, [{"file": path.name}])
+    assert blockers(path, converter="tvm") == label["blockers"] == ["Tile"]
 
 
 def test_a_long_condition_has_plain_words(models):

@@ -4,7 +4,7 @@ import ast
 import re
 
 from bot.conditions.symbols import Symbols
-from bot.converters.onnx2tf.layout import BUILDER_PACKAGE, FLATBUFFER_DIRECT, MAIN
+from bot.converters.onnx2tf.layout import BUILDER, BUILDER_PACKAGE, FLATBUFFER_DIRECT, LOWERING, MAIN
 from bot.converters.syntax import compared_with, strings
 
 _RULES = f"{BUILDER_PACKAGE}.preprocess.rules"
@@ -42,5 +42,11 @@ def read_facts(symbols: Symbols, backend: str) -> dict[str, list[str]]:
             "body_folded_ops": [*compared_with(body_reader, "op_type") - {"If", "NonMaxSuppression"}],
             "dtypes": [name.lower() for name in strings(dtypes)],
             "no_placeholder_ops": [*compared_with(fallback, "str(node.op)")],
+            "constant_check": [
+                f"{path}:{number}"
+                for path in filter(symbols.source.exists, (LOWERING, f"{BUILDER}/op_families/constant.py"))
+                for number, line in enumerate(symbols.source.text(path).split("\n"), 1)
+                if "Constant node without value" in line
+            ],
         }
     return {name: sorted(values) for name, values in facts.items()}

@@ -9,17 +9,18 @@ from bot.converters.onnx2tf import control_flow, folding
 from bot.converters.onnx2tf.channels import MOVED_RANKS
 from bot.converters.onnx2tf.folding import CONTAINERS, operand, tensor
 from bot.converters.onnx2tf.lengths import as_lowered
+from bot.converters.onnx2tf.written import DENSE_VALUE, MAKE_DENSE
 from bot.findings import Finding
 from bot.grouping import Groups
 from bot.models.graph import Graph, Tensor
 from bot.passes.onnx_pruning import captures, reads
 from bot.prepared import Site
-from bot.registry import Registry
+from bot.registry import Location, Registry
 from bot.text import code
 
 # What the backend makes of a constant that it has lost.
 LOST = ("lost", True)
-_UNDEFINED = Tensor("float32", (1,), False, facts=(LOST,))
+UNDEFINED = Tensor("float32", (1,), False)
 
 
 def expand_pseudo_ops(sites: list[Site], registry: Registry) -> Iterator[Site]:
@@ -61,7 +62,7 @@ def forget_captured_constants(sites: list[Site], registry: Registry) -> None:
         if site.node.op in control_flow.OPS:
             for name in set(reads(site.node)) - read.keys():
                 if (captured := tensor(site, name)).constant:
-                    lost = captured._replace(constant=None) if captured in twins else _UNDEFINED
+                    lost = captured._replace(constant=None) if captured in twins else UNDEFINED._replace(facts=(LOST,))
                     folding.update(site, name, **lost._asdict())
 
 
@@ -113,6 +114,18 @@ def refused_dtypes(sites: list[Site], registry: Registry) -> list[Finding]:
         if lacking and not site.doubt:
             groups.add((site.node.op, lacking[0]), site.node, partial(_lacking_dtype, site.node.op, lacking[0]))
     return groups.findings()
+
+
+def refused_constants(sites: list[Site], registry: Registry) -> list[Finding]:
+    """Constant has no entry in the table, and one check of its own."""
+    nodes = [site.node for site in sites if site.node.op == "Constant" and not site.doubt]
+    names = tuple(node.name for node in nodes if "value" not in node.attrs)
+    match registry.facts.get("constant_check"):
+        case [place] if names:
+            path, _, line = place.rpartition(":")
+            source = Location(path, int(line)) if line.isdecimal() else None
+            return [Finding("Constant", "constraint", "violated", names, DENSE_VALUE, source, advice=MAKE_DENSE)]
+    return []
 
 
 def _lacking_dtype(op: str, dtype: str | None) -> Finding:

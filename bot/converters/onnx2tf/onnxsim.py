@@ -25,7 +25,7 @@ _EXPERIMENTAL = frozenset(
 )
 _NEVER_FOLDED = _EXPERIMENTAL | {
     *("RandomUniform", "RandomNormal", "RandomUniformLike", "RandomNormalLike", "Multinomial"),
-    *("QuantizeLinear", "DequantizeLinear", "If", "Loop", "Scan", "SequenceMap"),
+    *("QuantizeLinear", "DequantizeLinear", "Constant", "If", "Loop", "Scan", "SequenceMap"),
 }
 # What it cannot pass to onnxruntime, or get back, as a NumPy array.
 _NO_ARRAYS = ("sequence", "map", "bfloat16", "float8", "float4", "int4", "uint4", "int2", "uint2")
@@ -44,14 +44,22 @@ class _Limits(NamedTuple):
     ir_version: int
     schemas: int  # the opset of its checker
     kernels: int  # the opset of the onnxruntime that it folds with
+    constants: tuple[str, ...]  # the attributes of a Constant node that it makes an initializer of
 
 
-_LIMITS_BEFORE_2, _LIMITS = _Limits(10, 21, 23), _Limits(13, 26, 26)
+_LIMITS_BEFORE_2 = _Limits(10, 21, 23, ("value",))
+_LIMITS = _Limits(
+    13, 26, 26, ("value", "value_int", "value_ints", "value_float", "value_floats", "value_string", "value_strings")
+)
+
+
+def limits_of(version: str | None) -> _Limits:
+    return _LIMITS_BEFORE_2 if (version or "").startswith(("0.", "1.")) else _LIMITS
 
 
 def _rejection(model: Model, version: str | None) -> str | None:
     """Why ONNX's checker rejects the model."""
-    graph, limits = model.graph, _LIMITS_BEFORE_2 if (version or "").startswith(("0.", "1.")) else _LIMITS
+    graph, limits = model.graph, limits_of(version)
     if model.proto.ir_version > limits.ir_version:
         return f"it reads IR versions up to {limits.ir_version}, and this is {model.proto.ir_version}"
     if model.opsets.get("", 0) > limits.kernels:
@@ -203,7 +211,7 @@ class _Simplifier:
 
     def _rewritten(self, site: Site) -> Site:
         node = site.node
-        if node.op == "Concat" and (parts := tuple(name for name in node.inputs if tensor(site, name).shape != (0,))):
+        if node.op == "Concat" and (parts := tuple(name for name in node.inputs if not _is_empty(site, name))):
             site = site if parts == node.inputs else site._replace(node=(node := replace(node, inputs=parts)))
         if (kept := _passed_on(site)) is not None and not self._boundary.issuperset((node.inputs[kept], *node.outputs)):
             return as_identity(site, kept)
@@ -247,9 +255,14 @@ class _Simplifier:
         return site._replace(node=replace(site.node, inputs=inputs, attrs={**site.node.attrs, **counted, "pads": pads}))
 
 
+def _is_empty(site: Site, name: str) -> bool:
+    part = tensor(site, name)
+    return part.shape == (0,) or bool(part.constant and 0 in (part.shape or ()))
+
+
 def _can_run(site: Site, opset: int) -> bool:
     node = site.node
-    if node.op in ("Constant", "Identity", "Shape"):  # these go before anything is run
+    if node.op in ("Identity", "Shape"):  # these go before anything is run
         return True
     dtypes = tuple(tensor(site, name).dtype for name in (*node.inputs, *node.outputs))
     if "optional" in dtypes and opset < 18:  # it comes back as a tensor, which only later opsets take in its place

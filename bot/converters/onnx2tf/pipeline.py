@@ -9,7 +9,7 @@ from functools import partial
 from bot.converters.onnx2tf import channels, control_flow, flatbuffer, folding, onnxsim
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT
 from bot.converters.onnx2tf.review import review
-from bot.inference.onnx import Scopes, infer, refine
+from bot.inference.onnx import Scopes, infer, refine, sparse_initializers
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Model
 from bot.passes.onnx_pruning import in_order, prune
 from bot.passes.tensorflow_pruning import resolve_names
@@ -72,7 +72,7 @@ class _Run:
         if self._direct:
             flatbuffer.forget_captured_constants(sites, self.registry)
             sites = list(flatbuffer.expand_pseudo_ops(sites, self.registry))
-        findings = list(flatbuffer.refused_dtypes(sites, self.registry))
+        findings = flatbuffer.refused_dtypes(sites, self.registry) + flatbuffer.refused_constants(sites, self.registry)
         sites = list(self._with_bodies(sites))
         if self._direct:
             sites = flatbuffer.as_dispatched(sites, graph, self.model.opsets.get("", 1))
@@ -84,6 +84,7 @@ class _Run:
         self.scopes = infer(self.model, folded=True)
         if self.refined:
             refine(self.model, self.scopes, folded=True)
+        self._forget_unread_constants()
         if not self._simplified:
             return self._unchanged(self.model.graph, None)
         try:
@@ -92,6 +93,18 @@ class _Run:
             self._simplified = False
             self._notes.append(f"onnxsim will not simplify this model: {error}.")
             return self._after_onnxsim()
+
+    def _forget_unread_constants(self) -> None:
+        """A Constant that does not become an initializer stays a node, and a sparse initializer is dropped."""
+        main = self.model.graph
+        forms = onnxsim.limits_of(self.registry.version).constants if self._simplified else ("value",)
+        for graph in [main] if self._direct else self.scopes:
+            for node in graph.nodes:
+                if node.op == "Constant" and node.attrs.keys().isdisjoint(forms):
+                    for name in node.outputs:
+                        folding.update(Site(node, self.scopes[graph]), name, constant=False)
+        if self._direct:
+            self.scopes[main].update(dict.fromkeys(sparse_initializers(self.model), flatbuffer.UNDEFINED))
 
     def _unchanged(self, graph: Graph, doubt: str | None) -> list[Site]:
         return [Site(node, self.scopes[graph], doubt) for node in in_order(graph.nodes)]

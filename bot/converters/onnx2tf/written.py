@@ -3,6 +3,9 @@
 from bot.conditions.written import WrittenRule
 from bot.converters.onnx2tf.layout import BUILDER_PACKAGE
 
+DENSE_VALUE = "it must hold a dense tensor, in attribute `value`"
+MAKE_DENSE = "Replace the node with an initializer."
+
 FLATBUFFER_RULES = [
     WrittenRule(
         ("Conv", "FusedConv"),
@@ -38,6 +41,49 @@ _NOT_IN_TFLITE = {
 }
 
 TF_CONVERTER_RULES = [
+    WrittenRule(
+        ("Constant",),
+        "onnx2tf.ops.Constant.make_node",
+        ("ce71ec8a92ff",),
+        "not has_attr('value')",
+        DENSE_VALUE,
+        MAKE_DENSE,
+    ),
+    *(
+        WrittenRule(
+            (op,),
+            f"onnx2tf.ops.{op}.make_node",
+            fingerprints,
+            "attr('select_last_index', 0) != 0",
+            "attribute `select_last_index` must be 0",
+            "Take the first index, if ties do not matter.",
+        )
+        for op, fingerprints in {"ArgMax": ("26602ce21c65",), "ArgMin": ("388488144560",)}.items()
+    ),
+    WrittenRule(
+        ("Pad",),
+        "onnx2tf.ops.Pad.make_node",
+        ("e6cf41479114",),
+        "attr('mode', '') == 'wrap'",
+        "attribute `mode` must not be `wrap`",
+        "Write it with `Slice` and `Concat`.",
+    ),
+    WrittenRule(
+        ("TopK",),
+        "onnx2tf.ops.TopK.make_node",
+        ("d0f9d56885e6",),
+        "len(inputs()) < 2",
+        "`k` must be an input, as it is from opset 10",
+        "Export with opset 11 or later.",
+    ),
+    WrittenRule(
+        ("Loop",),
+        "onnx2tf.ops.Loop.make_node",
+        ("dadd30e02329",),
+        "(inputs()[0] == '') != (inputs()[1] == '')",
+        "it must have both a trip count and a condition",
+        "Give it a large trip count, or a condition that is always true.",
+    ),
     WrittenRule(
         ("Col2Im",),
         "onnx2tf.ops.Col2Im.make_node",

@@ -7,6 +7,7 @@ from bot.inference import shapes
 from bot.inference.onnx import shape_rules, values
 from bot.inference.onnx.call import Call, Elements
 from bot.inference.onnx.dtypes import output_dtypes
+from bot.models.elements import text
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Shape, Tensor
 from bot.models.limits import MAX_VALUES
 
@@ -26,6 +27,11 @@ def infer(model: Model, *, folded: bool = False) -> Scopes:
     propagation = _Propagation(model.opsets, folded)
     propagation.run(model.graph, dict(model.graph.tensors), {})
     return propagation.scopes
+
+
+def sparse_initializers(model: Model) -> set[str]:
+    """These are constants in the file, but most converters read only the dense ones."""
+    return {text(value.values.name) for value in model.proto.graph.sparse_initializer}
 
 
 def shapes_after_folding(node: Node, opset: int, inputs: list[Tensor]) -> list[Shape]:

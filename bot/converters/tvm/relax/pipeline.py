@@ -6,12 +6,13 @@ from bot.converters.tvm.relax import CONSTANT, FORMS, SHAPE, VARIABLE
 from bot.converters.tvm.relax.forms import OMITTED, Results, forms_of, held
 from bot.findings import Finding, Status
 from bot.grouping import Groups
-from bot.inference.onnx import infer, refine
+from bot.inference.onnx import infer, refine, sparse_initializers
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
 from bot.prepared import Prepared, Request, Site
 from bot.registry import Location, Registry
 from bot.text import code
 
+_STRING = 8  # in TensorProto.DataType
 _UNDECLARED = held(UNKNOWN_TENSOR, frozenset(FORMS) - {SHAPE})
 
 
@@ -47,6 +48,7 @@ class _Importer:
         self.refusals = Groups()
         self.scopes = infer(model)
         self._main = model.graph
+        self._sparse = sparse_initializers(model)
         self._registry = registry
         self._supports = cache(registry.supports)
         self._results = Results(registry, opset)
@@ -89,10 +91,16 @@ class _Importer:
                     "violated" if len(forms) == 1 else "unchecked",
                 )
                 break
-        if any(graph.tensors.get(name, UNKNOWN_TENSOR).dtype == "string" for name in node.inputs):
-            advice = "Handle the strings outside the model."
-            finding = Finding(node.op, "constraint", "violated", (), "TVM has no tensors of strings", advice=advice)
-            self.refusals.add((node.op, "strings"), node, lambda: finding)
+        if any(graph.tensors.get(name, UNKNOWN_TENSOR).dtype == "string" for name in node.inputs) or (
+            node.op == "Cast" and node.attrs.get("to") == _STRING
+        ):
+            self._lacks(node, "tensors of strings", "Handle the strings outside the model.")
+        if not self._sparse.isdisjoint(node.inputs):
+            self._lacks(node, "sparse initializers", "Make the initializer dense.")
+
+    def _lacks(self, node: Node, what: str, advice: str) -> None:
+        finding = Finding(node.op, "constraint", "violated", (), f"TVM has no {what}", advice=advice)
+        self.refusals.add((node.op, what), node, lambda: finding)
 
     def _refuse(
         self, check: str, node: Node, message: str, found: str, advice: str, status: Status = "violated"
