@@ -93,7 +93,7 @@ class _Conversion:
             prepared.findings += quantization_findings(scope, self.registry, self.stages, self.opset)
             prepared.findings += fused_findings(scope, self.registry)
             prepared.findings += refused_branches(scope, self.stages, self.model.functions, self.bodies)
-            view = View(scope)
+            view = View(scope, self.opset)
             self.views.append((scope, view))
             nodes = (node for node in scope.nodes if node not in scope.rewritten and node.op not in refused)
             prepared.sites += (Site(node, view, scope.doubts.get(node)) for node in nodes)

@@ -9,13 +9,14 @@ from bot.passes.tensorflow_pruning import producer
 
 _ONNX_DTYPES = {"bfloat16": "float16", "quint8": "uint8", "resource": "int64"}
 _SPECTRA = ("FFT", "RFFT", "RFFT2D")
+_RANKED_RESHAPE_OPSET = 14  # below it, ONNX infers not even a rank for a dynamic reshape
 
 
 class View(Mapping[str, Tensor]):
     """Adds the facts that guards and written rules ask for, when they ask."""
 
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+    def __init__(self, scope: Scope, opset: int) -> None:
+        self._scope, self._opset = scope, opset
         self._outputs = set(scope.outputs)
         self._seen: dict[str, Tensor] = {}
 
@@ -40,12 +41,13 @@ class View(Mapping[str, Tensor]):
             # Each output of a graph gets an Identity of its own.
             consumers = [user.op for user in scope.consumers.get(name, ())] + ["Identity"] * (name in self._outputs)
             facts += (("producer", node.op), ("consumers", tuple(consumers[:2] + sorted({*consumers[2:]}))))
-            if (
-                node.op in _SPECTRA
-            ):  # their handlers stack the real and imaginary parts, and a dynamic reshape hides that
+            # Their handlers stack the real and imaginary parts, and a dynamic reshape hides that.
+            if node.op in _SPECTRA:
                 signal = scope.tensor(scope.source(node))
                 reshaped = node.op == "RFFT" and len(signal.shape or ()) > 2 and not is_complete(signal.shape)
                 dtype, shape = signal.dtype, shape and (None if reshaped else 2, *shape)
+                if reshaped and self._opset < _RANKED_RESHAPE_OPSET:
+                    shape, settled = None, True
         if dtype == "variant":  # a list that is read by index becomes the tensor that it was made from
             readers = (user for user in scope.consumers.get(name, ()) if user.op == "TensorListGetItem")
             dtype = next((scope.tensor(reader).dtype for reader in readers), dtype)

@@ -22,7 +22,7 @@ _WORDINGS: dict[str, tuple[str, str | None]] = {
     ),
     "make_sure(shape[0] == 2,": (
         "the input must be a real FFT of a tensor with a fixed shape or at most two axes",
-        "Fix the batch size, or reshape the frames to two axes before the FFT.",
+        "Fix the batch size, reshape the frames to two axes before the FFT, or convert with opset 13.",
     ),
     "shape_n is None or fft_length <= shape_n": (
         "the last dimension must be known, and at least `fft_length`",

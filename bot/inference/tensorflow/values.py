@@ -14,6 +14,7 @@ RULES: dict[str, Callable[[Call, int], Values | None]] = {}
 rule = partial(registers, RULES)
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
+    "Abs": abs,
     "Add": operator.add,
     "AddV2": operator.add,
     "Equal": operator.eq,
@@ -53,6 +54,7 @@ rule("Fill")(lambda call, size: call.require(1) * size)
 rule("OnesLike")(lambda _, size: (1,) * size)
 rule("Range")(lambda call, size: tuple(call.scalar(0) + step * call.scalar(2) for step in range(size)))
 rule("Prod")(lambda call, _: (math.prod(call.require(0)),))
+rule("Sum")(lambda call, _: (sum(call.require(0)),))
 rule("Unpack")(lambda call, _: _vector(call))
 rule("Slice")(lambda call, size: _vector(call)[call.require(1)[0] :][:size])
 rule("Gather GatherV2")(lambda call, _: tuple(_vector(call)[index] for index in call.require(1)))
