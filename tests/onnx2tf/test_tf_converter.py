@@ -76,6 +76,17 @@ def test_the_real_1_29_19_gives_these_verdicts(tmp_path):
     assert found == {name: set(case.blockers.split()) for name, case in CASES.items()}
 
 
+@needs_shared
+def test_the_export_folds_what_onnxsim_left(tmp_path):
+    cases = {
+        "fed": Case("Acos", "a = Tanh(x) y = Acos(a)", ir_version=11),
+        "unfed": Case("", "a = Tanh(k) b = Acos(a) y = Add(x, b)", constants={"k": (4,)}, ir_version=11),
+    }
+    ours = {name: blockers(report(case, tmp_path, converter="onnx2tf==1.29.16")) for name, case in cases.items()}
+    assert ours == {"fed": {"Acos"}, "unfed": set()}
+    assert [name for name, ops in real_blockers(cases, tmp_path, "onnx2tf-1").items() if ops] == ["fed"]
+
+
 def test_a_finding_tells_of_the_moved_axes(tmp_path):
     (finding,) = report(CASES["dft_real"], tmp_path, converter="onnx2tf==1.29.19").findings
     assert "`[1, 1, 8]`, once onnx2tf has moved its channels last" in finding.found

@@ -36,6 +36,17 @@ def mark(site: Site, constant: bool | None) -> None:
                 update(site, name, constant=constant)
 
 
+def mark_fed(sites: Iterable[Site]) -> None:
+    """Record whether each first operand depends on more than constants. If not, the export to TFLite folds it."""
+    unfed: set[str] = set()
+    for site in sites:
+        fed = {name: not (name in unfed or tensor(site, name).constant) for name in site.node.inputs if name}
+        if fed and not any(fed.values()) and not any(site.node.bodies()):
+            unfed.update(site.node.outputs)
+        for name in list(fed)[:1]:
+            update(site, name, facts=tuple(dict(tensor(site, name).facts, fed=fed[name]).items()))
+
+
 def as_identity(site: Site, kept: int = 0) -> Site:
     """The node is gone, or has become ops that are never refused, and one input flows on."""
     node = site.node

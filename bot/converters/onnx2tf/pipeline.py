@@ -78,6 +78,7 @@ class _Run:
             sites = flatbuffer.as_dispatched(sites, graph, self.model.opsets.get("", 1))
         else:
             channels.move_channels(sites, inputs)
+            folding.mark_fed(sites)
         return Prepared(sites, self.model.opsets.get(""), inputs, outputs, findings, notes=self._notes)
 
     def _after_onnxsim(self) -> list[Site]:

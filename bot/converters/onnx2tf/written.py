@@ -111,7 +111,7 @@ TF_CONVERTER_RULES = [
             (op,),
             f"onnx2tf.ops.{op}.make_node",
             (fingerprint,),
-            "not constant(inputs()[0])",
+            "not constant(inputs()[0]) and fact(inputs()[0], 'fed')",
             "TFLite has no kernel for what this op becomes, so only the SavedModel is written",
             f"Convert with `--replace_to_pseudo_operators {op.lower()}`."
             if op in ("Acos", "Asin")
