@@ -24,6 +24,12 @@ def loop(blocked, trips, condition):
     return Case("Loop" * blocked, f"y = Loop({trips}, {condition}, x) <body = {body}>", constants={"n": 2, "t": True})
 
 
+def scanning_loop(blocked, start):
+    results = "(bool on, float[2,4] r, float[2,4] s) { on = Identity(go) r = Neg(v) s = Abs(v) }"
+    body = f"a, all = Loop(n, t, {start}) <body = b(int64 i, bool go, float[2,4] v) => {results}> y = Add(x, a)"
+    return Case("Loop" * blocked, body, constants={"n": 2, "t": True, "k": (2, 4)})
+
+
 INDICES = "(float[2,4] x) => (int64[1,4] y)"
 CASES = {
     "first_index": Case("", "y = ArgMax(x)", INDICES),
@@ -35,6 +41,8 @@ CASES = {
     "whole_loop": loop(False, "n", "t"),
     "for_loop": loop(True, "n", '""'),
     "while_loop": loop(True, '""', "t"),
+    "scan_output": scanning_loop(True, "x"),
+    "scan_output_of_constants": scanning_loop(False, "k"),
     "tensor": Case("", "k = Constant<value=float{2}>() a = Neg(k) y = Add(x, a)"),
     "number": Case("Constant", "k = Constant<value_float=2.0>() a = Neg(k) y = Add(x, a)"),
     "unused_number": Case("", "k = Constant<value_float=2.0>() y = Neg(x)"),

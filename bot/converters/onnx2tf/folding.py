@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Iterator, MutableMapping
 from typing import Any, cast
 
 from bot.models.graph import UNKNOWN_TENSOR, Node, Tensor
+from bot.passes.onnx_pruning import reads
 from bot.prepared import Site
 
 CONTAINERS = ("sequence", "optional", "map")  # the dtypes of values that are no tensors
@@ -37,14 +38,14 @@ def mark(site: Site, constant: bool | None) -> None:
 
 
 def mark_fed(sites: Iterable[Site]) -> None:
-    """Record whether each first operand depends on more than constants. If not, the export to TFLite folds it."""
+    """Record whether each result depends on more than constants. If not, TensorFlow computes it at once."""
     unfed: set[str] = set()
     for site in sites:
-        fed = {name: not (name in unfed or tensor(site, name).constant) for name in site.node.inputs if name}
-        if fed and not any(fed.values()) and not any(site.node.bodies()):
+        fed = not all(name in unfed or tensor(site, name).constant for name in reads(site.node))
+        if not fed:
             unfed.update(site.node.outputs)
-        for name in list(fed)[:1]:
-            update(site, name, facts=tuple(dict(tensor(site, name).facts, fed=fed[name]).items()))
+        for name in filter(None, site.node.outputs):
+            update(site, name, facts=(*tensor(site, name).facts, ("fed", fed)))
 
 
 def as_identity(site: Site, kept: int = 0) -> Site:

@@ -32,6 +32,7 @@ _BLOCKS = " * ".join(
     f" - ({_BLOCK}[{axis}] - 1) * attr('dilations', [1, 1])[{axis}] - 1) // attr('strides', [1, 1])[{axis}] + 1)"
     for axis in (0, 1)
 )
+_IS_FED = "fact(outputs()[0], 'fed')"
 _NOT_IN_TFLITE = {
     "Acos": "f0b117e21cc2",
     "Acosh": "505e08315781",
@@ -102,7 +103,7 @@ TF_CONVERTER_RULES = [
         ("Loop",),
         "onnx2tf.ops.Loop.make_node",
         ("dadd30e02329",),
-        "len(outputs()) > len(inputs()) - 2",
+        f"{_IS_FED} and len(outputs()) > len(inputs()) - 2",
         "it must have no scan outputs",
         "Unroll the loop before the export.",
     ),
@@ -111,7 +112,7 @@ TF_CONVERTER_RULES = [
             (op,),
             f"onnx2tf.ops.{op}.make_node",
             (fingerprint,),
-            "not constant(inputs()[0]) and fact(inputs()[0], 'fed')",
+            f"{_IS_FED} and not constant(inputs()[0])",
             "TFLite has no kernel for what this op becomes, so only the SavedModel is written",
             f"Convert with `--replace_to_pseudo_operators {op.lower()}`."
             if op in ("Acos", "Asin")
