@@ -50,8 +50,9 @@ def blockers(load, opset):
 def loads(model):
     try:
         session = onnxruntime.InferenceSession(model.SerializeToString())
-        if any(node.name.startswith(("split", "Roll")) for node in model.graph.node):  # checked only in a run
-            session.run(None, {x.name: np.ones([4] * len(x.shape), np.float32) for x in session.get_inputs()})
+        if any(node.name.startswith(("split", "Roll", "ClipByValue")) for node in model.graph.node):  # checked only in a run
+            shapes = {x.name: [n if isinstance(n, int) else 4 for n in x.shape] for x in session.get_inputs()}
+            session.run(None, {name: np.ones(shape, np.float32) for name, shape in shapes.items()})
     except Exception:
         return False
     return True

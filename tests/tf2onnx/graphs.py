@@ -265,6 +265,13 @@ graph("ragged_variant", lambda: tf.RaggedTensorSpec([None, None])._from_tensor_l
 graph("transposed_open_batch", lambda: transposed(None, 4), 8, 9)
 graph("transposed_short_kernel", lambda: transposed(1, 4, ones(1, 1, 3, 2)))
 graph("resize_open_images", lambda: v1.image.resize_bilinear(fed(1, None, None, 3), [8, 8]), 7, 9)
+for bound in ((), (1,), (2,)):
+    graph(
+        f"clip_{bound}", lambda b=bound: tf.raw_ops.ClipByValue(t=fed(*b), clip_value_min=fed(*b), clip_value_max=fed())
+    )
+graph("narrow_argmax", lambda: tf.raw_ops.ArgMax(input=fed(2, 3), dimension=0, output_type=tf.int16))
+graph("diagonal_of_one", lambda: tf.raw_ops.MatrixDiagPart(input=fed(3, 3)))
+graph("diagonals_of_a_batch", lambda: tf.raw_ops.MatrixDiagPart(input=fed(2, 3, 3)))
 graph("stitch", lambda: tf.dynamic_stitch([index(2)], [fed(2)]), 10, 11)
 graph("open_depthwise_kernel", lambda: tf.nn.depthwise_conv2d(fed(1, 4, 4, 3), fed(3, 3, None, 1), [1] * 4, "SAME"))
 graph("segment_matrix", lambda: tf.math.unsorted_segment_sum(fed(2, 2), index(2, 2), 3))
