@@ -89,7 +89,7 @@ class Changes:
 
     def _dtype(self, case: Case) -> Case:
         dtype = self.random.choice(DTYPES)
-        return self._alike(case, "dtype", lambda array: array if array.dtype == object else array.astype(dtype))
+        return self._alike(case, "dtype", lambda array: array if array.dtype.kind in "OSU" else array.astype(dtype))
 
     def _rank(self, case: Case) -> Case:
         changes = [lambda a: a[None], lambda a: np.stack([a, a], -1), lambda a: a[0] if a.ndim and len(a) else a]
