@@ -12,6 +12,7 @@ from bot.errors import RegistryError
 from bot.text import code
 
 _FUNCTION = re.compile(r"^(def (\w+)\(.*\n(?:[ \t)#].*\n|\n)*+)", re.MULTILINE)
+_OPENING = re.compile(r"(?:def|class) (\w+)")
 
 
 class Outline(NamedTuple):
@@ -26,6 +27,7 @@ class SourceTree:
         self.root = root
         self._modules: dict[str, ast.Module] = {}
         self._outlines: dict[str, Outline] = {}
+        self._openings: dict[str, list[tuple[int, str]]] = {}
 
     def exists(self, path: str) -> bool:
         return (self.root / path).is_file()
@@ -43,6 +45,13 @@ class SourceTree:
         if path not in self._modules:
             self._modules[path] = _parse(self.text(path), path)
         return self._modules[path]
+
+    def enclosing(self, path: str, line: int) -> str | None:
+        """The name of the last top-level function or class that begins by that line. Nothing is parsed."""
+        if path not in self._openings:
+            lines = enumerate(self.text(path).split("\n"), 1)
+            self._openings[path] = [(number, match[1]) for number, text in lines if (match := _OPENING.match(text))]
+        return next((name for number, name in reversed(self._openings[path]) if number <= line), None)
 
     def outline(self, path: str) -> Outline:
         """The file with its plain functions left for later: a scan needs a few of the hundreds that one may hold."""

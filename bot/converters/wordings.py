@@ -21,7 +21,10 @@ def reworded(guards: Iterable[Guard], wordings: Wordings, symbols: Symbols) -> I
 
 def _words(guard: Guard, wordings: Wordings, symbols: Symbols) -> str | tuple[str, str] | None:
     path, line = guard.source
+    enclosing = symbols.source.enclosing(path, line)
     for (name, expected), by_position in wordings.items():
+        if name.partition(".")[0] != enclosing:  # finding a function parses it
+            continue
         symbol = symbols.find(f"{symbols.module_of(path)}.{name}")
         if symbol and symbol.path == path and symbol.node.lineno <= line <= (symbol.node.end_lineno or 0):
             lines = sorted(node.lineno for node in ast.walk(symbol.node) if isinstance(node, ast.Raise | ast.Assert))
