@@ -50,7 +50,8 @@ def blockers(load, opset):
 def loads(model):
     try:
         session = onnxruntime.InferenceSession(model.SerializeToString())
-        if any(node.name.startswith(("split", "Roll", "ClipByValue")) for node in model.graph.node):  # checked only in a run
+        checked_only_in_a_run = "split", "Roll", "ClipByValue"
+        if any(node.name.startswith(checked_only_in_a_run) for node in model.graph.node):
             shapes = {x.name: [n if isinstance(n, int) else 4 for n in x.shape] for x in session.get_inputs()}
             session.run(None, {name: np.ones(shape, np.float32) for name, shape in shapes.items()})
     except Exception:
