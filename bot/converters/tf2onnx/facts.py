@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from bot.converters.tf2onnx.control_flow import WHILES, body_of, past_identities
 from bot.converters.tf2onnx.scope import Scope
-from bot.models.graph import UNKNOWN_TENSOR, Node
+from bot.models.graph import UNKNOWN_TENSOR, Node, reach
 
 _REARRANGING = ("ExpandDims", "Identity", "Reshape", "Squeeze", "StridedSlice", "Transpose")
 
@@ -41,10 +41,11 @@ def note_facts(scope: Scope, bodies: Mapping[str, Scope], tables_loaded: bool) -
 
 def _is_only_cast(scope: Scope, node: Node) -> bool:
     """Whether nothing depends on the type of the node's result."""
-    reached = {node}
-    for later in scope.nodes:
-        if later.op in _REARRANGING and scope.source(later) in reached:
-            reached.add(later)
+
+    def rearrangements(member: Node) -> list[Node]:
+        return [user for user in scope.users(member) if user.op in _REARRANGING and scope.source(user) is member]
+
+    reached = reach([node], rearrangements)
     users = {user.op for member in reached for user in scope.users(member)}
     is_output = any(name in scope.outputs for member in reached for name in member.outputs)
     return not is_output and users <= {"Cast", "Shape", *_REARRANGING}
