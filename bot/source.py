@@ -27,6 +27,7 @@ class SourceTree:
         self.root = root
         self._modules: dict[str, ast.Module] = {}
         self._outlines: dict[str, Outline] = {}
+        self._lines: dict[str, list[str]] = {}
         self._openings: dict[str, list[tuple[int, str]]] = {}
 
     def exists(self, path: str) -> bool:
@@ -41,6 +42,11 @@ class SourceTree:
         except (OSError, UnicodeDecodeError) as error:
             raise RegistryError(f"Cannot read {code(path)} in the converter's source: {code(error)}.") from error
 
+    def lines(self, path: str) -> list[str]:
+        if path not in self._lines:
+            self._lines[path] = self.text(path).split("\n")
+        return self._lines[path]
+
     def parse(self, path: str) -> ast.Module:
         if path not in self._modules:
             self._modules[path] = _parse(self.text(path), path)
@@ -49,7 +55,7 @@ class SourceTree:
     def enclosing(self, path: str, line: int) -> str | None:
         """The name of the last top-level function or class that begins by that line. Nothing is parsed."""
         if path not in self._openings:
-            lines = enumerate(self.text(path).split("\n"), 1)
+            lines = enumerate(self.lines(path), 1)
             self._openings[path] = [(number, match[1]) for number, text in lines if (match := _OPENING.match(text))]
         return next((name for number, name in reversed(self._openings[path]) if number <= line), None)
 

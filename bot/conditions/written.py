@@ -44,6 +44,6 @@ def written_guards(rules: Iterable[WrittenRule], symbols: Symbols, op: str) -> l
 
 
 def _line_of(text: str, symbol: Symbol, symbols: Symbols) -> Location:
-    lines = symbols.source.text(symbol.path).split("\n")
+    lines = symbols.source.lines(symbol.path)
     numbers = range(symbol.node.lineno, (symbol.node.end_lineno or 0) + 1)
     return Location(symbol.path, next((n for n in numbers if text in lines[n - 1]), symbol.node.lineno))

@@ -74,7 +74,7 @@ def last_line(node: ast.stmt | ast.expr) -> int:
 
 def insert_after(job: Job, path: str, block: ast.FunctionDef | ast.ClassDef, text: str) -> None:
     """Below a top-level function or class, and below the comments that end its body."""
-    lines = job.source.text(path).split("\n")
+    lines = job.source.lines(path)
     end = last_line(block)
     for number, line in enumerate(lines[end:], start=end + 1):
         if line.strip() and not line[0].isspace():
@@ -120,7 +120,7 @@ def add_definition(job: Job, path: str, text: str) -> None:
 def add_entry(job: Job, path: str, table: ast.expr, value: str) -> None:
     """Add the op to a dict that has one entry a line, in its alphabetical place and with its neighbours' quotes."""
     assert isinstance(table, ast.Dict)  # the registry was read from it
-    lines = job.source.text(path).split("\n")
+    lines = job.source.lines(path)
     pairs = [(key, end) for key, end in zip(table.keys, table.values, strict=True) if isinstance(key, ast.Constant)]
     rows = [Row(str(key.value), key.lineno, last_line(end)) for key, end in pairs]
     if not lines[rows[-1].last_line - 1][pairs[-1][1].end_col_offset :].startswith(","):

@@ -45,7 +45,7 @@ def read_facts(symbols: Symbols, backend: str) -> dict[str, list[str]]:
             "constant_check": [
                 f"{path}:{number}"
                 for path in filter(symbols.source.exists, (LOWERING, f"{BUILDER}/op_families/constant.py"))
-                for number, line in enumerate(symbols.source.text(path).split("\n"), 1)
+                for number, line in enumerate(symbols.source.lines(path), 1)
                 if "Constant node without value" in line
             ],
         }

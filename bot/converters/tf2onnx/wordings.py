@@ -90,7 +90,7 @@ _WORDINGS: dict[str, tuple[str, str | None]] = {
 
 def worded(guard: Guard, source: SourceTree) -> Guard:
     path, line = guard.source
-    lines = source.text(path).split("\n")
+    lines = source.lines(path)
     text = lines[line - 1]
     if text.lstrip().startswith("raise "):
         text = lines[line - 2]

@@ -43,7 +43,7 @@ class Onnx2tf(Backend):
     def set_row(self, *cells: str) -> None:
         """In this backend's table, if the checkout has one."""
         job = self.job
-        lines = job.source.text(README).split("\n") if job.source.exists(README) else []
+        lines = job.source.lines(README) if job.source.exists(README) else []
         heading = next((n for n, line in enumerate(lines) if line.strip().startswith(self.table_heading)), len(lines))
         rows = []
         for number, line in enumerate(lines[heading + 2 :], start=heading + 3):

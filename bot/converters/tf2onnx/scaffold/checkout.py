@@ -69,7 +69,7 @@ def add_table_row(job: Job, opset: int) -> None:
     """To the first table, that of the default domain. Regenerating it would rewrite other rows."""
     rows: list[Row] = []
     highest: Counter[int] = Counter()
-    for number, line in enumerate(job.source.text(TABLE).split("\n") if job.source.exists(TABLE) else (), start=1):
+    for number, line in enumerate(job.source.lines(TABLE) if job.source.exists(TABLE) else (), start=1):
         if row := re.match(r"\| (\w+) \| (?:\d+ ~ )?(\d+) \|", line):
             rows.append(Row(row[1], number, number))
             highest[int(row[2])] += 1
