@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from bot.errors import OptriageError
+from bot.running.signals import orderly_exit
 from bot.text import one_line
 
 COMMANDS = {
@@ -39,7 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(run=module.run)
     args = parser.parse_args(arguments)
     try:
-        status = int(args.run(args))
+        with orderly_exit():
+            status = int(args.run(args))
         print(end="", flush=True)  # a failed write shows here, and not at exit
         return status
     except OptriageError as error:

@@ -77,17 +77,15 @@ def published_versions(converter: Converter) -> list[str]:
 
 def _pip(*arguments: str) -> tuple[bool, str]:
     """Whether pip succeeded, and what it printed. It finds the index in the user's own configuration."""
-    import subprocess
+    from bot.running.child import run
+    from bot.running.variables import INSTALLERS, OWN_PYTHON
 
     # -P: the working folder may be a stranger's checkout, with a `pip.py` of its own.
     command = [sys.executable, "-P", "-m", "pip", "--disable-pip-version-check", "--no-input", *arguments]
-    try:
-        done = subprocess.run(
-            [*command, *WHEEL_OPTIONS], capture_output=True, text=True, errors="replace", timeout=PIP_SECONDS
-        )
-    except subprocess.TimeoutExpired:
-        raise RegistryError(f"The package index did not answer within {PIP_SECONDS // 60} minutes.") from None
-    return done.returncode == 0, done.stdout + done.stderr
+    pip = run([*command, *WHEEL_OPTIONS], seconds=PIP_SECONDS, inherit=OWN_PYTHON + INSTALLERS)
+    if pip.status is None:
+        raise RegistryError(f"The package index did not answer within {PIP_SECONDS // 60} minutes.")
+    return pip.status == 0, pip.log
 
 
 def _fetch(converter: Converter, version: str, folder: Path) -> None:

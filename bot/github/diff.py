@@ -1,7 +1,5 @@
 """The check on a pull request: what it changes in the registry, and for whom. It writes nothing to GitHub."""
 
-import io
-import subprocess
 import tarfile
 import tempfile
 from contextlib import suppress
@@ -15,9 +13,12 @@ from bot.github.events import Issue
 from bot.github.related import issues_about
 from bot.github.repository import Repository
 from bot.github.runner import annotate, write_outputs, write_summary
+from bot.running.child import run
+from bot.running.variables import USER_SETTINGS
 from bot.templates import render
 from bot.text import code
 
+GIT_SECONDS = 600
 SEARCHED_OPS = 20  # of the 30 searches that GitHub allows a minute
 
 
@@ -37,12 +38,15 @@ def check_pull_request(repository: str, login: str, source: Path, backend: str |
 
 def _export_base(checkout: Path, folder: Path) -> None:
     """On `pull_request`, the checkout is a merge whose first parent is the base branch."""
-    run = subprocess.run(["git", "-C", checkout, "archive", "HEAD^1"], capture_output=True, check=False)
-    if run.returncode:
-        reason = code(run.stderr.decode(errors="replace"))
-        raise UsageError(f"The base branch is not in the checkout: set `fetch-depth: 2` on it. Git says {reason}.")
-    with tarfile.open(fileobj=io.BytesIO(run.stdout)) as archive:
-        archive.extractall(folder, (member for member in archive if member.isfile()), filter="data")
+    with tempfile.TemporaryDirectory(prefix="optriage-") as scratch:
+        exported = Path(scratch, "base.tar")
+        command = ["git", "-C", str(checkout), "archive", f"--output={exported}", "HEAD^1"]
+        git = run(command, seconds=GIT_SECONDS, inherit=(*USER_SETTINGS, "GIT_CONFIG_*"))
+        if git.status != 0:
+            reason = code(git.log)
+            raise UsageError(f"The base branch is not in the checkout: set `fetch-depth: 2` on it. Git says {reason}.")
+        with tarfile.open(exported) as archive:
+            archive.extractall(folder, (member for member in archive if member.isfile()), filter="data")
 
 
 def _waiting_issues(name: str, login: str, diff: Diff, head: Choice) -> dict[str, list[Issue]]:

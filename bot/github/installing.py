@@ -1,7 +1,5 @@
 """What the Action installs only once it is needed. None of it touches the job's own Python."""
 
-import os
-import subprocess
 import sys
 from collections.abc import Sequence
 from importlib import invalidate_caches
@@ -9,6 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.github.runner import log
+from bot.running.child import run
+from bot.running.variables import INSTALLERS
+
+UV_SECONDS = 1200
 
 
 class Installer(NamedTuple):
@@ -39,15 +41,8 @@ class Installer(NamedTuple):
         return str(python) if made and self._uv("pip", "install", "--python", python, *requirements) else None
 
     def _uv(self, *arguments: str | Path) -> bool:
-        environment = {name: value for name, value in os.environ.items() if name != "GITHUB_TOKEN"}
+        command: list[str | Path] = [self.home / "bin" / "uv", "--quiet", *arguments]
         # Away from the checkout, whose own settings for uv would apply.
-        run = subprocess.run(
-            [self.home / "bin" / "uv", "--quiet", *arguments],
-            cwd=self.home,
-            env=environment,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        log(run.stderr)
-        return run.returncode == 0
+        uv = run(command, seconds=UV_SECONDS, cwd=self.home, inherit=INSTALLERS)
+        log(uv.log)
+        return uv.status == 0

@@ -8,6 +8,9 @@ from bot.inference.onnx.propagation import Scopes
 from bot.models.graph import Graph, Model
 from bot.models.onnx import declared_tensors, inference_bytes
 
+SECONDS = 120
+MAX_ANSWER = 2 << 30  # the most that protobuf can parse
+
 # It runs in a process of its own, since an input of unknown type can crash it outright.
 _PROGRAM = """
 import sys
@@ -18,11 +21,18 @@ sys.stdout.buffer.write(infer_shapes(sys.stdin.buffer.read(), data_prop=sys.argv
 
 def refine(model: Model, scopes: Scopes, *, folded: bool = False) -> None:
     """Fills in the dtypes and dimensions that `scopes` lack. A model that ONNX rejects leaves them as they are."""
-    import subprocess
+    from bot.running.child import run
+    from bot.running.variables import OWN_PYTHON, USER_SETTINGS
 
     command = [sys.executable, "-P", "-c", _PROGRAM, str(not folded)]  # -P: the working folder may be a stranger's
-    child = subprocess.run(command, input=inference_bytes(model), capture_output=True, check=False)
-    if child.returncode:
+    child = run(
+        command,
+        seconds=SECONDS,
+        stdin=inference_bytes(model),
+        inherit=OWN_PYTHON + USER_SETTINGS,
+        max_output=MAX_ANSWER,
+    )
+    if child.status != 0 or child.truncated:
         return
     pending: list[tuple[Graph, Any]] = [(model.graph, type(model.proto).FromString(child.stdout).graph)]
     while pending:
