@@ -1,20 +1,24 @@
 """Writes the benchmarks' inputs into a folder, once: `python -m benchmarks.inputs FOLDER`."""
 
 import json
-import runpy
 import shutil
 import sys
 import zipfile
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import requests
 
-GENERATOR = Path(__file__).parents[2] / "shared" / "tools" / "make_large_models.py"
-# Matrices of 1 MiB, and small nodes in a chain.
-SIZES = {"small": (1, 10), "heavy": (170, 0), "huge": (1700, 0), "long": (0, 20_000), "longer": (0, 200_000)}
+from benchmarks.graphs import Size, write_graphdef, write_onnx
+
+SIZES = {
+    "small": Size(megabytes=1, small_nodes=10),
+    "heavy": Size(megabytes=170),
+    "huge": Size(megabytes=1700),
+    "long": Size(small_nodes=20_000),
+    "longer": Size(small_nodes=200_000),
+}
 HUGGING_FACE = {
     "minilm.onnx": "Xenova/all-MiniLM-L6-v2/resolve/main/onnx/model.onnx",
     "piper.onnx": "rhasspy/piper-voices/resolve/main/en/en_US/john/medium/en_US-john-medium.onnx",
@@ -26,17 +30,6 @@ INFO - Using opset <onnx, 15>
 ERROR - Tensorflow op [head/Erfc: Erfc] is not supported
 ERROR - Unsupported ops: Counter({'Erfc': 1})
 ```"""
-
-
-@cache
-def generator() -> dict[str, Any]:
-    if not GENERATOR.exists():
-        raise SystemExit(f"The benchmarks need the generator of large models, {GENERATOR}.")
-    return runpy.run_path(str(GENERATOR))
-
-
-def generated(writer: str, size: tuple[int, int], path: Path) -> None:
-    generator()[writer](path, *size)
 
 
 def keras_application(name: str, path: Path) -> None:
@@ -66,8 +59,8 @@ def event(body: str, path: Path) -> None:
 
 
 WRITERS: dict[str, Callable[[Path], None]] = {
-    **{f"{name}.pb": partial(generated, "write_graphdef", size) for name, size in SIZES.items() if name != "huge"},
-    **{f"{name}.onnx": partial(generated, "write_onnx", size) for name, size in SIZES.items()},
+    **{f"{name}.pb": partial(write_graphdef, size) for name, size in SIZES.items() if name != "huge"},
+    **{f"{name}.onnx": partial(write_onnx, size) for name, size in SIZES.items()},
     **{name: partial(keras_application, name) for name in ("ResNet50", "EfficientNetV2B0")},
     **{name: partial(download, address) for name, address in HUGGING_FACE.items()},
     "heavy.zip": zipped,
