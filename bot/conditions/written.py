@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import ast
-import hashlib
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from bot.conditions.fingerprints import fingerprint
 from bot.conditions.symbols import Symbol, Symbols
 from bot.registry import Guard, Location
 
@@ -22,22 +21,11 @@ class WrittenRule(NamedTuple):
     stands_for: str | None = None  # text on the line of the guard that it stands in for, if there is one
 
 
-def fingerprint(symbol: Symbol) -> str:
-    """A digest of a definition's code. Comments, layout and its place in the file do not count."""
-    parts = []
-    for node in ast.walk(symbol.node):
-        # Not ast.dump, whose text differs between versions of Python.
-        values = (value for _, value in ast.iter_fields(node) if isinstance(value, str | bytes | int | float))
-        if not isinstance(node, ast.FormattedValue | ast.JoinedStr):
-            parts.append(f"{type(node).__name__}{[*values]}")
-    return hashlib.sha256("".join(parts).encode()).hexdigest()[:12]
-
-
 def written_guards(rules: Iterable[WrittenRule], symbols: Symbols, op: str) -> list[Guard]:
     guards = []
     for rule in rules:
         symbol = symbols.find(rule.describes) if op in rule.ops else None
-        if symbol and fingerprint(symbol) in rule.fingerprints:
+        if symbol and fingerprint(symbol.node) in rule.fingerprints:
             source = _line_of(rule.stands_for, symbol, symbols) if rule.stands_for else symbol.location
             guards.append(Guard(rule.fails, source, "True", "written", rule.kind, rule.message, rule.advice))
     return guards

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterable, Iterator, Mapping
 
+from bot.conditions.fingerprints import fingerprint
 from bot.conditions.symbols import Symbols
-from bot.conditions.written import fingerprint
 from bot.registry import Guard
 
 # By a definition's name and fingerprint, and then by position among its `raise` and `assert` statements:
@@ -28,6 +28,6 @@ def _words(guard: Guard, wordings: Wordings, symbols: Symbols) -> str | tuple[st
         symbol = symbols.find(f"{symbols.module_of(path)}.{name}")
         if symbol and symbol.path == path and symbol.node.lineno <= line <= (symbol.node.end_lineno or 0):
             lines = sorted(node.lineno for node in ast.walk(symbol.node) if isinstance(node, ast.Raise | ast.Assert))
-            if line in lines and fingerprint(symbol) == expected:
+            if line in lines and fingerprint(symbol.node) == expected:
                 return by_position.get(lines.index(line))
     return None

@@ -12,10 +12,11 @@ from bot.conditions import is_readable, python
 from bot.conditions.dialect import Dialect, Rule
 from bot.conditions.evaluate import Evaluator
 from bot.conditions.extract import Extractor
+from bot.conditions.fingerprints import fingerprint
 from bot.conditions.language import parse
 from bot.conditions.symbols import Symbols
 from bot.conditions.wording import observation, requirement
-from bot.conditions.written import WrittenRule, fingerprint, written_guards
+from bot.conditions.written import WrittenRule, written_guards
 from bot.definitions import definition
 from bot.models.graph import Node, Tensor
 from bot.source import SourceTree
@@ -214,7 +215,7 @@ def test_a_guard_is_put_into_words(tmp_path, body, required, found):
 
 
 def test_a_written_rule_lapses_when_its_source_changes(tmp_path):
-    original = fingerprint(write(tmp_path, "def handler(node):\n    return 1").find("conv.handler"))
+    original = fingerprint(write(tmp_path, "def handler(node):\n    return 1").find("conv.handler").node)
     rules = [WrittenRule(("Op",), "conv.handler", (original,), "attr('a') < 0", "`a` must not be negative")]
     (guard,) = written_guards(rules, write(tmp_path, "# moved\ndef handler(node):\n    return (1)"), "Op")
     assert (guard.origin, guard.source.line) == ("written", 2)

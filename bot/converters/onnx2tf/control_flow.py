@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from bot.conditions.fingerprints import fingerprint
 from bot.conditions.symbols import Symbols
-from bot.conditions.written import fingerprint
 from bot.converters.onnx2tf.folding import operand
 from bot.converters.onnx2tf.layout import BUILDER_PACKAGE
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Node
@@ -26,18 +26,18 @@ class _Described(NamedTuple):
 _DESCRIBED = {
     "If": _Described(
         {
-            f"{_TABLE}._validate_if": "e4285dd70214",
-            f"{_CONTROL}.is_supported_if_generic_branch_mux_pattern": "ca3be8f2278d",
+            f"{_TABLE}._validate_if": "7d1cb824283c",
+            f"{_CONTROL}.is_supported_if_generic_branch_mux_pattern": "326827e5b08c",
         },
         "its branches must hold only a few simple ops, and give results of matching shapes",
         "Compute both results outside the `If` and choose with `Where`, or fix the condition before the export.",
     ),
     "Loop": _Described(
         {
-            f"{_TABLE}._validate_loop": "f90a4533e29a",
-            f"{_CONTROL}.is_supported_loop_while_pattern": "a1df29e4d045",
-            f"{_CONTROL}.is_supported_loop_static_unroll_pattern": "96660c8a142f",
-            f"{_CONTROL}._build_loop_while": "c8a42440709f",
+            f"{_TABLE}._validate_loop": "ab6d29e0381f",
+            f"{_CONTROL}.is_supported_loop_while_pattern": "7860a7b34ebb",
+            f"{_CONTROL}.is_supported_loop_static_unroll_pattern": "ebea4142faa3",
+            f"{_CONTROL}._build_loop_while": "906007a094a6",
         },
         "it must be a while loop with a trip count and a condition, or run a fixed number of rounds",
         "Give the loop a constant trip count and condition, or unroll it before the export.",
@@ -52,7 +52,7 @@ def guards(symbols: Symbols, op: str) -> list[Guard]:
     found = [symbols.find(name) for name in functions]
     if found[0] is None:
         return []
-    if [symbol and fingerprint(symbol) for symbol in found] != list(functions.values()):
+    if [symbol and fingerprint(symbol.node) for symbol in found] != list(functions.values()):
         return [Guard("unknown", found[0].location)]
     fails = "not fact(outputs()[0], 'form')"
     return [Guard(fails, found[0].location, origin="written", message=message, advice=advice)]

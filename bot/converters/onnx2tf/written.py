@@ -10,7 +10,7 @@ FLATBUFFER_RULES = [
     WrittenRule(
         ("Conv", "FusedConv"),
         f"{BUILDER_PACKAGE}.op_builders.conv._resolve_conv_padding_and_explicit_pads",
-        ("e00c2382b108",),
+        ("9b8b355ee529",),
         "attr('auto_pad', '') == 'SAME_LOWER' and rank(inputs()[0]) == 3",
         "attribute `auto_pad` must not be `SAME_LOWER`",
         "Give the padding in `pads`.",
@@ -18,7 +18,7 @@ FLATBUFFER_RULES = [
     WrittenRule(
         ("Einsum",),
         f"{BUILDER_PACKAGE}.op_registry._validate_einsum",
-        ("f210d8548739",),
+        ("21bbbccddc15",),
         "len(split(attr('equation', '->'), '->')) < 2",
         "the equation must name its result after `->`",
         "Write the result's indices out.",
@@ -34,18 +34,18 @@ _BLOCKS = " * ".join(
 )
 _IS_FED = "fact(outputs()[0], 'fed')"
 _NOT_IN_TFLITE = {
-    "Acos": "f0b117e21cc2",
-    "Acosh": "505e08315781",
-    "Asin": "197877acf388",
-    "Asinh": "de02aba9376f",
-    "Atanh": "d9a6fdd6f26e",
+    "Acos": "3cfa372e568c",
+    "Acosh": "c110224a08f9",
+    "Asin": "bf15a9f5eb6e",
+    "Asinh": "53c84428248a",
+    "Atanh": "60daf272ba52",
 }
 
 TF_CONVERTER_RULES = [
     WrittenRule(
         ("Constant",),
         "onnx2tf.ops.Constant.make_node",
-        ("ce71ec8a92ff",),
+        ("65cbb33bde08",),
         "not has_attr('value')",
         DENSE_VALUE,
         MAKE_DENSE,
@@ -59,12 +59,12 @@ TF_CONVERTER_RULES = [
             "attribute `select_last_index` must be 0",
             "Take the first index, if ties do not matter.",
         )
-        for op, fingerprints in {"ArgMax": ("26602ce21c65",), "ArgMin": ("388488144560",)}.items()
+        for op, fingerprints in {"ArgMax": ("e8e732746ef8",), "ArgMin": ("aa6215e16572",)}.items()
     ),
     WrittenRule(
         ("Pad",),
         "onnx2tf.ops.Pad.make_node",
-        ("e6cf41479114",),
+        ("c427326a20c3",),
         "attr('mode', '') == 'wrap'",
         "attribute `mode` must not be `wrap`",
         "Write it with `Slice` and `Concat`.",
@@ -72,7 +72,7 @@ TF_CONVERTER_RULES = [
     WrittenRule(
         ("TopK",),
         "onnx2tf.ops.TopK.make_node",
-        ("d0f9d56885e6",),
+        ("056fadd68e70",),
         "len(inputs()) < 2",
         "`k` must be an input, as it is from opset 10",
         "Export with opset 11 or later.",
@@ -80,7 +80,7 @@ TF_CONVERTER_RULES = [
     WrittenRule(
         ("Loop",),
         "onnx2tf.ops.Loop.make_node",
-        ("dadd30e02329",),
+        ("eb6a6b19bd83",),
         "(inputs()[0] == '') != (inputs()[1] == '')",
         "it must have both a trip count and a condition",
         "Give it a large trip count, or a condition that is always true.",
@@ -88,21 +88,21 @@ TF_CONVERTER_RULES = [
     WrittenRule(
         ("Col2Im",),
         "onnx2tf.ops.Col2Im.make_node",
-        ("8659502682ce",),
+        ("778faa8c32db",),
         "len(attr('strides', [1, 1])) != 2 or len(attr('dilations', [1, 1])) != 2 or len(attr('pads', [0] * 4)) != 4",
         "attributes `strides`, `dilations` and `pads` must be for two spatial axes",
     ),
     WrittenRule(
         ("Col2Im",),
         "onnx2tf.ops.Col2Im.make_node",
-        ("8659502682ce",),
+        ("778faa8c32db",),
         f"prod(shape(inputs()[0])[1:]) != shape(inputs()[0])[1] // {_BLOCK_SIZE} * {_BLOCK_SIZE} * {_BLOCKS}",
         "the shape of its input must fit the blocks of a two-dimensional image",
     ),
     WrittenRule(
         ("Loop",),
         "onnx2tf.ops.Loop.make_node",
-        ("dadd30e02329",),
+        ("eb6a6b19bd83",),
         f"{_IS_FED} and len(outputs()) > len(inputs()) - 2",
         "it must have no scan outputs",
         "Unroll the loop before the export.",

@@ -15,7 +15,7 @@ RULES = [
     WrittenRule(
         ("ReverseV2",),
         f"{_TENSOR}.ReverseV2.version_10",
-        ("73a27ef5305b", "5c156f664618", "eb84a172a818"),
+        ("bd56512f8918", "62a63f55c725"),
         "rank(inputs()[0]) == 1 and shape(inputs()[1]) != [0]",
         "the result runs only for an input of rank 2 or more",
         "Upgrade tf2onnx, or add an axis before reversing and remove it after.",
@@ -24,7 +24,7 @@ RULES = [
     WrittenRule(
         ("ReverseSequence",),
         f"{_TENSOR}.ReverseSequence.version_10",
-        ("2ca512b0d026",),
+        ("da57084b3be1",),
         "attr('seq_dim') > 1 or attr('batch_dim') > 1",
         "onnxruntime runs the result only if `seq_dim` and `batch_dim` are 0 and 1, in either order",
         "Transpose those two axes to the front before this op, and back after it.",
@@ -33,7 +33,7 @@ RULES = [
     WrittenRule(
         ("InvertPermutation",),
         "tf2onnx.onnx_opset.math.InvertPermutationOp.version_11",
-        ("98fb7dffd4f9",),
+        ("3c485a0dcb1e",),
         "dtype(inputs()[0]) == 'int32'",
         "the result is valid only for `int64`, since the handler leaves out a cast",
         "Cast the permutation to `int64` before this op.",
@@ -49,12 +49,12 @@ RULES = [
             "Convert the SavedModel, or freeze with `lower_control_flow=False`.",
             kind="runtime",
         )
-        for op, version in (("TensorListReserve", "e0a3b1dd07e7"), ("TensorListFromTensor", "fd04e6ce79e5"))
+        for op, version in (("TensorListReserve", "002a169ad912"), ("TensorListFromTensor", "3cda8f60f129"))
     ),
     WrittenRule(
         ("ConcatV2",),
         f"{_TENSOR}.ConcatV2.version_1",
-        ("9bf708d0e59f", "2d971805076f"),
+        ("bdf3621ac515", "62f524f2d20b"),
         "not constant(inputs()[-1])",
         "input `axis` must be a constant",
         stands_for="needs to be const",
@@ -62,7 +62,7 @@ RULES = [
     WrittenRule(
         ("ConcatV2",),
         f"{_TENSOR}.ConcatV2.version_1",
-        ("9bf708d0e59f", "2d971805076f"),
+        ("bdf3621ac515", "62f524f2d20b"),
         "all([rank(part) is None for part in inputs()[:-1]]) and item(value(inputs()[-1])) < 0",
         "with a negative axis, the rank of some input must be known",
         stands_for="make_sure(input_shape is not None",
@@ -70,7 +70,7 @@ RULES = [
     WrittenRule(
         ("ConcatV2",),
         f"{_TENSOR}.ConcatV2.version_1",
-        ("9bf708d0e59f", "2d971805076f"),
+        ("bdf3621ac515", "62f524f2d20b"),
         "all([constant(part) and 0 in shape(part) for part in inputs()])",
         "some input must have elements",
         stands_for="raise RuntimeError",
@@ -78,7 +78,7 @@ RULES = [
     WrittenRule(
         ("Slice",),
         f"{_TENSOR}.Slice.version_1",
-        ("2818248e5f56",),
+        ("a571360f836d",),
         "opset() < 10 and not (constant(inputs()[1]) and constant(inputs()[2]))",
         "inputs `begin` and `size` must be constants below opset 10",
         "Convert with opset 10 or later.",
@@ -86,7 +86,7 @@ RULES = [
     WrittenRule(
         ("SplitV",),
         f"{_TENSOR}.SplitV.version_1",
-        ("375ac98b755a",),
+        ("03e95453ad0e",),
         "constant(inputs()[1]) and -1 in value(inputs()[1]) and shape(inputs()[0], -1)[item(value(inputs()[2]))] == -1",
         "a size of -1 needs a known length along the axis, or the result splits wrongly",
         "Work that size out from `tf.shape`, and convert with opset 13 or later.",
@@ -95,14 +95,14 @@ RULES = [
     WrittenRule(
         ("Roll",),
         f"{_TENSOR}.Roll.any_version",
-        ("33d306864b6b", "6e8c0e20924d"),
+        ("c66a0fbac42c", "1dc0ff3af342"),
         "rank(inputs()[0]) is None and any(flat(value(inputs()[2])) < 0)",
         "with a negative axis, the rank of input `input` must be known",
     ),
     WrittenRule(
         ("SparseToDense",),
         f"{_TENSOR}.SparseToDense.version_11",
-        ("703470ad8b80",),
+        ("f32d61839a0e",),
         "rank(inputs()[0]) == 0 or rank(inputs()[2]) == 0",
         "inputs `sparse_indices` and `sparse_values` must not be scalars",
         "Give one value for each index.",
@@ -110,7 +110,7 @@ RULES = [
     WrittenRule(
         ("RaggedTensorFromVariant",),
         f"{_TENSOR}.RaggedTensorFromVariant.version_13",
-        ("df14a98d0f5f",),
+        ("1690f422cef4",),
         "fact(inputs()[0], 'producer') not in ['While', 'StatelessWhile', 'TensorListStack', 'TensorListGetItem']",
         "a ragged tensor can be unpacked only as a loop's input or result",
         stands_for='inp.type == "Gather"',
@@ -118,7 +118,7 @@ RULES = [
     WrittenRule(
         _TRANSPOSED,
         f"{_NN}.ConvTranspose.version_1",
-        ("53a50e48b256", "8d87cff0bb59"),
+        ("04ee1b9af96d", "0738682ac5e5"),
         "opset() < 10 and not constant(inputs()[0]) and not fact(outputs()[0], 'sizes_packed')",
         "the output's height, width and channels must be constants below opset 10",
         "Convert with opset 10 or later.",
@@ -127,7 +127,7 @@ RULES = [
     WrittenRule(
         _TRANSPOSED,
         f"{_NN}.ConvTranspose.version_1",
-        ("53a50e48b256", "8d87cff0bb59"),
+        ("04ee1b9af96d", "0738682ac5e5"),
         "-1 in shape(inputs()[1], -1)[:-2]"
         " and (not constant(inputs()[0]) and not fact(outputs()[0], 'sizes_packed')"
         " or -1 not in shape(inputs()[2], -1)[1:])",
@@ -136,7 +136,7 @@ RULES = [
     WrittenRule(
         ("SampleDistortedBoundingBox",),
         f"{_NN}.SampleDistortedBoundingBox.version_9",
-        ("00297fb4741b", "66a9d29034ae"),
+        ("b8297c4b3418", "73ec3d87efa5"),
         "len(inputs()) != 3",
         "only the op's second version is understood",
         "Export `SampleDistortedBoundingBoxV2` instead.",
@@ -144,14 +144,14 @@ RULES = [
     WrittenRule(
         ("AdjustContrastv2",),
         f"{_NN}.AdjustContrastv2.version_1",
-        ("9ac64cbd7f4b", "1ba9293ca454"),
+        ("eb7176e82e27", "d001cb9232db"),
         "dtype(inputs()[0]) != 'float32'",
         "the type of input `images` must be `float32`",
     ),
     WrittenRule(
         ("TensorListStack",),
         f"{_FLOW}.TensorListStack.version_7",
-        ("3f99fcc1daa6",),
+        ("4b3240f92a3a",),
         "not fact(outputs()[0], 'after_loop')",
         "the list must come straight from a loop",
         "Build the result with `tf.stack` or `tf.concat` instead of a TensorArray.",
@@ -160,7 +160,7 @@ RULES = [
     WrittenRule(
         ("While", "StatelessWhile"),
         f"{_FLOW}.wire_while_body",
-        ("3c3fd8b3562b", "570265af50ce", "739a1f5610fd"),
+        ("117e1ac1b044", "76cbeb3dbf5d", "3e95c60b5067"),
         "not fact(outputs()[0], 'lists_written_once')",
         "each TensorArray that the loop writes must start empty, be written once a step, and not be read in the loop",
         "Carry that state in an ordinary tensor, or write one new element a step.",
@@ -169,7 +169,7 @@ RULES = [
     WrittenRule(
         ("LookupTableFindV2",),
         f"{_TABLES}.LookupTableFind.version_8",
-        ("ae2628d71ec1", "a46ae812679a"),
+        ("e51a734fd08d",),
         "not fact(outputs()[0], 'table_loaded')",
         "the table's contents must be known, and only a SavedModel gives them",
         _LOAD_TABLE,
@@ -178,7 +178,7 @@ RULES = [
     WrittenRule(
         ("LookupTableSizeV2",),
         f"{_TABLES}.LookupTableSize.version_1",
-        ("cba37473ae1f",),
+        ("b6c9a949e317",),
         "not fact(outputs()[0], 'table_loaded')",
         "the table's contents must be known, and only a SavedModel gives them",
         _LOAD_TABLE,
@@ -187,7 +187,7 @@ RULES = [
     WrittenRule(
         ("IteratorGetNext", "QueueDequeueV2"),
         "tf2onnx.onnx_opset.generator.IteratorGetNext.version_8",
-        ("33342ddb8b39", "39b4c2272e54"),
+        ("8c2926a7a75d", "6d0a9908b67e"),
         "len(outputs()) < 2",
         "the input pipeline must give at least two tensors",
         "Name this op's output with `--inputs`, which cuts the pipeline off.",
@@ -195,7 +195,7 @@ RULES = [
     WrittenRule(
         ("Maximum", "Minimum"),
         "tf2onnx.onnx_opset.math.make_min_or_max_op",
-        ("4caa74af3fd1", "b609ab9a0a59", "0e70eda9ff60"),
+        ("4e3e8c6802dc", "d75ea03e006c", "196337622223"),
         "opset() < 8 and all([shape(part, -1) != shape(outputs()[0], -1) for part in inputs()])",
         "one input must have the shape of the result below opset 8",
         "Convert with opset 8 or later.",
@@ -203,7 +203,7 @@ RULES = [
     WrittenRule(
         ("LeftShift", "RightShift"),
         "tf2onnx.onnx_opset.math.BitShift.version_11",
-        ("1b401ad0497a", "ae49abc821ed"),
+        ("912cde59760d", "5c71cd783683"),
         "dtype(inputs()[0]) == 'int64'",
         "the type of the inputs must not be `int64`",
         stands_for="maybe_cast_input",
@@ -211,7 +211,7 @@ RULES = [
     WrittenRule(
         ("FFT",),
         "tf2onnx.onnx_opset.signal.CommonFFTOp.any_version",
-        ("719002eadd6e",),
+        ("beb4b59ef501",),
         "True",
         "the handler fails on every complex FFT",
         "Use `tf.signal.rfft` on the real tensor.",
@@ -220,7 +220,7 @@ RULES = [
     WrittenRule(
         ("MaxPoolWithArgmax",),
         f"{_NN}.MaxPoolWithArgmaxOp.version_8",
-        ("6bc7f8600e56",),
+        ("82a599d1e4c4",),
         "attr('Targmax') == 'int32' and 'Identity' in fact(outputs()[1], 'consumers')",
         "the result is valid only for `int64` indices, since the handler leaves out a cast",
         "Export it with `output_dtype=tf.int64`.",
@@ -229,7 +229,7 @@ RULES = [
     WrittenRule(
         ("GatherV2",),
         f"{_TENSOR}.GatherV2.version_12",
-        ("94b6ec938181",),
+        ("82656f11c195",),
         "opset() >= 12 and attr('batch_dims') not in [0, item(value(inputs()[2]))]"
         " and (attr('batch_dims') < 0 or item(value(inputs()[2])) < 0)",
         "with `batch_dims`, the result is valid only if neither that nor `axis` is negative",
@@ -239,7 +239,7 @@ RULES = [
     WrittenRule(
         _RESIZES,
         f"{_NN}.Resize",
-        ("8a1f834347b2",),
+        ("b8d06249620c",),
         f"opset() < 10 and constant(inputs()[1]) and {_SHRINKS}",
         "below opset 10 the result can only enlarge an image",
         "Convert with opset 10 or later.",
@@ -248,7 +248,7 @@ RULES = [
     WrittenRule(
         ("ResizeBicubic",),
         f"{_NN}.Resize",
-        ("8a1f834347b2",),
+        ("b8d06249620c",),
         f"fact(outputs()[0], 'stays_channels_last') and constant(inputs()[1]) and {_SHRINKS}"
         " and -1 not in shape(inputs()[0], -1)[1:3]",
         "onnxruntime cannot shrink a channels-last image with bicubic interpolation",
@@ -258,7 +258,7 @@ RULES = [
     WrittenRule(
         _RESIZES[:3],
         f"{_NN}.Resize",
-        ("8a1f834347b2",),
+        ("b8d06249620c",),
         "dtype(inputs()[0]) != 'float32' and not fact(outputs()[0], 'only_cast')",
         "the result is valid only for `float32` images, since the handler leaves out a cast",
         "Cast the images to `float32` before resizing them.",
@@ -267,7 +267,7 @@ RULES = [
     WrittenRule(
         ("Roll",),
         f"{_TENSOR}.Roll.any_version",
-        ("33d306864b6b",),
+        ("c66a0fbac42c",),
         "rank(inputs()[1]) == 1 and shape(inputs()[2]) == [1]",
         "for a single axis, the result runs only if `shift` is a scalar",
         "Give `shift` and `axis` as numbers instead of lists.",
@@ -276,7 +276,7 @@ RULES = [
     WrittenRule(
         ("RaggedRange",),
         f"{_TENSOR}.RaggedRange.version_11",
-        ("c80d71954f5f",),
+        ("4c82c6bfc68e",),
         "all([rank(part) == 0 for part in inputs()])",
         "the result is valid only if some input is a vector",
         "Use `tf.range` for a single row.",
@@ -285,7 +285,7 @@ RULES = [
     WrittenRule(
         ("ExtractImagePatches",),
         f"{_NN}.ExtractImagePatches.version_9",
-        ("c4c38c8bbdc1",),
+        ("c4441b3cba32",),
         f"attr('padding') == 'SAME' and ({_OPEN_IMAGES})",
         "the shape of input `images` must be known",
         _FIX_IMAGES,
@@ -293,7 +293,7 @@ RULES = [
     WrittenRule(
         ("ExtractImagePatches",),
         f"{_NN}.ExtractImagePatches.version_9",
-        ("c4c38c8bbdc1",),
+        ("c4441b3cba32",),
         _OPEN_IMAGES,
         "the result is valid only if the shape of input `images` is known",
         _FIX_IMAGES,
@@ -302,7 +302,7 @@ RULES = [
     WrittenRule(
         ("ExtractImagePatches",),
         f"{_NN}.ExtractImagePatches.version_9",
-        ("c4c38c8bbdc1",),
+        ("c4441b3cba32",),
         "dtype(inputs()[0]) != 'float32'",
         "the result is valid only for `float32` images",
         "Cast the images to `float32` before this op.",
@@ -311,7 +311,7 @@ RULES = [
     WrittenRule(
         ("LRN",),
         "tf2onnx.onnx_opset.math.LRN.version_1",
-        ("56ab43098a7e",),
+        ("49e7a6dd1c9e",),
         "attr('alpha') <= 0 or attr('beta') <= 0",
         "onnxruntime runs the result only if `alpha` and `beta` are above 0",
         "Leave the op out: with either at 0 it only scales its input.",
@@ -320,7 +320,7 @@ RULES = [
     WrittenRule(
         ("PadV2",),
         f"{_NN}.Pad.version_1",
-        ("0c9d783302d7",),
+        ("383a984c42d3",),
         "opset() < 11 and 'int' in dtype(inputs()[0])",
         "below opset 11 the result is valid only for floating-point numbers",
         "Convert with opset 11 or later.",
@@ -329,7 +329,7 @@ RULES = [
     WrittenRule(
         ("RaggedRange",),
         f"{_TENSOR}.RaggedRange.version_11",
-        ("c80d71954f5f",),
+        ("4c82c6bfc68e",),
         "attr('Tsplits') == 'int32' and 'Identity' in fact(outputs()[0], 'consumers')",
         "the result is valid only for `int64` row splits",
         "Export it with `row_splits_dtype=tf.int64`.",
@@ -338,7 +338,7 @@ RULES = [
     WrittenRule(
         ("TopKV2",),
         f"{_TENSOR}.TopKV2.version_1",
-        ("00a764f2883e",),
+        ("a3f3297120d4",),
         "opset() < 10 and dtype(inputs()[0]) != 'float32'",
         "the type of input `input` must be `float32` below opset 10",
         "Convert with opset 10 or later.",
@@ -346,7 +346,7 @@ RULES = [
     WrittenRule(
         ("RandomUniform", "RandomStandardNormal"),
         "tf2onnx.onnx_opset.generator.RandomOp",
-        ("3cd44def9819",),
+        ("e5ea8735fcee",),
         "dtype(outputs()[0]) == 'float16'",
         "onnxruntime cannot make random `float16` numbers on a CPU",
         "Make them as `float32`, and cast.",
@@ -355,7 +355,7 @@ RULES = [
     WrittenRule(
         ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"),
         f"{_NN}.BatchNorm.version_6",
-        ("9e5f75cf1f17",),
+        ("902448bb11ac",),
         "len(fact(outputs()[1], 'consumers') + fact(outputs()[2], 'consumers')) > 0",
         "the result is valid only if the batch's mean and variance go unused",
         "Export the model for inference, or compute them with `tf.nn.moments`.",
@@ -364,7 +364,7 @@ RULES = [
     WrittenRule(
         ("GatherNd",),
         f"{_TENSOR}.make_gathernd",
-        ("4bfc93b5686a",),
+        ("344cc4108e51",),
         "opset() < 11 and (-1 not in shape(inputs()[1], -1)"
         " or shape(inputs()[1], -1)[-1] not in [-1, rank(inputs()[0])])",
         "below opset 11 it becomes a loop that onnxruntime rejects for these shapes",
@@ -374,7 +374,7 @@ RULES = [
     WrittenRule(
         ("BatchToSpaceND",),
         f"{_TENSOR}.BatchToSpace.any_version",
-        ("e10f5bbe80fd",),
+        ("47827277f8f5",),
         "opset() < 10 and not constant(inputs()[2])",
         "input `crops` must be a constant below opset 10",
         "Convert with opset 10 or later.",
@@ -382,7 +382,7 @@ RULES = [
     WrittenRule(
         _TRANSPOSED,
         f"{_NN}.ConvTranspose.version_1",
-        ("53a50e48b256",),
+        ("04ee1b9af96d",),
         "opset() < 9 and fact(outputs()[0], 'batch_sliced')",
         "the output's batch size must be a constant below opset 9",
         "Convert with opset 9 or later.",
@@ -391,7 +391,7 @@ RULES = [
     WrittenRule(
         _TRANSPOSED,
         f"{_NN}.ConvTranspose.version_1",
-        ("53a50e48b256",),
+        ("04ee1b9af96d",),
         "(constant(inputs()[0]) or fact(outputs()[0], 'sizes_packed')) and attr('data_format')[-1] == 'C'"
         " and -1 not in shape(inputs()[2], -1)[1:-1] and any([shape(outputs()[0], -1)[axis] > "
         "attr('strides')[axis] * (shape(inputs()[2], -1)[axis] - 1)"
@@ -404,7 +404,7 @@ RULES = [
     WrittenRule(
         _RESIZES,
         f"{_NN}.Resize",
-        ("8a1f834347b2",),
+        ("b8d06249620c",),
         "opset() < 9 and -1 in shape(inputs()[0], -1)[1:3]",
         "below opset 9 the result is valid only if the height and width of the images are known",
         "Convert with opset 9 or later.",
@@ -413,7 +413,7 @@ RULES = [
     WrittenRule(
         ("DynamicStitch", "ParallelDynamicStitch"),
         f"{_TENSOR}.DynamicStitch.any_version",
-        ("a6616f0a322c",),
+        ("62c96e240684",),
         "opset() < 11",
         "it becomes `ScatterElements`, which ONNX has only from opset 11",
         "Convert with opset 11 or later.",
@@ -422,7 +422,7 @@ RULES = [
     WrittenRule(
         ("ClipByValue",),
         "tf2onnx.onnx_opset.math.ClipByValueOp.version_12",
-        ("0dec37c2f332",),
+        ("6d2a0d3327a4",),
         "opset() >= 12 and any([size > 1 for size in shape(inputs()[1], -1) + shape(inputs()[2], -1)])",
         "it becomes `Clip`, whose bounds must be scalars",
         "Use `tf.clip_by_value`, which writes `Minimum` and `Maximum`.",
@@ -431,7 +431,7 @@ RULES = [
     WrittenRule(
         ("ArgMax", "ArgMin"),
         "tf2onnx.onnx_opset.reduction.ArgMax.version_1",
-        ("e88b1ca2b8b5",),
+        ("7f4ee634e620",),
         "dtype(outputs()[0]) not in ['int32', 'int64']",
         "the result is valid only if `output_type` is `int32` or `int64`",
         "Use one of those, and cast.",
@@ -440,7 +440,7 @@ RULES = [
     WrittenRule(
         ("MatrixDiagPart",),
         f"{_TENSOR}.MatrixDiagPart",
-        ("4ba32bfac543",),
+        ("61e087d02adf",),
         "rank(inputs()[0]) == 2",
         "the result is valid only for a batch of matrices",
         "Use `tf.linalg.diag_part`, or add a leading axis of length 1.",
@@ -449,7 +449,7 @@ RULES = [
     WrittenRule(
         tuple(f"UnsortedSegment{name}" for name in ("Max", "Min", "Prod", "Sum")),
         "tf2onnx.onnx_opset.reduction.SegmentSum.any_version",
-        ("152f56601086",),
+        ("5f3e3a839a2a",),
         "rank(inputs()[1]) != 1",
         "the rank of input `segment_ids` must be 1",
         "Flatten the ids, and the axes of the data that they cover.",
@@ -458,7 +458,7 @@ RULES = [
     WrittenRule(
         ("Select",),
         f"{_FLOW}.Select",
-        ("f0631cd39778",),
+        ("d8cd98add231",),
         "rank(inputs()[0]) == 1 and rank(inputs()[1]) is None and rank(inputs()[2]) is None",
         "with a vector for a condition, the rank of one of the other inputs must be known",
         stands_for="input_rank is not None, ",
