@@ -15,7 +15,7 @@ from bot.threads.reading import Reading, read_thread
 from bot.threads.thread import Thread
 from bot.triage import sandbox
 from bot.triage.answers import Answer, Status, answer, older_release
-from bot.triage.sandbox import Job, Log, Result, Scan, Skipped
+from bot.triage.results import Job, Log, Result, Scan, Skipped
 
 MAX_ANSWERS = 2000
 

@@ -22,7 +22,7 @@ from bot.threads.access import DownloadError
 from bot.threads.downloads import open_link
 from bot.threads.links import LOG_NAME
 from bot.threads.reading import LOG_LINE
-from bot.triage.sandbox import Job, Log, Result, Scan, Skipped
+from bot.triage.results import Job, Log, Result, Scan, Skipped
 
 
 class OutOfTime(BaseException):  # not an Exception, which a library might catch

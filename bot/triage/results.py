@@ -1,0 +1,39 @@
+"""What the child that follows a link is given, and what it hands back."""
+
+from typing import NamedTuple
+
+from bot.converters.choice import Choice
+from bot.findings import ModelReport
+from bot.prepared import Request
+from bot.threads.access import Access
+from bot.threads.links import Link
+
+
+class Job(NamedTuple):
+    link: Link
+    access: Access
+    choice: Choice
+    request: Request
+    reporters_choice: Choice | None = None  # the reporter's own release, if it is an older one
+
+
+class Scan(NamedTuple):
+    report: ModelReport
+    outgrown: tuple[str, ...] = ()  # the ops that block in the reporter's release alone
+
+    @property
+    def is_news(self) -> bool:
+        return bool(self.outgrown) or any(finding.status == "violated" for finding in self.report.findings)
+
+
+class Skipped(NamedTuple):
+    name: str
+    reason: str  # a clause
+
+
+class Log(NamedTuple):
+    url: str
+    text: str
+
+
+Result = Scan | Skipped | Log
