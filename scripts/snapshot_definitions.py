@@ -36,7 +36,7 @@ def tensorflow_snapshot() -> Snapshot:
     # The fixtures of TensorFlow's own tests (`A`, `None`, `Simple`) are in no model, and would match plain words.
     fixtures = {name.replace("_", "") for name, value in vars(test_ops).items() if inspect.isfunction(value)}
     ops = {op.name: [tensorflow_op(op)] for op in registered if op.name.replace(">", "") not in fixtures}
-    return f"tensorflow {tf.__version__}", ops
+    return f"tensorflow {tf.__version__}, graph version {tf.version.GRAPH_DEF_VERSION}", ops
 
 
 def tensorflow_op(op: Any) -> Fields:
