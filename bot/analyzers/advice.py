@@ -7,13 +7,14 @@ from bot.converters import converters
 from bot.converters.history import first_release, history
 from bot.converters.snapshots import read_snapshots
 from bot.findings import Finding, Fix
-from bot.models.graph import Framework
+from bot.models.graph import Model
 from bot.registry import Registry
 from bot.text import code, listing
 
 
-def advise(findings: list[Finding], registry: Registry, framework: Framework) -> tuple[list[Finding], list[Fix]]:
+def advise(findings: list[Finding], registry: Registry, model: Model) -> tuple[list[Finding], list[Fix]]:
     """Gives each missing op its next step, and the model the one upgrade that covers them."""
+    framework = model.framework
     releases = history(registry.converter).releases
     later = releases[releases.index(registry.version) + 1 :] if registry.version in releases else []
     advised, upgrades = [], {}
@@ -23,7 +24,7 @@ def advise(findings: list[Finding], registry: Registry, framework: Framework) ->
             if added in later:
                 upgrades[finding.op] = added
                 finding = finding._replace(advice=f"Added in {added}: upgrade.", needs_handler=False)
-            elif fix := wrong_fix(finding.op, framework) or custom_op(finding.op, framework, registry.converter):
+            elif fix := wrong_fix(finding.op, framework) or custom_op(finding.op, framework, registry.converter, model):
                 finding = finding._replace(
                     message=f"no handler; it {fix.reason}", advice=fix.advice, needs_handler=False
                 )

@@ -35,7 +35,7 @@ def analyze(model: Model, registry: Registry, request: Request) -> ModelReport:
         findings += check_runtime(prepared.sites, model.opsets.get(""))
     else:
         findings += check_device(prepared.sites, model)
-    findings, upgrades = advise(findings, registry, model.framework)
+    findings, upgrades = advise(findings, registry, model)
     findings, retries = _retries(findings, model, prepared, registry, request)
     findings.sort(key=lambda finding: (not finding.blocks, finding.status != "violated"))
     return ModelReport(

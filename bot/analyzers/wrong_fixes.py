@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from bot.converters import converters
 from bot.definitions import FRAMEWORK_NAMES, definition
-from bot.models.graph import Framework
+from bot.definitions.age import may_be_newer
+from bot.models.graph import Framework, Model
 
 
 class WrongFix(NamedTuple):
@@ -28,7 +29,7 @@ TENSORFLOW = {
         "Export an inference graph, or name the outputs that you need so that the rest is pruned.",
     ),
     r"\w*Dataset(V\d)?|\w*Iterator\w*|\w*Queue\w*|\w*Reader(V2|Read\w*)?|ReadFile|Parse\w*Example(V2)?"
-    r"|Decode(Jpeg|Png|Gif|Bmp|Image|Raw|CSV|Wav|Base64|AndCropJpeg)": WrongFix(
+    r"|Decode(Jpeg|Png|Gif|Bmp|WebP|Jxl|Image|Raw|CSV|Wav|Base64|AndCropJpeg)": WrongFix(
         "belongs to the input pipeline",
         "Read and decode the data outside the model, and begin the conversion at the tensor that results.",
     ),
@@ -66,8 +67,8 @@ def is_standard(op: str, framework: Framework) -> bool:
     return defined is not None and defined.domain != ONNXRUNTIME_DOMAIN
 
 
-def custom_op(op: str, framework: Framework, converter: str) -> WrongFix | None:
-    """For an op that has no handler; None if it is one of the framework's own."""
+def custom_op(op: str, framework: Framework, converter: str, model: Model | None = None) -> WrongFix | None:
+    """For an op that has no handler; None if it is one of the framework's own, or in this model may be."""
     if is_standard(op, framework):
         return None
     if definition(framework, op):
@@ -75,6 +76,8 @@ def custom_op(op: str, framework: Framework, converter: str) -> WrongFix | None:
             f"is onnxruntime's own op (`{ONNXRUNTIME_DOMAIN}`), which ONNX does not define",
             "Convert the model as it was exported, before onnxruntime's tools optimised or quantised it.",
         )
+    if model and may_be_newer(op, model):
+        return None
     reason = f"is a custom op, which {FRAMEWORK_NAMES[framework]} does not define"
     if (known := converters().get(converter)) and known.custom_op_advice:
         return WrongFix(reason, known.custom_op_advice(op))

@@ -6,6 +6,7 @@ from functools import partial
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
 from bot.definitions import op_names
+from bot.definitions.age import may_be_newer
 from bot.findings import Finding, Kind
 from bot.grouping import Groups
 from bot.inference.tensorflow import PLACEHOLDERS
@@ -90,13 +91,19 @@ def unregistered_ops(model: Model, registry: Registry) -> list[Finding]:
     """TensorFlow imports the whole file first, so an op that it does not know stops it even when unused."""
     known = op_names("tensorflow")
     strangers = (node for node in model.walk() if node.op not in known and node.op not in model.functions)
-    return grouped(
+    findings = grouped(
         (node for node in strangers if not registry.supports(node.op)),
         "unsupported",
         "TensorFlow does not define this op, so it cannot load the graph, even where the op is not used",
         "Export the model without it, or pass its library with `--load_op_libraries` and its name with "
         "`--custom-ops`; your ONNX runtime then needs a kernel for it.",
     )
+    return [_perhaps_new(finding) if may_be_newer(finding.op, model) else finding for finding in findings]
+
+
+def _perhaps_new(finding: Finding) -> Finding:
+    message = "the TensorFlow that converts must define this op, and the model is from a newer one than optriage knows"
+    return finding._replace(status="unchecked", message=message, advice=None)
 
 
 def unfrozen_variables(loaded: Iterable[Node]) -> list[Finding]:

@@ -86,7 +86,7 @@ class _Conversion:
         pending = [main]
         for scope in pending:
             pending += self._open_bodies(scope)
-        refused = {finding.op for finding in prepared.findings}
+        refused = {finding.op for finding in prepared.findings if finding.status == "violated"}
         for scope in pending:
             rewrite_bidirectional(scope, self.bodies, self.stages)
             note_facts(scope, self.bodies, tables_loaded=self.model.format == "saved_model")
