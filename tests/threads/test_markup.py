@@ -18,7 +18,7 @@ from bot.threads.reading import Reading
 from bot.threads.thread import Thread
 from bot.triage import Evidence, decide
 from bot.triage.answers import Answer
-from bot.triage.sandbox import Scan, Skipped
+from bot.triage.results import Scan, Skipped
 
 REGISTRY = Choice("tf2onnx").registry()
 PIECES = [
