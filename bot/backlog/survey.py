@@ -10,7 +10,7 @@ from bot.backlog.report import SCHEMA, Backlog, Entry, Shard
 from bot.converters.choice import Choice
 from bot.converters.releases import cache_folder
 from bot.errors import UsageError
-from bot.github.events import Issue, thread_of
+from bot.github.events import Issue, IssueGoneError
 from bot.github.repository import Repository
 from bot.registry import Registry
 from bot.scaffold import has_working_handler
@@ -34,10 +34,12 @@ def survey(repository: Repository, choice: Choice, access: Access, shard: Shard,
         for issue in progress([issue for issue in repository.open_issues() if shard.holds(issue.number)]):
             entry = done.get((issue.number, issue.updated))
             if not entry:
-                entry = _triage(repository, issue, choice, access, registries)
-                print(
-                    f"\n{json.dumps(entry._asdict())}", end="", file=file, flush=True
-                )  # a kill may tear the last line
+                try:
+                    entry = _triage(repository, issue, choice, access, registries)
+                except IssueGoneError:
+                    continue
+                # The line break comes first, since a kill may have torn the last line.
+                print(f"\n{json.dumps(entry._asdict())}", end="", file=file, flush=True)
             entries.append(entry._replace(reactions=issue.reactions))
     journal.unlink(missing_ok=True)
     return Backlog(repository.name, listing(dict.fromkeys(registry.label for registry in registries)), shard, entries)
@@ -46,7 +48,7 @@ def survey(repository: Repository, choice: Choice, access: Access, shard: Shard,
 def _triage(
     repository: Repository, issue: Issue, choice: Choice, access: Access, registries: Sequence[Registry]
 ) -> Entry:
-    evidence = investigate(thread_of(issue, repository.comments(issue), repository.login), choice, access)
+    evidence = investigate(repository.thread(issue), choice, access)
     working = [op for op in evidence.missing_ops if any(has_working_handler(op, registry) for registry in registries)]
     unread = len(evidence.skipped) + sum(model.verdict == "unreadable" for model in evidence.models)
     return Entry(

@@ -10,7 +10,7 @@ from bot.converters.choice import Choice
 from bot.errors import OptriageError, UsageError
 from bot.github.diff import check_pull_request
 from bot.github.drafts import Checkout, Trial, read_trials
-from bot.github.events import Comment, Event, read_event
+from bot.github.events import Comment, Event, IssueGoneError, read_event
 from bot.github.installing import Installer
 from bot.github.labels import label_names
 from bot.github.repository import Repository
@@ -82,6 +82,8 @@ STEPS = {step.__name__: step for step in (triage, choose, test, publish, diff)}
 def main(step: str) -> int:
     try:
         STEPS[step]()
+    except IssueGoneError as error:
+        write_summary(f"No reply. {prose(error)}")
     except OptriageError as error:
         annotate("error", str(error))
         write_summary(f"**optriage stopped.** {prose(error)}")

@@ -1,15 +1,20 @@
 """A connection to GitHub's API that outlasts passing faults and rate limits."""
 
+import json
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from http import HTTPStatus
 from time import sleep, time
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from github import Auth, Github, GithubException, RateLimitExceededException
 from requests import RequestException
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
 
 from bot.errors import OptriageError, UsageError
 from bot.text import code
@@ -21,10 +26,15 @@ ATTEMPTS = 4
 SECONDARY_LIMIT_WAIT = 60
 
 T = TypeVar("T")
+Answer = tuple[int, dict[str, Any], str]  # the status, headers and body
 
 
 class GitHubError(OptriageError):
     """GitHub refused a request, or did not answer it."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 class Client:
@@ -44,6 +54,9 @@ class Client:
             seconds_between_requests=None,
             seconds_between_writes=WRITE_PAUSE,
         )
+        requester = self.github.requester
+        # PyGithub has no hook for answers, and would take a proxy's HTML page for the object that was asked for.
+        requester.requestJson = partial(_checked_answer, requester.requestJson)  # type: ignore[method-assign]
 
     def persist(self, operation: Callable[[], T]) -> T:
         """Retry `operation` as a whole. One that creates something must look for it first."""
@@ -55,7 +68,7 @@ class Client:
             except (GithubException, RequestException) as error:
                 wait = _wait_after(error, attempt)
                 if wait is None or attempt == ATTEMPTS or wait > self.patience:
-                    raise GitHubError(_explain(error)) from error
+                    raise GitHubError(_explain(error), getattr(error, "status", None)) from error
                 print(f"optriage: {_explain(error)} Trying again in {wait:.0f} s.", file=sys.stderr)
                 self.patience -= wait
                 sleep(wait)
@@ -75,6 +88,25 @@ def best_effort() -> suppress:
     return suppress(GithubException, RequestException)
 
 
+def _checked_answer(request: Callable[..., Answer], *arguments: Any, **options: Any) -> Answer:
+    try:
+        status, headers, body = request(*arguments, **options)
+    except RuntimeError as error:  # a redirect to another host, or in a circle
+        raise RequestException(str(error)) from error
+    if status == HTTPStatus.NO_CONTENT:
+        return status, headers, body
+    try:
+        data = json.loads(body)
+    except ValueError:
+        data = None
+    is_json = isinstance(data, dict | list)
+    if status < HTTPStatus.MULTIPLE_CHOICES and not is_json:
+        raise RequestException(f"something other than JSON came back, with status {status}")
+    if status >= HTTPStatus.MULTIPLE_CHOICES and (status < HTTPStatus.BAD_REQUEST or not is_json):
+        raise GithubException(status, {"message": body}, headers)
+    return status, headers, body
+
+
 def _is_rate_limit(error: GithubException) -> bool:
     told_to_wait = error.status == 403 and "retry-after" in (error.headers or {})
     return error.status == 429 or told_to_wait or isinstance(error, RateLimitExceededException)
@@ -82,16 +114,25 @@ def _is_rate_limit(error: GithubException) -> bool:
 
 def _wait_after(error: GithubException | RequestException, attempt: int) -> float | None:
     """None where trying again cannot help."""
-    if isinstance(error, RequestException) or error.status >= 500:
-        return float(2**attempt)
-    if not _is_rate_limit(error):
-        return None
+    backoff = float(2**attempt)
+    if isinstance(error, RequestException):
+        return backoff
+    if error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        return _wait_asked_for(error) or backoff
+    if _is_rate_limit(error):
+        return _wait_asked_for(error) or SECONDARY_LIMIT_WAIT
+    return None
+
+
+def _wait_asked_for(error: GithubException) -> float | None:
+    """At least a second. None where the headers name no time, or none that can be read."""
     headers = error.headers or {}
-    if "retry-after" in headers:
-        return float(headers["retry-after"])
-    if headers.get("x-ratelimit-remaining") == "0":
-        return max(0, float(headers["x-ratelimit-reset"]) - time()) + 1
-    return SECONDARY_LIMIT_WAIT
+    with suppress(KeyError, InvalidHeader, ValueError, OverflowError):
+        return max(1, Retry().parse_retry_after(headers["retry-after"]))  # in seconds, or as a date
+    with suppress(KeyError, ValueError, OverflowError):
+        if headers["x-ratelimit-remaining"] == "0":
+            return max(0, int(headers["x-ratelimit-reset"]) - time()) + 1
+    return None
 
 
 def _explain(error: GithubException | RequestException) -> str:

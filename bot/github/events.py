@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot.errors import UsageError
+from bot.errors import OptriageError, UsageError
 from bot.text import code
 from bot.threads.commands import scaffold_command, triage_command
 from bot.threads.thread import Post, Role, Thread
@@ -13,6 +13,8 @@ from bot.triage.marker import MARKER_PREFIX, is_reply
 
 DEFAULT_LOGIN = "github-actions[bot]"
 MAINTAINER_ASSOCIATIONS = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})
+ISSUE_ACTIONS = ("opened", "edited", "reopened")
+COMMENT_ACTIONS = ("created", "edited", "deleted")
 
 
 class Comment(NamedTuple):
@@ -44,7 +46,19 @@ class Issue(NamedTuple):
     comment_count: int = 0
     reactions: int = 0
     updated: str = ""
-    url: str = ""
+    url: str = ""  # of its page, which ends in OWNER/REPO/issues/NUMBER
+
+    @property
+    def repository(self) -> str:
+        return "/".join(self.url.split("/")[-4:-2])
+
+
+class IssueGoneError(OptriageError):
+    """The issue was deleted, or is in another repository now."""
+
+    def __init__(self, message: str, moved_to: Issue | None = None) -> None:
+        super().__init__(message)
+        self.moved_to = moved_to
 
 
 class Event(NamedTuple):
@@ -55,12 +69,17 @@ class Event(NamedTuple):
     by_app: bool = False
 
     @property
+    def is_revision(self) -> bool:
+        """Whether the event may take back what a reply rests on."""
+        return self.action in ("edited", "deleted")
+
+    @property
     def reason_to_ignore(self) -> str | None:
         if self.issue.is_pull_request:
             return "This is a pull request."
-        if self.by_app or (self.comment and self.comment.by_bot):
+        if (self.by_app and not self.is_revision) or (self.comment and self.comment.by_bot):
             return "A bot caused this event."
-        if self.action not in (("created", "edited") if self.comment else ("opened", "edited", "reopened")):
+        if self.action not in (COMMENT_ACTIONS if self.comment else ISSUE_ACTIONS):
             return f"The action {code(self.action)} needs no answer."
         return None
 
@@ -108,14 +127,18 @@ def _person(user: dict[str, Any] | None) -> tuple[str, bool]:
 
 
 def role_of(comment: Comment, issue: Issue, may_write: Callable[[str], bool] | None = None) -> Role:
-    """An association is enough for a comment to be read. It is no access level, so a command takes `may_write`."""
+    """An association is enough for a comment to be read. It is no access level, so a command takes `may_write`.
+
+    So does anyone without one, since GitHub shows an organisation's private members as outsiders.
+    """
     if comment.by_bot:
         return "bot"
     if comment.author == issue.author:
         return "reporter"
-    if may_write and comment.is_command:
-        return "maintainer" if may_write(comment.author) else "other"
-    return "maintainer" if comment.association in MAINTAINER_ASSOCIATIONS else "other"
+    is_maintainer = comment.association in MAINTAINER_ASSOCIATIONS
+    if may_write and (comment.is_command or not is_maintainer):
+        is_maintainer = may_write(comment.author)
+    return "maintainer" if is_maintainer else "other"
 
 
 def thread_of(

@@ -10,7 +10,7 @@ from github.GitTree import GitTree
 from github.PullRequest import PullRequest
 
 from bot.errors import UsageError
-from bot.github.client import tolerating
+from bot.github.client import GitHubError, tolerating
 from bot.github.repository import Repository
 from bot.scaffold.edits import Change
 from bot.text import code
@@ -46,10 +46,16 @@ class Pulls:
         commit = self._persist(lambda: self._api.create_git_commit(text, tree, [parent], author))
 
         def create() -> bool:
-            with tolerating(422):  # it exists
+            # 422 stands for a branch that exists and for one that is forbidden. Only looking tells them apart.
+            with tolerating(422):
                 self._api.create_git_ref(f"refs/heads/{branch}", commit.sha)
                 return True
-            return self._api.get_git_commit(self._head(branch)).tree.sha == tree.sha
+            with tolerating(404):
+                return self._api.get_git_commit(self._head(branch)).tree.sha == tree.sha
+            raise GitHubError(
+                f"GitHub refused to create the branch {code(branch)}. A ruleset or a branch protection rule may "
+                "cover that name, or another branch's name may begin with it and a slash."
+            )
 
         return self._persist(create)
 

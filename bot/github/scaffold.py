@@ -1,12 +1,13 @@
 """`/scaffold`: who asks for what, and the branch, pull request and reply that answer it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from bot.converters.choice import Choice
 from bot.errors import OptriageError, UsageError
 from bot.github.drafts import Checkout, Trial, merged_changes
-from bot.github.events import Comment, Event, Issue, thread_of
+from bot.github.events import Comment, Event, Issue, IssueGoneError, thread_of
 from bot.github.limit import past_limit
 from bot.github.pulls import Pull, Pulls
 from bot.github.repository import Repository
@@ -140,8 +141,11 @@ def answer_command(event: Event, choice: Choice, login: str, dry_run: bool) -> s
     if dry_run or not event.scaffold_command:
         return preview(event, choice)
     scaffolding = Scaffolding(Repository(event.repository, login), choice)
-    order = scaffolding.asked_for(event.issue.number, event.scaffold_command)
-    return None if scaffolding.acknowledge(order) else scaffolding.reply(order, scaffolding.publish(order, {}))
+    with suppress(IssueGoneError):
+        order = scaffolding.asked_for(event.issue.number, event.scaffold_command)
+        if not scaffolding.acknowledge(order):
+            return scaffolding.reply(order, scaffolding.publish(order, {}))
+    return None
 
 
 def preview(event: Event, choice: Choice) -> str | None:

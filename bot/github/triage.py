@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot.converters.choice import Choice
-from bot.github.events import DEFAULT_LOGIN, Comment, Event, Issue, role_of, thread_of
+from bot.github.events import DEFAULT_LOGIN, Event, Issue, IssueGoneError, role_of, thread_of
 from bot.github.labels import allowed_changes
 from bot.github.limit import past_limit
 from bot.github.related import related_to
@@ -20,6 +20,7 @@ from bot.triage.marker import is_reply
 if TYPE_CHECKING:
     from bot.github.repository import Repository
 
+READINGS = 3  # of a thread that changes while it is read
 SILENCE = Decision(None, (), Reading().to_dict(), ())
 
 
@@ -58,19 +59,28 @@ def answer_event(event: Event, settings: Settings) -> Outcome:
     if command and command.body.lstrip().lower().startswith("/scaffold") and not triage_command(command.body):
         return Outcome(why_silent="The comment asks for a scaffold, not for triage.")
     if settings.access.offline:
-        thread = thread_of(event.issue, [event.comment] if event.comment else [], settings.login)
+        comments = [event.comment] if event.comment and event.action != "deleted" else []
+        thread = thread_of(event.issue, comments, settings.login)
         return Outcome(_renamed(decide(thread, investigate(thread, settings.choice, settings.access)), settings))
 
     repository = _connect(event.repository, settings)
-    issue = repository.issue(event.issue.number)  # the payload may be stale
-    if reason := _reason_to_wait(repository, issue, event.comment, settings):
-        return Outcome(why_silent=reason)
-    return _answer(repository, issue, settings)
+    try:
+        issue = repository.issue(event.issue.number)  # the payload may be stale
+        if reason := _reason_to_wait(repository, issue, event, settings):
+            return Outcome(why_silent=reason)
+        return _answer(repository, issue, settings)
+    except IssueGoneError as error:  # after a transfer, it is for the other repository to answer
+        return Outcome(why_silent=str(error))
 
 
 def answer_issue(name: str, number: int, settings: Settings) -> Outcome:
     repository = _connect(name, settings)
-    issue = repository.issue(number)
+    try:
+        issue = repository.issue(number)
+    except IssueGoneError as error:
+        if not error.moved_to:
+            raise
+        return answer_issue(error.moved_to.repository, error.moved_to.number, settings)
     if reason := Event(name, issue).reason_to_ignore:
         return Outcome(why_silent=reason)
     return _answer(repository, issue, settings)
@@ -82,9 +92,14 @@ def _connect(name: str, settings: Settings) -> Repository:
     return Repository(name, settings.login)
 
 
-def _reason_to_wait(repository: Repository, issue: Issue, comment: Comment | None, settings: Settings) -> str | None:
+def _reason_to_wait(repository: Repository, issue: Issue, event: Event, settings: Settings) -> str | None:
+    comment = event.comment
     if comment and role_of(comment, issue, repository.may_write) == "other":
         return "Only the reporter and the maintainers change the reply."
+    if event.is_revision and repository.thread(issue).previous_reply:
+        return None  # a reply must not go on quoting what was taken back, even on a closed issue
+    if event.action == "deleted" or event.by_app:
+        return "There is no reply to bring up to date."
     if not (comment and triage_command(comment.body)):
         return None if issue.is_open else "The issue is closed."
     refusal = past_limit(repository, issue, comment)
@@ -94,8 +109,7 @@ def _reason_to_wait(repository: Repository, issue: Issue, comment: Comment | Non
 
 
 def _answer(repository: Repository, issue: Issue, settings: Settings) -> Outcome:
-    thread = thread_of(issue, repository.comments(issue), repository.login, repository.may_write)
-    evidence = settings.investigate(thread, settings.choice, settings.access)
+    issue, thread, evidence = _latest_evidence(repository, issue, settings)
     decision = _renamed(
         decide(thread, evidence, related_to(repository, issue, evidence.missing_ops, settings.choice)), settings
     )
@@ -104,6 +118,19 @@ def _answer(repository: Repository, issue: Issue, settings: Settings) -> Outcome
     url = repository.put_comment(issue, decision.reply, is_reply)
     _relabel(repository, issue, decision.labels, settings.labels)
     return Outcome(decision, comment_url=url)
+
+
+def _latest_evidence(repository: Repository, issue: Issue, settings: Settings) -> tuple[Issue, Thread, Evidence]:
+    """A scan can take minutes. If the thread changed meanwhile, its result would overwrite that of a later run."""
+    thread = repository.thread(issue)
+    for _ in range(READINGS):
+        evidence = settings.investigate(thread, settings.choice, settings.access)
+        investigated = thread
+        issue = repository.issue(issue.number)
+        thread = repository.thread(issue)
+        if (thread.title, thread.heard) == (investigated.title, investigated.heard):
+            break
+    return issue, thread, evidence
 
 
 def _renamed(decision: Decision, settings: Settings) -> Decision:

@@ -43,7 +43,7 @@ def test_a_thousand_issues_give_one_report_whole_and_in_shards(repo, backlog, tm
 
     whole = backlog()
 
-    assert len(repo.front.traffic) == 12
+    assert len(repo.front.traffic) == 11
     ranking = [(op["op"], len(op["issues"]), op["reactions"], op["scaffoldable"]) for op in whole["missing_ops"]]
     assert ranking == [("Lgamma", 30, 0, False), ("Xlogy", 1, 24, True), ("Erfc", 20, 0, True), ("Cross", 7, 0, True)]
     assert whole["closable"] == [n * 15 + 1 for n in range(58, 63)]

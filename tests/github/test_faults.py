@@ -1,13 +1,15 @@
 """A fault at each request of a flow, then the same event again."""
 
 import threading
+import time
+from email.utils import formatdate
 from functools import cache, partial
 
 import pytest
 
 from bot.github import client, drafts, scaffold
 from tests.github.cases import log_of, small_tf2onnx, texts_in, triage
-from tests.rig.front import refusal
+from tests.rig.front import Response, refusal
 from tests.rig.hub import Repo
 from tests.rig.runner import run_action
 
@@ -28,6 +30,10 @@ def rate_limit(forward):
 def lost_answer(forward):
     """What a time-out comes to, without the wait: GitHub acts, and the client never hears of it."""
     forward()
+
+
+def page_of_a_proxy(forward):
+    return Response(200, b"<!DOCTYPE html><title>Sign in to this network</title>")
 
 
 def kill(forward):
@@ -57,7 +63,7 @@ def at_each_request(front, fault):
     assert len(requests) > 8
 
 
-FAULTS = [server_error, error_after_storing, rate_limit, lost_answer, kill]
+FAULTS = [server_error, error_after_storing, rate_limit, lost_answer, page_of_a_proxy, kill]
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -128,6 +134,9 @@ def test_a_real_time_out_after_the_comment_was_stored(repo, monkeypatch):
         (403, {"X-RateLimit-Remaining": "0"}, 101),
         (429, {"X-RateLimit-Remaining": "0"}, 101),
         (429, {"X-RateLimit-Remaining": "9"}, 60),
+        (429, {"Retry-After": "soon"}, 60),
+        (403, {"Retry-After": "Fri, 01 Jan 2021 00:00:00 GMT"}, 1),
+        (503, {"Retry-After": "30"}, 30),
     ],
 )
 def test_a_rate_limit_is_waited_out(repo, status, headers, seconds, monkeypatch):
@@ -136,6 +145,31 @@ def test_a_rate_limit_is_waited_out(repo, status, headers, seconds, monkeypatch)
     limit = refusal(status, "API rate limit exceeded", headers=(headers | {"X-RateLimit-Reset": "1100"}).items())
     repo.front.fault = lambda _, forward: forward() if repo.front.waits else limit
     assert (triage(event), repo.front.waits) == (0, [seconds])
+
+
+def test_a_date_in_retry_after_is_waited_for(repo):
+    _, event = repo.open_issue("Help", "Text")
+    limit = refusal(429, "Slow down", headers=[("Retry-After", formatdate(time.time() + 200, usegmt=True))])
+    repo.front.fault = lambda _, forward: forward() if repo.front.waits else limit
+    assert triage(event) == 0
+    assert repo.front.waits == [pytest.approx(200, abs=30)]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Response(200, b"<html>Maintenance</html>"),
+        Response(200, b'{"id": 1, "na'),
+        Response(200, b""),
+        Response(502, b'{"mess'),
+        Response(302, b"", [("Location", "/login")]),
+    ],
+)
+def test_an_answer_that_is_not_githubs_is_an_error_without_a_traceback(repo, answer, capsys):
+    _, event = repo.open_issue("Help", log_of("Erfc"))
+    repo.front.fault = lambda *_: answer
+    assert triage(event) == 2
+    assert capsys.readouterr().err.splitlines()[-1].startswith("optriage: GitHub ")
 
 
 def test_waiting_is_bounded(repo, capsys):

@@ -167,6 +167,20 @@ def test_where_there_are_no_drafts_it_opens_a_plain_pull_request(repo, ask):
     assert [pull["draft"] for pull in repo.pulls()] == [False]
 
 
+def test_a_protected_branch_name_is_explained_in_the_reply(repo, ask):
+    repo.front.protected_prefix = "optriage-"
+    assert not ask("/scaffold Erfc").succeeded
+    [reply] = repo.comments(1)
+    assert f"refused to create the branch `{BRANCH}`" in reply and '+@tf_op("Erfc")' in reply
+
+
+def test_a_command_on_a_deleted_issue_pushes_nothing(repo, ask, checkout):
+    event = repo.comment(1, "/scaffold Erfc", "boss")
+    repo.delete_issue(1)
+    job = run_action(repo, event, checkout, in_process=True)
+    assert job.succeeded and "deleted" in job.summary and not repo.front.writes
+
+
 def test_a_missing_permission_is_explained_in_the_reply(repo, ask):
     repo.front.scopes.remove("contents")
     assert not ask("/scaffold Erfc").succeeded

@@ -7,7 +7,7 @@ import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 LOGINS = {"bot": "github-actions[bot]", "boss": "acme", "guest": "guest", "other": "other", "app": "helper[bot]"}
 # The emulator allows a token 5,000 requests an hour, so each person has several.
@@ -52,6 +52,12 @@ class Front(ThreadingHTTPServer):
         self.upvotes = {}  # issue number -> count
         self.scopes = set(SCOPES.values())  # where the bot's token may write
         self.allows_pull_requests = self.allows_drafts = True
+        self.reads_pull_requests = True  # without that scope, a search for pull requests finds issues
+        self.private_members = set()  # logins, shown as outsiders
+        self.protected_prefix = None  # of the branches that a ruleset forbids to create
+        self.transferred = {}  # an issue's path -> its new address
+        self.deleted = set()  # issues' paths
+        self.last_numbered_page = None  # set for a large repository, whose issues are paged by cursor
         self.fault = None  # (request, forward) -> the Response, or None to drop the connection
 
     @property
@@ -70,8 +76,12 @@ class Front(ThreadingHTTPServer):
         return self.as_github(request, target)
 
     def as_github(self, request, target):
-        if refused := self.refuse(request):
+        if refused := self.refuse(request) or self.redirect(request):
             return refused
+        if request.path == "/search/issues" and request.token == "bot" and not self.reads_pull_requests:
+            target = target.replace("is%3Apr", "is%3Aissue")
+        if self.last_numbered_page and request.method == "GET" and re.fullmatch("/repos/.*/issues", request.path):
+            return self.page_by_cursor(request)
         if found := re.search(r"/comments/(\d+)/reactions$", request.path):
             reaction = (int(found[1]), request.body["content"])
             status = 200 if reaction in self.reactions else 201
@@ -92,6 +102,35 @@ class Front(ThreadingHTTPServer):
                 response.body.extend(pull | {"pull_request": {"url": pull["url"]}} for pull in pulls)
         return response
 
+    def redirect(self, request):
+        """The answer for an issue that is no longer where it was."""
+        issue = re.match(r"/repos/[^/]+/[^/]+/issues/\d+|", request.path)[0]
+        if issue in self.deleted:
+            return refusal(410, "This issue was deleted")
+        if issue in self.transferred:
+            location = self.transferred[issue] + request.path.removeprefix(issue)
+            return refusal(301 if request.method == "GET" else 307, "Moved", headers=[("Location", location)])
+        return None
+
+    def page_by_cursor(self, request):
+        query = {name: value for name, [value] in request.query.items()}
+        page, size = int(query.get("page", 1)), int(query.get("per_page", 30))
+        if page > self.last_numbered_page and "after" not in query:
+            return refusal(422, "Pagination with the page parameter is not supported for large datasets")
+        issues = []
+        while more := self.get(f"{request.path}?per_page=100&page={-(-len(issues) // 100) + 1}").body:
+            issues += more
+        sign = 1 if query.get("direction") == "asc" else -1
+        issues.sort(key=lambda issue: sign * issue["number"])
+        if "after" in query:
+            rest = [issue for issue in issues if sign * issue["number"] > sign * int(query["after"])]
+        else:
+            rest = issues[(page - 1) * size :]
+        if len(rest) <= size:
+            return Response(200, rest)
+        following = urlencode(query | {"page": page + 1, "after": rest[size - 1]["number"]})
+        return Response(200, rest[:size], [("Link", f'<{self.url}{request.path}?{following}>; rel="next"')])
+
     def refuse(self, request):
         body = request.body if isinstance(request.body, dict) else {}
         if request.token not in LOGINS and (request.token or request.method != "GET"):
@@ -110,6 +149,8 @@ class Front(ThreadingHTTPServer):
             return refusal(422, "Validation Failed", "too long")
         if request.path == "/search/issues" and not re.search(r"\bis:(issue|pr)\b", request.query["q"][0]):
             return refusal(422, "Query must include 'is:issue' or 'is:pull-request'")
+        if self.protected_prefix and body.get("ref", "").startswith(f"refs/heads/{self.protected_prefix}"):
+            return refusal(422, "Reference update failed")
         if request.method == "POST" and request.path.endswith("/pulls"):
             return self.refuse_pull_request(request.path.removesuffix("/pulls"), body)
         return None
@@ -143,12 +184,15 @@ class Front(ThreadingHTTPServer):
         connection.close()
         link = response.getheader("Link")
         return Response(
-            response.status, json.loads(text or "null", object_hook=_typed), (("Link", link),) if link else ()
+            response.status, json.loads(text or "null", object_hook=self.corrected), (("Link", link),) if link else ()
         )
 
-
-def _typed(value):
-    return value | {"type": "Bot"} if value.get("login", "").endswith("[bot]") else value
+    def corrected(self, value):
+        if value.get("login", "").endswith("[bot]"):
+            return value | {"type": "Bot"}
+        if "author_association" in value and value["user"]["login"] in self.private_members:
+            return value | {"author_association": "CONTRIBUTOR"}
+        return value
 
 
 def _list(value):

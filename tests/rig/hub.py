@@ -92,6 +92,30 @@ class Repo:
         issue = self.call("GET", f"/issues/{number}")
         return self.event("issue_comment", "created", comment["user"], issue=issue, comment=comment)
 
+    def revise_comment(self, number, body, by="guest"):
+        """Edit the first comment on an issue or, with no body, delete it."""
+        comment = self.call("GET", f"/issues/{number}/comments")[0]
+        if body is None:
+            self.call("DELETE", comment["url"])
+        else:
+            comment = self.call("PATCH", comment["url"], {"body": body})
+        sender, issue = self.call("GET", f"{self.front.url}/users/{LOGINS[by]}"), self.call("GET", f"/issues/{number}")
+        return self.event(
+            "issue_comment", "deleted" if body is None else "edited", sender, issue=issue, comment=comment
+        )
+
+    def transfer(self, number, other):
+        """Move an issue to another repository, and return its number there."""
+        issue = self.call("GET", f"/issues/{number}")
+        moved, _ = other.open_issue(issue["title"], issue["body"])
+        self.call("PATCH", f"/issues/{number}", {"state": "closed"})  # which takes it out of listings
+        self.front.transferred[f"/repos/{self.name}/issues/{number}"] = f"{other.url}/issues/{moved}"
+        return moved
+
+    def delete_issue(self, number):
+        self.call("PATCH", f"/issues/{number}", {"state": "closed"})
+        self.front.deleted.add(f"/repos/{self.name}/issues/{number}")
+
     def comments(self, number, by="bot"):
         comments = self.every(f"/issues/{number}/comments?per_page=100")
         return [comment["body"] for comment in comments if comment["user"]["login"] == LOGINS[by]]
