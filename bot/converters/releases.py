@@ -1,8 +1,10 @@
 """A release's Python files, taken from its wheel and cached. Nothing is installed, built or imported."""
 
+import hashlib
 import os
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from bot.converters import Converter
@@ -12,6 +14,7 @@ from bot.text import code, listing
 
 MAX_SOURCE_BYTES = 256 << 20
 PIP_SECONDS = 600
+DIGEST_FILE = "source.sha256"  # in each cached release
 
 # Any wheel holds the same Python files, so every machine asks for the one that most projects publish.
 WHEEL_OPTIONS = (
@@ -52,12 +55,14 @@ def canonical_version(converter: Converter, text: str) -> str:
 
 
 def release_source(converter: Converter, version: str, offline: bool = False) -> Path:
-    """The folder that holds that release's package."""
+    """The folder that holds that release's package. A damaged copy in the cache is fetched again."""
     version = canonical_version(converter, version)
     folder = cache_folder() / "releases" / f"{converter.name}-{version}"
-    if not folder.is_dir():
+    if not _is_intact(folder):
         if offline:
-            raise RegistryError(f"{converter.name} {version} is not in the cache, and cannot be downloaded offline.")
+            raise RegistryError(
+                f"{converter.name} {version} is not in the cache or is damaged there, and cannot be downloaded offline."
+            )
         try:
             _fetch(converter, version, folder)
         except OSError as error:
@@ -98,11 +103,31 @@ def _fetch(converter: Converter, version: str, folder: Path) -> None:
             raise RegistryError(_download_failure(converter, version, log))
         unpacked = Path(scratch, "source")
         _unpack(converter, next(Path(scratch).glob("*.whl")), unpacked)
+        (unpacked / DIGEST_FILE).write_bytes(_digest(unpacked))
+        if not _is_intact(folder):  # another run may have mended it meanwhile, and be reading it
+            with suppress(FileNotFoundError):
+                folder.rename(Path(scratch, "damaged"))
         try:
             unpacked.rename(folder)  # atomic, so no run ever sees half a release
         except OSError:
-            if not folder.is_dir():  # otherwise another run got there first
+            if not _is_intact(folder):  # otherwise another run got there first
                 raise
+
+
+def _is_intact(folder: Path) -> bool:
+    """Whether the files are those that were unpacked. A lost or emptied one would read as a missing handler."""
+    try:
+        return (folder / DIGEST_FILE).read_bytes() == _digest(folder)
+    except OSError:
+        return False
+
+
+def _digest(folder: Path) -> bytes:
+    """A hash of the name and content of every Python file."""
+    digest = hashlib.sha256()
+    for name in sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.py")):
+        digest.update(os.fsencode(name) + hashlib.sha256((folder / name).read_bytes()).digest())
+    return digest.hexdigest().encode()
 
 
 def _download_failure(converter: Converter, version: str, log: str) -> str:

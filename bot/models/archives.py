@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from bot.errors import ModelError, OptriageError
 from bot.models import limits
@@ -23,6 +24,11 @@ DAMAGED = "The archive is truncated or damaged; pack it again and send all of it
 
 class ArchiveError(ModelError):
     """The archive that holds the file in hand cannot be read any further."""
+
+
+class Member(NamedTuple):
+    path: str
+    open: Callable[[], io.BufferedReader]
 
 
 def buffered(file: IO[bytes]) -> io.BufferedReader:
@@ -145,23 +151,38 @@ def open_zip(stream: io.BufferedReader, nested: bool) -> Iterator[ZipFile]:
         yield archive
 
 
-def open_member(archive: ZipFile, member: ZipInfo, unpacked: limits.Budget) -> io.BufferedReader:
+def zip_members(archive: ZipFile, unpacked: limits.Budget) -> list[Member]:
+    files = [member for member in archive.infolist() if _is_regular(member)]
+    obstacles = [_obstacle(member) for member in files]
+    if files and all(obstacles):
+        raise ArchiveError(str(obstacles[0]))
+    return [Member(member.filename, partial(_open_member, archive, member, unpacked)) for member in files]
+
+
+def _obstacle(member: ZipInfo) -> str | None:
+    """Why a member cannot be opened."""
     import zipfile
 
     if member.flag_bits & 1:
-        raise ArchiveError("The zip is encrypted; send it without a password.")
+        return "The zip is encrypted; send it without a password."
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # zipfile unpacks the rest unbounded
-        raise ArchiveError("The zip uses an unusual compression method; send a .tar.gz, or a zip made with Deflate.")
+        return "The zip uses an unusual compression method; send a .tar.gz, or a zip made with Deflate."
+    return None
+
+
+def _open_member(archive: ZipFile, member: ZipInfo, unpacked: limits.Budget) -> io.BufferedReader:
+    if obstacle := _obstacle(member):
+        raise ArchiveError(obstacle)
     with _as_damage():
         return io.BufferedReader(_Unpacking(archive.open(member), unpacked), BUFFER_BYTES)
 
 
-def is_regular(member: ZipInfo) -> bool:
+def _is_regular(member: ZipInfo) -> bool:
     is_link = member.external_attr >> 28 == 0o12
     return not member.filename.endswith("/") and not is_link
 
 
-def tar_members(stream: io.BufferedReader, entries: limits.Budget) -> Iterator[tuple[str, io.BufferedReader]]:
+def tar_members(stream: io.BufferedReader, entries: limits.Budget) -> Iterator[Member]:
     import tarfile
 
     capped = _Capped(stream, CHUNK_BYTES, ArchiveError(DAMAGED))
@@ -169,4 +190,4 @@ def tar_members(stream: io.BufferedReader, entries: limits.Budget) -> Iterator[t
         for member in archive:
             entries.spend()
             if member.isreg() and not member.issparse() and (file := archive.extractfile(member)):
-                yield member.name, io.BufferedReader(_TarMember(file), BUFFER_BYTES)
+                yield Member(member.name, partial(io.BufferedReader, _TarMember(file), BUFFER_BYTES))

@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 from bot.errors import ModelError
 from bot.models import archives, foreign, limits, pbtxt, protos, wire
 from bot.models.graph import Format, Model, Unreadable
-from bot.text import code, listing
+from bot.models.members import worth_reporting
 
 Result = Model | Unreadable
 OnText = Callable[[str, IO[bytes]], None]
@@ -20,15 +20,13 @@ OnText = Callable[[str, IO[bytes]], None]
 OUT_OF_MEMORY = f"The file needs more memory than there is; {limits.SEND_LESS}."
 
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\._)")
-_NAMED_AS_MODEL = re.compile(r"\.(pb|onnx)$", re.IGNORECASE)
-_COMPANION = re.compile(r"/(fingerprint|keras_metadata|(in|out)put_\d+)\.pb$", re.IGNORECASE)
 
 
 def read_path(path: Path) -> Iterator[Result]:
     """Each model in a file, folder or archive, or the reason why there is none. Yields at least one result."""
     name = Path(os.path.abspath(path)).name  # noqa: PTH100 - resolving would name a link's target
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises where permission is lacking
-        return _guarded(name, _worth_reporting(name, _read_folder(path, name)))
+        return _guarded(name, worth_reporting(name, _read_folder(path, name)))
     return _guarded(name, _read_file(path, name))
 
 
@@ -74,29 +72,6 @@ def _read_folder(folder: Path, name: str) -> Iterator[Result]:
                 yield from _read_file(path, f"{name}/{member}")
 
 
-def _worth_reporting(name: str, results: Iterable[Result]) -> Iterator[Result]:
-    """Of a container's members: the models, sound or broken. Failing those, one sentence on what it holds instead."""
-    others: list[Unreadable] = []
-    reported = False
-    for result in results:
-        if isinstance(result, Unreadable) and not _was_meant_as_model(result):
-            others.append(result)
-        else:
-            reported = True
-            yield result
-    if reported:
-        return
-    recognised = (other for kind in (*foreign.OTHER_FRAMEWORKS, "lfs") for other in others if other.format == kind)
-    held = listing([code(other.name.rpartition("/")[2]) for other in others], limit=4)
-    contents = f"It holds no model, only {held}" if others else "It holds no files"
-    yield next(recognised, Unreadable(name, f"{contents}; send {foreign.WANTED}."))
-
-
-def _was_meant_as_model(file: Unreadable) -> bool:
-    is_broken = file.format in (*protos.ROOTS, "archive") or bool(_NAMED_AS_MODEL.search(file.name))
-    return is_broken and not _COMPANION.search(file.name)
-
-
 class _Opener:
     """Reads one file and all that is packed in it, within one set of limits."""
 
@@ -112,7 +87,7 @@ class _Opener:
         if archives.is_zip(head):
             yield from self._read_zip(stream, name, depth + 2)
         elif archives.is_tar(head):
-            yield from _worth_reporting(
+            yield from worth_reporting(
                 name, self._read_members(archives.tar_members(stream, self._entries), name, depth + 1)
             )
         elif content := archives.decompressed(stream, head, self._unpacked):
@@ -131,24 +106,24 @@ class _Opener:
                 return
             self._entries.spend(len(archive.infolist()))
             self._unpacked.check(sum(member.file_size for member in archive.infolist()))
-            files = filter(archives.is_regular, archive.infolist())
-            members = ((file.filename, archives.open_member(archive, file, self._unpacked)) for file in files)
-            yield from _worth_reporting(name, self._read_members(members, name, depth, independent=True))
+            members = archives.zip_members(archive, self._unpacked)
+            yield from worth_reporting(name, self._read_members(members, name, depth))
 
-    def _read_members(
-        self, members: Iterable[tuple[str, io.BufferedReader]], name: str, depth: int, independent: bool = False
-    ) -> Iterator[Result]:
-        """`independent` says that damage in one member leaves the next readable."""
-        for path, stream in members:
+    def _read_members(self, members: Iterable[archives.Member], name: str, depth: int) -> Iterator[Result]:
+        """A member that cannot be unpacked costs only itself."""
+        # A failure waits for the next member. If that fails to come, the archive itself is damaged, and says so once.
+        failures: list[Unreadable] = []
+        for path, open_member in members:
+            yield from failures
+            failures.clear()
             member = path.replace("\\", "/").removeprefix("./")
             if _LITTER.search(member):
                 continue
             try:
-                yield from self.read(stream, f"{name}/{member}", depth)
+                yield from self.read(open_member(), f"{name}/{member}", depth)
             except archives.ArchiveError as error:
-                if not independent:
-                    raise
-                yield Unreadable(f"{name}/{member}", str(error), "archive")
+                failures.append(Unreadable(f"{name}/{member}", str(error), "archive"))
+        yield from failures
 
 
 def _read_model(stream: io.BufferedReader, name: str, head: bytes) -> Result:
@@ -171,6 +146,8 @@ def _read_model(stream: io.BufferedReader, name: str, head: bytes) -> Result:
         raise
     except ModelError as refusal:
         error = str(refusal)
+    if foreign.is_checkpoint_data(name):  # it may begin with a message of its own, which looks like a graph
+        return foreign.unreadable(name, "checkpoint")
     return Unreadable(name, error, model_format)
 
 

@@ -60,10 +60,15 @@ def recognise(name: str, head: bytes) -> str:
     for kind, magic in _MAGIC.items():
         if re.match(magic, head, re.DOTALL):
             return kind
-    if re.search(r"\.data-\d{5}-of-\d{5}$|\.ckpt$", name.lower()):  # bare weights have no header
+    if is_checkpoint_data(name):
         return "checkpoint"
     is_text = head.startswith((b"\xff\xfe", b"\xfe\xff")) or not re.search(rb"[\0-\6\x10-\x19]", head)
     return "text" if is_text else "unknown"
+
+
+def is_checkpoint_data(name: str) -> bool:
+    """Bare weights have no header, so only a name such as `model.ckpt.data-00000-of-00001` tells."""
+    return bool(re.search(r"\.data-\d{5}-of-\d{5}$|\.ckpt$", name.lower()))
 
 
 def recognise_zip(members: list[str]) -> str | None:

@@ -34,17 +34,18 @@ class Budget:
     """A count that may not pass its limit."""
 
     def __init__(self, limit: int, excess: str, advice: str = SEND_LESS) -> None:
-        self._left = limit
+        self._limit = limit
+        self.spent = 0
         self._excess, self._advice = excess, advice
 
     def spend(self, amount: int = 1) -> None:
-        self._left -= amount
-        if self._left < 0:
+        self.spent += amount
+        if self.spent > self._limit:
             raise self.refusal()
 
     def check(self, amount: int = 0) -> None:
         """Refuse now if `amount` could not be spent."""
-        if self._left < amount:
+        if self.spent + amount > self._limit:
             raise self.refusal()
 
     def refusal(self) -> LimitError:

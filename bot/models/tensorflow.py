@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from sys import intern
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -13,6 +14,7 @@ from bot.models.graph import UNKNOWN_TENSOR, Format, FunctionRef, Graph, Model, 
 CONSTANT_OPS = ("Const", "HostConst")
 PLACEHOLDER_OPS = ("Placeholder", "PlaceholderV2")
 LAST_VERSION_WITHOUT_SCALARS = 21  # until then, a Placeholder's empty shape meant an unknown one
+MAX_SHARED_BYTES = 64  # longer attributes are seldom repeated
 
 _NUMPY_NAMES = {"float": "float32", "double": "float64", "half": "float16"}
 _ELEMENT_FIELDS = {
@@ -130,6 +132,7 @@ class _Reader:
         self._signatures = {function.signature.name: function.signature for function in graph_def.library.function}
         self._has_scalars = graph_def.versions.producer > LAST_VERSION_WITHOUT_SCALARS
         self._ops: dict[str, tuple[dict[str, Any], list[tuple[str, str | None]] | None]] = {}
+        self._attributes: dict[bytes, Any] = {}
         self._nodes, self._parts = limits.nodes(), limits.parts()
 
     def graph(self, name: str, node_defs: Any, returned: Iterable[str] = ()) -> Graph:
@@ -173,14 +176,23 @@ class _Reader:
         return self._ops[op]
 
     def _node(self, proto: Any) -> Node:
-        op, stored = proto.op, proto.attr
+        op, stored = intern(proto.op), proto.attr
         attrs = self._op(op)[0].copy()
         for key in sorted(stored):
-            attrs[key] = attribute(stored[key])
+            attrs[intern(key)] = self._attribute(stored[key])
         sources = proto.input[:]
         inputs = tuple([source for source in sources if source[:1] != "^"])
         controls = () if len(inputs) == len(sources) else tuple([name[1:] for name in sources if name[:1] == "^"])
         return Node(proto.name, op, inputs, (), attrs, "", controls)
+
+    def _attribute(self, proto: Any) -> Any:
+        """Nodes repeat a few values, such as dtypes and strides. They share one object for each, which none changes."""
+        encoded = proto.SerializeToString()
+        if len(encoded) > MAX_SHARED_BYTES:
+            return attribute(proto)
+        if encoded not in self._attributes:
+            self._attributes[encoded] = attribute(proto)
+        return self._attributes[encoded]
 
     def _declared(self, node: Node) -> list[Tensor]:
         """What the file says of a node's outputs."""
@@ -231,11 +243,11 @@ class _Names:
             index += self._offsets.get((node, rest[0]), 0)
         if index >= self._counts.get(node, index + 1):
             self._counts[node] = index + 1
-        return f"{node}:{index}"
+        return intern(f"{node}:{index}")
 
     def outputs(self, node: Node) -> tuple[str, ...]:
         count = self._counts[node.name]
         if count == 1:
-            return (f"{node.name}:0",)
+            return (intern(f"{node.name}:0"),)
         self._parts.spend(count)
         return tuple(f"{node.name}:{index}" for index in range(count))

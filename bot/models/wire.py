@@ -5,6 +5,7 @@ Small messages are copied untouched and only large ones are opened, so that the 
 
 import io
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -14,14 +15,16 @@ from google.protobuf.message import DecodeError
 from bot.models import limits, protos
 from bot.models.graph import Format
 
-VARINT, FIXED64, SIZED, FIXED32 = 0, 1, 2, 5
+VARINT, FIXED64, SIZED, START_GROUP, END_GROUP, FIXED32 = range(6)
 FIXED_WIDTHS = {FIXED64: 8, FIXED32: 4}
 SMALL_BYTES = 16 * limits.MAX_VALUES  # holds a small constant in its least compact encoding
 MAX_ATTRIBUTE_BYTES = 1 << 16
 MAX_MESSAGE_DEPTH = 3 * limits.MAX_GRAPH_DEPTH + 8  # graph, node and attribute for each level; then a value's type
+MAX_GROUP_DEPTH = 100  # protobuf's own limit
 SNIFFED_BYTES = 512
 HOPELESS_FIT = -10
-PARSED_GROWTH = 20  # a parsed graph takes up to about so many times its bytes
+# A parsed graph takes a few times its bytes, and a table of attributes for each node. Tiny nodes grow the most.
+USUAL_GROWTH, PARSED_NODE_BYTES, WORST_GROWTH = 2, 1500, 20
 
 
 class Payload(NamedTuple):
@@ -46,14 +49,22 @@ NO_PAYLOAD = Payload((), 0, {})
 def parse(stream: io.BufferedReader, model_format: Format) -> Any:
     """The file's message without its weights. Raises EOFError if it is cut short and DecodeError if it is damaged."""
     root = protos.ROOTS[model_format]
-    skimmed = bytes(_Skimmer(stream, SMALL_BYTES).message(root))
-    bytes(PARSED_GROWTH * len(skimmed))  # raises MemoryError, where protobuf would crash or report damage
+    skimmer = _Skimmer(stream, SMALL_BYTES)
+    skimmed = bytes(skimmer.message(root))
+    worst_size = WORST_GROWTH * len(skimmed)
+    _require_memory(min(worst_size, USUAL_GROWTH * len(skimmed) + PARSED_NODE_BYTES * skimmer.node_count))
     try:
         return protos.message_class(root).FromString(skimmed)
     except DecodeError:
-        # protobuf does not say whether the cause is depth; opening every message does.
+        # protobuf does not say whether the cause is depth, which opening every message shows, or memory.
         _Skimmer(io.BufferedReader(io.BytesIO(skimmed)), 0).message(root)
+        _require_memory(worst_size)
         raise
+
+
+def _require_memory(size: int) -> None:
+    """Raises MemoryError, where protobuf would crash or report damage. The pages are never touched."""
+    bytes(size)
 
 
 def recognise(head: bytes) -> Format | None:
@@ -78,7 +89,13 @@ def _fit(message: Any, data: bytes, depth: int) -> int:
             tag, size, _ = _header(first, read)
             body = read(min(size, len(data)))
             field = message.fields_by_number.get(tag >> 3)
-            if field is None or not _may_encode(field, tag & 7):
+            if tag & 7 == END_GROUP:
+                raise DecodeError
+            if tag & 7 == START_GROUP:
+                score -= 2
+                for _, member_size in _group_fields(tag, read):
+                    read(min(member_size, len(data)))
+            elif field is None or not _may_encode(field, tag & 7):
                 score -= 2
             elif field.type == FieldDescriptor.TYPE_STRING and body[:1] < b" " and body:
                 score -= 1  # more likely a message than a name
@@ -116,13 +133,32 @@ def _header(first: bytes, read: Any) -> tuple[int, int, bytes]:
     """A field's tag, the number of its bytes that are still unread, and those that were read."""
     tag, header = (first[0], first) if b"" < first < b"\x80" else _varint(first, read)
     wire_type = tag & 7
-    if tag < 8 or wire_type not in (VARINT, SIZED, FIXED32, FIXED64):
+    if tag < 8 or wire_type > FIXED32:
         raise DecodeError
+    if wire_type in (START_GROUP, END_GROUP):
+        return tag, 0, header
     if wire_type in FIXED_WIDTHS:
         return tag, FIXED_WIDTHS[wire_type], header
     first = read(1)
     value, encoded = (first[0], first) if b"" < first < b"\x80" else _varint(first, read)
     return tag, value if wire_type == SIZED else 0, header + encoded
+
+
+def _group_fields(start_tag: int, read: Any) -> Iterator[tuple[int, int]]:
+    """Each field of a group, up to its end mark: the size of its header, and of the rest, which the caller skips.
+
+    A group is an old way to nest a message. No model's schema has one, so it is always an unknown field.
+    """
+    open_groups = [start_tag >> 3]
+    while open_groups:
+        tag, size, header = _header(read(1), read)
+        if tag & 7 == START_GROUP:
+            open_groups.append(tag >> 3)
+        elif tag & 7 == END_GROUP and open_groups.pop() != tag >> 3:
+            raise DecodeError
+        if len(open_groups) > MAX_GROUP_DEPTH:
+            raise DecodeError
+        yield len(header), size
 
 
 def _encode(value: int) -> bytes:
@@ -170,6 +206,10 @@ class _Skimmer:
         self._small = small
         self._bytes, self._nodes, self._parts = limits.graph_bytes(), limits.nodes(), limits.parts()
 
+    @property
+    def node_count(self) -> int:
+        return self._nodes.spent
+
     def message(self, name: str, length: int | None = None, depth: int = 0) -> bytearray:
         """Copy a message of `length` bytes, or up to the end of the stream."""
         if depth > MAX_MESSAGE_DEPTH:
@@ -183,8 +223,12 @@ class _Skimmer:
                 break
             tag, size, header = _header(first, read)
             left -= len(header) + size
-            if left < 0:
+            if tag & 7 == START_GROUP:
+                left -= self._skip_group(tag)
+            if left < 0 or tag & 7 == END_GROUP:
                 raise DecodeError
+            if tag & 7 == START_GROUP:
+                continue
             number = tag >> 3
             (self._nodes if number in layout.nodes else self._parts).spend()
             if number in layout.payload:
@@ -209,14 +253,26 @@ class _Skimmer:
             raise EOFError
         return data
 
-    def _skip(self, tag: int, size: int, left: int) -> int:
-        """Pass over a field, and over like ones among the next `left` bytes. Returns the size of those."""
+    def _skip_bytes(self, size: int) -> None:
         if size > limits.MAX_UNPACKED_BYTES:
             raise DecodeError
         if size:
             self._stream.seek(size - 1, io.SEEK_CUR)
             if not self._stream.read(1):
                 raise EOFError
+
+    def _skip_group(self, start_tag: int) -> int:
+        """Pass over the rest of a group, and return its size."""
+        skipped = 0
+        for header_size, size in _group_fields(start_tag, self._stream.read):
+            self._parts.spend()
+            self._skip_bytes(size)
+            skipped += header_size + size
+        return skipped
+
+    def _skip(self, tag: int, size: int, left: int) -> int:
+        """Pass over a field, and over like ones among the next `left` bytes. Returns the size of those."""
+        self._skip_bytes(size)
         if tag & 7 == SIZED:
             return 0
         run = _run_of(tag).match(self._stream.peek()[:left])

@@ -1,4 +1,5 @@
 import os
+import shutil
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -62,7 +63,37 @@ def test_two_runs_at_once_leave_one_whole_release(index):
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(release_source, [ONNX2TF] * 2, ["9.0.0"] * 2)
     assert list(first.parent.iterdir()) == [second]
-    assert cached_files(index) == {"__init__.py", "onnx2tf.py", "Pad.py"}
+    assert cached_files(index) == {"__init__.py", "onnx2tf.py", "Pad.py", "source.sha256"}
+
+
+DAMAGES = {
+    "missing": lambda file: file.unlink(),
+    "emptied": lambda file: file.write_text(""),
+    "overwritten at the same size": lambda file: file.write_bytes(b"#" * file.stat().st_size),
+    "renamed": lambda file: file.rename(file.with_name("Other.py")),
+    "folder lost": lambda file: shutil.rmtree(file.parent),
+}
+
+
+def test_any_damage_in_the_cache_is_noticed(index, tmp_path):
+    sources.write_wheel(index, "9.0.0", sources.files())
+    release = release_source(ONNX2TF, "9.0.0")
+    sound = shutil.copytree(release, tmp_path / "sound")
+    for damage in DAMAGES.values():
+        assert release_source(ONNX2TF, "9.0.0", offline=True) == release
+        damage(next(release.rglob("Pad.py")))
+        with pytest.raises(RegistryError, match="damaged"):
+            release_source(ONNX2TF, "9.0.0", offline=True)
+        shutil.rmtree(release)
+        shutil.copytree(sound, release)
+
+
+def test_a_damaged_release_is_fetched_again(index):
+    sources.write_wheel(index, "9.0.0", sources.files())
+    release = release_source(ONNX2TF, "9.0.0")
+    next(release.rglob("Pad.py")).unlink()
+    assert Choice("onnx2tf==9.0.0").registry().supports("Pad")
+    assert list(release.parent.iterdir()) == [release]
 
 
 def test_a_cache_that_cannot_be_written(index):

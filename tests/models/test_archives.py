@@ -114,3 +114,50 @@ def test_weights_in_a_seekable_file_are_not_read():
     assert summary(read_stream(file, "a")) == [("a", "onnx", True)]
     assert file.total < 0.02 * len(file.getvalue())
     assert not file.closed
+
+
+# Messages that TensorFlow writes beside a graph, and that begin much as a graph does.
+LOOKALIKES = {
+    "net/variables/variables.data-00000-of-00001": GRAPH[:60],
+    "net/debug/saved_model_debug_info.pb": GRAPH[:60],
+    "net/assets/table.pb": b"\1\2\3",
+    "net/assets/helper.onnx": ONNX,
+    "net/assets.extra/tf_serving_warmup_requests": GRAPH[:60],
+    "net/tfhub_module.pb": b"\x08\x03",
+    "net/anything_else.pb": b"\1\2\3",
+}
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+@pytest.mark.parametrize("name", LOOKALIKES)
+def test_inside_a_saved_model_only_the_graph_file_is_a_model(name, pack):
+    members = {name: LOOKALIKES[name], "net/saved_model.pb": binary("saved_model"), "net/result.onnx": ONNX}
+    assert summary(read(pack(members), "a")) == [
+        ("a/net/saved_model.pb", "saved_model", True),
+        ("a/net/result.onnx", "onnx", True),
+    ]
+
+
+def test_a_folder_named_like_a_saved_models_may_hold_models():
+    members = {"assets/a.onnx": ONNX, "debug/cut.onnx": ONNX[:99], "net/saved_model.pb": binary("saved_model")}
+    assert {result.name for result in read(zipped(members), "a")} == {f"a/{name}" for name in members}
+
+
+def test_checkpoint_data_is_never_a_broken_graph():
+    members = {"model.ckpt.data-00000-of-00001": GRAPH[:60], "model.ckpt.meta": binary("metagraph")}
+    assert summary(read(zipped(members), "a")) == [("a/model.ckpt.meta", "metagraph", True)]
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_LZMA, zipfile.ZIP_BZIP2])
+def test_a_member_that_cannot_be_unpacked_costs_only_itself(method):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("notes.txt", "It fails.", method)
+        archive.writestr("a.onnx", ONNX, method)
+        archive.writestr("b.onnx", ONNX)
+    assert summary(read(content.getvalue(), "z")) == [("z/a.onnx", "archive", False), ("z/b.onnx", "onnx", True)]
+
+
+def test_a_broken_archive_inside_a_tar_costs_only_itself():
+    members = {"a.zip": zipped({"a.onnx": ONNX})[:-30], "b.onnx": ONNX}
+    assert summary(read(tarred(members), "t")) == [("t/a.zip", "archive", False), ("t/b.onnx", "onnx", True)]

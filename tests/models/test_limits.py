@@ -76,7 +76,9 @@ REFUSALS = {
     "depth of large graphs": (lambda: nested_graphs(2000, field(10, bytes(5000))), "graphs more than 30 deep"),
     "depth in text": (lambda: b"node { " + b'attr { key: "f" value { func { ' * 2000, "graphs more than 30 deep"),
     "graph size": (lambda: ONNX + field(6, b"", 600 * MIB), "more than 512 MB without its weights"),
-    "text size": (lambda: b"node { }\n" + (b"#" * 65_000 + b"\n") * 2100, "more than 128 MB of text"),
+    # The syntax error shows that nothing is parsed before the size is known.
+    "text size": (lambda: b"node { name: ? }\n" + (b"#" * 999 + b"\n") * 135_000, "more than 128 MB of text"),
+    "nodes in text": (lambda: b"node { name: ? }\n" * (limits.MAX_NODES + 1), "2,000,000 nodes"),
     "nodes": (lambda: field(1, field(1, b"a") + field(2, b"Abs")) * (limits.MAX_NODES + 1), "2,000,000 nodes"),
     "outputs": (lambda: graph_with_outputs(10**12), "10,000,000 parts"),
 }
@@ -126,6 +128,13 @@ def test_a_long_chain_is_read(tmp_path):
         content.write(field(1, field(1, b"n%d" % index) + field(2, b"Abs") + field(3, b"n%d" % (index - 1))))
     (tmp_path / "file").write_bytes(content.getvalue())
     assert capped_read(tmp_path / "file", megabytes=400) == "read 200000 nodes\n"
+
+
+def test_a_graph_of_large_nodes_takes_a_few_times_its_size(tmp_path):
+    attribute = field(5, field(1, b"note") + field(2, field(2, b"x" * 2000)))
+    nodes = (field(1, field(1, b"n%d" % index) + field(2, b"Abs") + attribute) for index in range(10_000))
+    (tmp_path / "file").write_bytes(b"".join(nodes))
+    assert capped_read(tmp_path / "file") == "read 10000 nodes\n"
 
 
 def test_running_out_of_memory_is_a_sentence(tmp_path):
