@@ -190,4 +190,8 @@ def tar_members(stream: io.BufferedReader, entries: limits.Budget) -> Iterator[M
         for member in archive:
             entries.spend()
             if member.isreg() and not member.issparse() and (file := archive.extractfile(member)):
-                yield Member(member.name, partial(io.BufferedReader, _TarMember(file), BUFFER_BYTES))
+                yield Member(member.name, partial(_open_tar_member, file))
+
+
+def _open_tar_member(file: IO[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_TarMember(file), BUFFER_BYTES)
