@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,13 +30,13 @@ class Interpreter:
     user_base: str
 
 
-def inspect_interpreter(python: str | Path) -> Interpreter:
+def inspect_interpreter(python: str | Path, inherit: Iterable[str] = ()) -> Interpreter:
     refusal = UsageError(f"{code(python)} is not a Python interpreter that can be run.")
     found = shutil.which(python)
     if not found:
         raise refusal
     path = Path(found).absolute()
-    child = run([path, "-c", QUESTION], seconds=SECONDS, inherit=(*USER_SETTINGS, "PYTHONUSERBASE"))
+    child = run([path, "-c", QUESTION], seconds=SECONDS, inherit=(*USER_SETTINGS, "PYTHONUSERBASE", *inherit))
     try:
         answer = json.loads(child.stdout.splitlines()[-1])
         installation = [Path(prefix, part) for prefix in answer["prefixes"] for part in PARTS_OF_A_PREFIX]

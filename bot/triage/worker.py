@@ -6,7 +6,6 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -23,6 +22,7 @@ from bot.threads.downloads import open_link
 from bot.threads.links import LOG_NAME
 from bot.threads.reading import LOG_LINE
 from bot.triage.results import Job, Log, Result, Scan, Skipped
+from bot.triage.transport import encode
 
 
 class OutOfTime(BaseException):  # not an Exception, which a library might catch
@@ -82,9 +82,7 @@ def _scan(model: Model | Unreadable, job: Job) -> Scan:
         theirs = _scan_as_asked(model, job.reporters_choice, job.request).blockers
         still_blocking = {finding.op for finding in report.blockers}
         outgrown = [finding.op for finding in theirs if finding.op not in still_blocking]
-    # The reply needs a registry's name and links; its handlers hold functions, which cannot be pickled.
-    registry = report.registry and replace(report.registry, handlers={}, facts={})
-    return Scan(report._replace(registry=registry), tuple(dict.fromkeys(outgrown)))
+    return Scan(report, tuple(dict.fromkeys(outgrown)))
 
 
 def _on_one_backend(job: Job, theirs: Choice, framework: Framework) -> Job:
@@ -138,10 +136,9 @@ def main() -> None:
         _, allowed = resource.getrlimit(resource.RLIMIT_DATA)
         limit = min(size for size in (job.access.limits.memory_bytes, allowed) if size != resource.RLIM_INFINITY)
         resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
-    with Path(sys.argv[1]).open("wb") as results:
+    with Path(sys.argv[1]).open("w", encoding="utf-8") as results:
         for result in work(job):
-            pickle.dump(result, results)
-            results.flush()
+            print(encode(result), file=results, flush=True)
 
 
 if __name__ == "__main__":
