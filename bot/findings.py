@@ -39,6 +39,10 @@ class Finding(NamedTuple):
     def blocks(self) -> bool:
         return self.status == "violated" and self.kind in BLOCKING_KINDS
 
+    @property
+    def fails_at_run_time(self) -> bool:
+        return self.status == "violated" and self.kind == "runtime"
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "op": self.op,
@@ -73,6 +77,15 @@ class ModelReport(NamedTuple):
     @property
     def blockers(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.blocks]
+
+    @property
+    def runtime_failures(self) -> list[Finding]:
+        """These leave the verdict clear, since the converter goes through, but they decide the headline."""
+        return [finding for finding in self.findings if finding.fails_at_run_time]
+
+    @property
+    def open_checks(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.status == "unchecked"]
 
     @property
     def verdict(self) -> Verdict:

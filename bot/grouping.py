@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 
 from bot.findings import Finding
 from bot.models.graph import Node
@@ -20,6 +20,14 @@ class Groups:
 
     def findings(self) -> list[Finding]:
         return [finding._replace(nodes=tuple(names)) for finding, names in self._groups.values()]
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding for those that differ only in their nodes."""
+    nodes: dict[Finding, list[str]] = {}
+    for finding in findings:
+        nodes.setdefault(finding._replace(nodes=()), []).extend(finding.nodes)
+    return [finding._replace(nodes=tuple(names)) for finding, names in nodes.items()]
 
 
 def doubted(finding: Finding, doubt: str | None) -> Finding:

@@ -69,13 +69,23 @@ def _headline(model: ModelReport) -> Line:
     basis = model.registry.label + (f", opset {model.opset}" if model.opset else "")
     if model.blockers:
         return Line(f"{code(model.name)}: {counted(len(model.blockers), 'blocker')} ({basis})", "bold red")
+    if model.runtime_failures:
+        problems = counted(len(model.runtime_failures), "problem")
+        return Line(f"{code(model.name)}: {problems} that onnxruntime will fail on ({basis})", "bold red")
+    if model.open_checks:
+        checks = counted(len(model.open_checks), "check")
+        return Line(f"{code(model.name)}: no known blocker, with {checks} left open ({basis})", "bold yellow")
     return Line(f"{code(model.name)}: no known blocker ({basis})", "bold green")
 
 
 def _finding_lines(finding: Finding) -> Iterator[Line]:
     label = finding.kind if finding.status == "violated" else "unchecked"
     yield Line()
-    yield Line(f"{code(finding.op)} [{label}]: {finding.message}", "bold" if finding.blocks else "yellow", 2)
+    yield Line(
+        f"{code(finding.op)} [{label}]: {finding.message}",
+        "bold" if finding.blocks or finding.fails_at_run_time else "yellow",
+        2,
+    )
     details = {
         counted(len(finding.nodes), "node"): listing(map(code, finding.nodes[:3])) + (", …" * (len(finding.nodes) > 3)),
         "found": finding.found,

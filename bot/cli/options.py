@@ -23,7 +23,7 @@ def add_request_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--opset", type=int, metavar="N", help="the ONNX opset to target (default: the converter's)")
     parser.add_argument("--inputs", type=split_names, default=(), metavar="A,B", help="where the graph begins")
     parser.add_argument("--outputs", type=split_names, default=(), metavar="C,D", help="where it ends")
-    parser.add_argument("--signature", metavar="KEY", help="the SavedModel signature to convert")
+    parser.add_argument("--signature", "--signature_def", metavar="KEY", help="the SavedModel signature to convert")
 
 
 def request_from(args: argparse.Namespace) -> Request:

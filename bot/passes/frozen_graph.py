@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from bot.inference.tensorflow import PLACEHOLDERS, infer
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
 from bot.passes.tensorflow_freezing import freeze, inline_calls, open_graph
-from bot.passes.tensorflow_pruning import prune, resolve_names
+from bot.passes.tensorflow_pruning import MAY_BE_UNWANTED, marked_outputs, prune, resolve_names
 from bot.prepared import Prepared, Request, Site
 
 _READ_SHAPES = ("Shape", "ShapeN", "Size", "Rank")
@@ -18,6 +18,9 @@ def frozen(model: Model, request: Request) -> tuple[Prepared, Graph]:
     """
     notes: list[str] = []
     graph, names = open_graph(model, request, notes)
+    marked: tuple[str, ...] = ()
+    if not request.outputs and model.format != "saved_model":
+        marked = marked_outputs(graph.nodes, graph.outputs)
     aliases = inline_calls(graph, model.functions)
     known = {*aliases, *(name for node in graph.nodes for name in node.outputs)}
     inputs, outputs = (
@@ -30,7 +33,8 @@ def frozen(model: Model, request: Request) -> tuple[Prepared, Graph]:
     nodes = prune(graph.nodes, [aliases.get(name, name) for name in outputs] or graph.outputs, cuts=cuts)
     tensors = with_constants(nodes, graph, cuts)
     fed = inputs or tuple(name for node in nodes if node.op in PLACEHOLDERS for name in node.outputs)
-    sites = [Site(node, tensors) for node in nodes]
+    wanted = set(prune(nodes, [aliases.get(name, name) for name in marked]) if marked else nodes)
+    sites = [Site(node, tensors, None if node in wanted else MAY_BE_UNWANTED) for node in nodes]
     return Prepared(sites, request.opset, fed, outputs or graph.outputs, notes=notes), graph
 
 

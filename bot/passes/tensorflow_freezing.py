@@ -9,15 +9,13 @@ from typing import NamedTuple
 from bot.errors import ModelError
 from bot.inference import shapes
 from bot.inference.tensorflow import stated_dtype
-from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node, Signature, Tensor
+from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Signature, Tensor
+from bot.passes.tensorflow_calls import callee, check_inlined_size
 from bot.passes.tensorflow_pruning import likely_outputs, producer, prune, rewire
 from bot.prepared import Request
 from bot.text import code, listing
 
-CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
 VARIABLES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
-MAX_INLINED_NODES = 2_000_000
-MAX_CALL_DEPTH = 100
 
 
 class EntryPoint(NamedTuple):
@@ -27,21 +25,32 @@ class EntryPoint(NamedTuple):
 
 
 def open_graph(
-    model: Model, request: Request, notes: list[str], default_signature: str | None = None
+    model: Model,
+    request: Request,
+    notes: list[str],
+    default_signature: str | None = None,
+    signature_option: str = "--signature",
 ) -> tuple[Graph, dict[str, str]]:
-    """A copy of the graph with its default inputs and outputs, and other names that its tensors go by."""
+    """A copy of the graph with its default inputs and outputs, and other names that its tensors go by.
+
+    A graph that is too large to inline is refused here, before any call is.
+    """
     signatures = public_signatures(model)
     if model.format == "saved_model" and (signatures or request.signature):
         entry = entry_point(model, request.signature or default_signature)
         if len(signatures) > 1 and not request.signature:
             others = listing(code(key) for key in signatures if key != entry.signature)
-            notes.append(f"Only the signature {code(entry.signature)} was read; `--signature` picks from {others}.")
+            notes.append(
+                f"Only the signature {code(entry.signature)} was read; `{signature_option}` picks from {others}."
+            )
+        check_inlined_size(entry.graph, model.functions)
         return entry.graph, entry.names
     if model.format == "saved_model" and not request.outputs:
         raise ModelError(
             "This SavedModel has no signature, so it does not say what to convert; save it with one.",
             "tf.saved_model.save(model, 'saved_model', signatures=model_function.get_concrete_function(input_spec))",
         )
+    check_inlined_size(model.graph, model.functions)
     graph = working_copy(model.graph)
     if not request.outputs:
         graph.outputs = likely_outputs(graph.nodes)
@@ -108,14 +117,6 @@ def _unwrap(main: Graph, live: list[Node], function: Graph, entry: Signature, ke
     return EntryPoint(graph, key, names)
 
 
-def callee(node: Node, functions: Mapping[str, Graph]) -> Graph | None:
-    """The function that `node` calls, if it is a call."""
-    if node.op not in CALLS:
-        return functions.get(node.op)
-    reference = node.attrs.get("f")
-    return functions.get(reference.name) if isinstance(reference, FunctionRef) else None
-
-
 def inline_calls(
     graph: Graph, functions: Mapping[str, Graph], allowed: Callable[[Node, Graph], bool] = lambda *_: True
 ) -> dict[str, str]:
@@ -123,17 +124,12 @@ def inline_calls(
     aliases: dict[str, str] = {}
     pending: list[tuple[Node, tuple[str, ...]]] = [(node, ()) for node in reversed(graph.nodes)]
     nodes, effects = [], [*graph.control_outputs]
-    made = 0
     while pending:
         node, callers = pending.pop()
         function = callee(node, functions)
         if function is None or function.name in callers or not allowed(node, function):
             nodes.append(node)
             continue
-        made += len(function.nodes)
-        if made > MAX_INLINED_NODES or len(callers) > MAX_CALL_DEPTH:
-            limits = f"{MAX_CALL_DEPTH} calls deep or {MAX_INLINED_NODES:,} nodes"
-            raise ModelError(f"With its functions inlined, the graph is past the limit of {limits}.")
         prefix = f"{node.name}/"
         aliases.update(zip((prefix + name for name in function.inputs), node.inputs, strict=False))
         aliases.update(zip(node.outputs, (prefix + name for name in function.outputs), strict=False))

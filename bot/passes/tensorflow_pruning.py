@@ -7,6 +7,7 @@ from bot.errors import ModelError
 from bot.models.graph import Node, Shape
 from bot.text import code, listing
 
+MAY_BE_UNWANTED = "it leads only to a result that may be no output of the model: name the outputs to be sure"
 _UPDATES = ("Apply", "ResourceApply", "SparseApply", "ResourceSparseApply")
 WRITES_VARIABLE = ("Assign", "ResourceScatter", *_UPDATES)
 _HOUSEKEEPING = (*WRITES_VARIABLE, "Save", "Restore", "Initialize", "IsVariableInitialized", "VarIsInitializedOp")
@@ -103,6 +104,22 @@ def likely_outputs(nodes: list[Node]) -> tuple[str, ...]:
     wanted = [node for node in computed if node.name in fed and not _is_leftover(node, by_name)]
     chosen = wanted or computed or ends
     return tuple(node.outputs[0] for node in chosen)
+
+
+def marked_outputs(nodes: list[Node], inferred: tuple[str, ...]) -> tuple[str, ...]:
+    """Those of the inferred outputs that were given a name or an Identity, as exporters do. If none was, all of them.
+
+    TensorFlow names any other node after its op, as in `metrics/ArgMax_1`. Such a result may be a leftover.
+    """
+    ops = {name: node.op for node in nodes for name in node.outputs[:1]}
+    marked = []
+    for output in inferred:
+        op = ops[output]
+        stem = producer(output).rpartition("/")[2].rstrip("0123456789").replace("_", "").lower()
+        is_default_name = stem in (op.lower().rstrip("0123456789"), re.sub(r"V\d$", "", op).lower())
+        if op == "Identity" or not is_default_name:
+            marked.append(output)
+    return tuple(marked) or inferred
 
 
 def _is_housekeeping(node: Node, trains: bool) -> bool:

@@ -73,7 +73,7 @@ def _parse_options(line: str) -> TriageCommand:
             request = request._replace(inputs=split_names(value))
         elif name == "outputs" and value:
             request = request._replace(outputs=split_names(value))
-        elif name == "signature" and first_word:
+        elif name in ("signature", "signature_def") and first_word:
             request = request._replace(signature=first_word)
         elif name == "backend" and first_word:
             backend = first_word

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from tests.tvm.graphs import findings, node
@@ -11,6 +13,8 @@ RELEASE = "keras2onnx==1.7.0"
         ("flip", "ReverseV2", "violated"),
         ("model/lambda_1/ReverseV2", "ReverseV2", "violated"),
         ("model/bidirectional_1/ReverseV2", "ReverseV2", None),
+        ("bidirectional_1/ReverseV2", "ReverseV2", None),
+        ("tagger/bidirectional_1/ReverseV2", "ReverseV2", "unchecked"),  # the model may be subclassed
         ("model/encoder/ReverseV2", "ReverseV2", "unchecked"),
         ("model/encoder/Zeta", "Zeta", "violated"),
     ],
@@ -33,3 +37,10 @@ def test_a_value_that_a_handler_reads_must_be_constant(tmp_path, axis, expected)
 @pytest.mark.parametrize(("opset", "expected"), [(10, {"GatherNd": "violated"}), (11, {}), (None, {})])
 def test_the_opset_is_checked_when_it_is_given(tmp_path, opset, expected):
     assert findings(tmp_path, node("y", "GatherNd", "x", "c"), converter=RELEASE, opset=opset) == expected
+
+
+@pytest.mark.parametrize(("length", "expected"), [(14, {}), (15, {"ExpandDims": "unchecked"})])
+def test_a_long_constant_expression_may_not_be_evaluated(tmp_path, length, expected):
+    names = ["c", *(f"step{number}" for number in range(1, length))]
+    steps = [node(name, "Identity", source) for source, name in pairwise(names)]
+    assert findings(tmp_path, *steps, node("y", "ExpandDims", "x", names[-1]), converter=RELEASE) == expected

@@ -8,6 +8,7 @@ from pathlib import Path
 import graphs
 import numpy as np
 import onnxruntime
+import open_graphs  # noqa: F401  (it adds to the tables of graphs.py)
 import tensorflow as tf
 from tf2onnx import handler, optimizer, tf_loader, tfonnx
 
@@ -50,7 +51,7 @@ def blockers(load, opset):
 def loads(model):
     try:
         session = onnxruntime.InferenceSession(model.SerializeToString())
-        checked_only_in_a_run = "split", "Roll", "ClipByValue"
+        checked_only_in_a_run = "split", "Roll", "ClipByValue", "LSTM"
         if any(node.name.startswith(checked_only_in_a_run) for node in model.graph.node):
             shapes = {x.name: [n if isinstance(n, int) else 4 for n in x.shape] for x in session.get_inputs()}
             session.run(None, {name: np.ones(shape, np.float32) for name, shape in shapes.items()})

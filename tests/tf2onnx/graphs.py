@@ -31,6 +31,10 @@ def ones(*shape):
     return tf.constant(np.ones(shape, np.float32))
 
 
+def typed(dtype, *shape):
+    return tf.cast(3 * ones(*shape), dtype)
+
+
 def unranked():
     return tf.reshape(fed(None), index(None))
 
@@ -151,6 +155,8 @@ graph("unused_custom_gradient_input", lambda: -tf.identity_n([(x := fed(2)), lga
 graph("select_by_constant", lambda: tf.where(True, (x := tf.reshape(fed(None), [2])), lgamma(x)))
 graph("idle_reverse", lambda: -tf.reverse(tf.reshape(fed(None), [1, 2]), [0]), 9)
 graph("idle_reverse_of_input", lambda: -tf.reverse(fed(1, 2), [0]), 9)
+graph("reverse_no_axes", lambda: -tf.reverse(tf.reshape(fed(None), [2, 2]), np.int32([])), 7)
+graph("reverse_no_axes_of_input", lambda: -tf.reverse(fed(2, 2), np.int32([])), 7)
 graph("idle_shuffle", lambda: -tf.random.shuffle(tf.reshape(fed(None), [1, 2])), 9)
 graph("axis_through_bundle", lambda: tf.reverse((x := fed(2, 2)), tf.identity_n([[0], x])[0] + 1))
 graph("and_false", lambda: tf.logical_and(lgamma(tf.reshape(fed(None), [2])) > 0, False) | flag())
@@ -315,6 +321,22 @@ graph("idle_lrn", lambda: tf.nn.lrn(fed(1, 2, 2, 4), alpha=0))
 graph("integer_padding", lambda: tf.pad(index(2), [[1, 1]], constant_values=2), 10, 11)
 graph("lowered_list_read", lambda: tf.foldl(tf.add, fed(3, 2)))
 
+# Precision
+for dtype in (tf.bfloat16, tf.float16, tf.float32, tf.float64):
+    graph(f"{dtype.name}_conv", lambda t=dtype: tf.nn.conv2d(fed(1, 2, 2, 1, dtype=t), typed(t, 1, 1, 1, 1), 1, "SAME"))
+    graph(f"{dtype.name}_bias", lambda t=dtype: tf.nn.bias_add(fed(2, 2, dtype=t), typed(t, 2)))
+graph("bfloat16_without_constants", lambda: tf.tanh(tf.cast(fed(2), tf.bfloat16)))
+graph("bfloat16_rows_cast", lambda: tf.cast(tf.gather(typed(tf.bfloat16, 3, 2), index(2)), tf.float32))
+graph("bfloat16_rows_added", lambda: tf.gather(typed(tf.bfloat16, 3, 2), index(2)) + fed(2, dtype=tf.bfloat16))
+graph("float64_leaky", lambda: tf.maximum(0.2 * (x := fed(2, dtype=tf.float64)), x), 15, 18)
+for side in (4, 8):
+    graph(
+        f"float64_resize_to_{side}",
+        lambda n=side: v1.image.resize_nearest_neighbor(fed(1, 4, 4, 3, dtype=tf.float64), [n, n]),
+        7,
+        11,
+    )
+
 # Inputs
 graph("unranked_image", lambda: tf.nn.conv2d(v1.placeholder(tf.float32) / 255, ones(1, 1, 3, 2), 1, "SAME"))
 graph("unranked_factor", lambda: tf.matmul(fed(1, 3) * v1.placeholder(tf.float32), ones(3, 2)))
@@ -375,6 +397,7 @@ def recurrent(name, make):
     saved(name, lambda layer, x: layer(x), built, (None, 3, 2), opset=9)
 
 
+recurrent("float64_lstm", lambda layers: layers.LSTM(2, dtype="float64"))
 recurrent("two_way_lstm", lambda layers: layers.Bidirectional(layers.LSTM(2, return_sequences=True)))
 recurrent("two_way_plain_rnn", lambda layers: layers.Bidirectional(layers.SimpleRNN(2)))
 recurrent("two_way_hard_lstm", lambda layers: layers.Bidirectional(layers.LSTM(2, recurrent_activation="hard_sigmoid")))

@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+from bot.converters.choice import Choice
 from bot.converters.tf2onnx.pipeline import STILL_WRITES, command
 from bot.errors import ModelError
 from bot.inference import NO_TENSORFLOW
@@ -88,7 +89,7 @@ def test_one_signature_is_read():
         key: Signature({"x": "x:0"}, {"y": y}) for key, y in (("extra", "b:0"), ("serving_default", "a:0"))
     }
     assert (blockers(graph), blockers(graph, signature="extra")) == ({}, {"Lgamma": "unsupported"})
-    assert "`--signature` picks from `extra`" in report(graph).notes[0]
+    assert "`--signature_def` picks from `extra`" in report(graph).notes[0]
     with pytest.raises(ModelError, match="it has `extra` and `serving_default`"):
         report(graph, signature="other")
 
@@ -194,3 +195,15 @@ def test_a_slice_that_ends_at_a_text_is_survived():
     sliced = node("y", "StridedSlice", "shape", "begin", "end", "stride")
     graph = model(fed("x", 2), node("shape", "Shape", "x"), *bounds, sliced, node("z", "Neg", "y"))
     assert report(graph).verdict == "clear"
+
+
+@pytest.mark.parametrize("converter", ["tf2onnx", "keras2onnx"])
+@pytest.mark.parametrize(
+    ("side", "main", "status"),
+    [("metrics/Lgamma_1", "scores", "unchecked"), ("boxes", "scores", "violated"), ("Lgamma", "Exp", "violated")],
+)
+def test_an_unnamed_result_beside_named_ones_may_be_no_output(converter, side, main, status):
+    graph = model(fed("x", 2), node(side, "Lgamma", "x"), node(main, "Exp", "x"))
+    registry = Choice(converter).registry("tensorflow")
+    assert [finding.status for finding in report(graph, registry).findings] == [status]
+    assert blockers(graph, registry, outputs=(side, main)) == {"Lgamma": "unsupported"}

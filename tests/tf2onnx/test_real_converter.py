@@ -26,13 +26,19 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def outcomes(folder):
+def all_outcomes(folder):
     """For each model, what the converter did and what a scan says."""
     results = json.loads((folder / "results.json").read_text())
     return {
         name: (real, scan(folder / name, opset=real["opset"], outputs=real.get("outputs")).models[0])
         for name, real in results.items()
     }
+
+
+@pytest.fixture(scope="module")
+def outcomes(all_outcomes):
+    """Those of the models that a scan decides."""
+    return {name: outcome for name, outcome in all_outcomes.items() if not name.startswith("open_")}
 
 
 def test_the_parsed_registry_is_the_imported_one(folder):
@@ -73,6 +79,33 @@ def test_a_result_that_does_not_load_has_a_finding(outcomes):
     broken = {name: scanned for name, (real, scanned) in outcomes.items() if not real["blocked"] and not real["loads"]}
     assert "quantize-9" in broken
     assert [name for name, scanned in broken.items() if not scanned.findings] == []
+
+
+def test_a_failure_that_is_not_predicted_is_left_open(all_outcomes):
+    failures = {name: outcome for name, outcome in all_outcomes.items() if name.startswith("open_")}
+    assert len(failures) > 10
+    converted = {name for name, (real, _) in failures.items() if real.get("loads")}
+    # These two convert in some runs and fail in others.
+    assert converted <= {"open_tf1_nested_loops-15", "open_lowered_nested_loops-15"}
+    statuses = {name: [finding.status for finding in scanned.findings] for name, (_, scanned) in failures.items()}
+    assert statuses == {name: ["unchecked"] for name in failures}
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["bfloat16_conv-15", "bfloat16_bias-15", "bfloat16_rows_added-15", "float64_leaky-15", "float64_lstm"],
+)
+def test_a_precision_that_onnxruntime_refuses_is_a_runtime_failure(outcomes, name):
+    real, scanned = outcomes[name]
+    assert (real["blocked"], real["loads"]) == (False, False)
+    assert [(finding.kind, finding.status) for finding in scanned.findings] == [("runtime", "violated")]
+
+
+@pytest.mark.parametrize("name", ["reverse_no_axes-7", "float64_resize_to_4-7"])
+def test_an_op_that_changes_nothing_raises_no_alarm(outcomes, name):
+    real, scanned = outcomes[name]
+    assert real["loads"]
+    assert scanned.findings == ()
 
 
 def test_the_written_rules_are_borne_out(outcomes):

@@ -28,3 +28,10 @@ def test_guards_are_read_from_the_function_that_a_factory_returns(tmp_path, sour
 def test_an_op_that_the_outputs_do_not_need_is_left_open(tmp_path, source):
     nodes = [node("unused", "Digamma", "x"), node("y", "Abs", "x")]
     assert findings(tmp_path, *nodes, source=source, outputs=["y"]) == {"Digamma": "unchecked"}
+
+
+def test_an_op_that_only_the_second_importer_handles_is_left_open(tmp_path, source):
+    second = source / "python/tvm/relay/frontend/tensorflow2_ops.py"
+    second.write_text('_convert_map = {"TensorListStack": _tensorlist_stack()}')
+    nodes = [node("stack", "TensorListStack", "x", "c"), node("y", "Abs", "stack")]
+    assert findings(tmp_path, *nodes, source=source) == {"TensorListStack": "unchecked"}

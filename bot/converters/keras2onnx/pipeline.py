@@ -2,12 +2,17 @@
 
 import re
 
-from bot.models.graph import Model
+from bot.models.graph import Model, Tensor
 from bot.passes.frozen_graph import frozen
-from bot.prepared import Prepared, Request
+from bot.passes.tensorflow_pruning import producer
+from bot.prepared import Prepared, Request, Site
 from bot.registry import Registry
 
 IN_A_LAYER = "it may be part of a Keras layer that keras2onnx converts whole"
+MAY_BE_SUBCLASSED = "keras2onnx converts its layer whole unless the model is subclassed, which its names leave open"
+_PLAIN_MODELS = ("functional", "model", "sequential")  # the default names of models that are not subclassed
+# keras2onnx does not evaluate an expression of this many nodes.
+_LONG_EXPRESSION, _LONG_EXPRESSION_BEFORE_1_7 = 15, 9
 # What those layers are made of: traced with tf_keras 2.19, plus the forms of loops and branches in TensorFlow 1.
 _LAYER_OP_PATTERNS = """
     Add AddV2 Any AvgPool AvgPool3D BatchMatMul.* BatchToSpaceND BiasAdd Cast ConcatV2 Conv.* DepthwiseConv2dNative
@@ -39,7 +44,10 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
             sites.append(site)
         elif not any(_class_of(scope) in layers for scope in scopes):
             sites.append(site._replace(doubt=IN_A_LAYER))
-    prepared.sites = sites
+        elif _class_of(scopes[0]) not in (*layers, *_PLAIN_MODELS):
+            sites.append(site._replace(doubt=MAY_BE_SUBCLASSED))
+    tensors = _without_long_expressions(prepared.sites, registry)
+    prepared.sites = [site._replace(tensors=tensors) for site in sites]
     if request.opset is None:
         prepared.notes.append("keras2onnx takes its opset from the installed packages; `--opset` checks against one.")
     return prepared
@@ -48,6 +56,28 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
 def command(registry: Registry, model_format: str | None, request: Request) -> str | None:
     """keras2onnx is called from Python, on the Keras model itself."""
     return None
+
+
+def _without_long_expressions(sites: list[Site], registry: Registry) -> dict[str, Tensor]:
+    """The sites' tensors, leaving it open whether a long expression counts as a constant.
+
+    It stays open because keras2onnx counts the nodes of the model in memory, and saving changes those.
+    """
+    limit = _LONG_EXPRESSION
+    if (registry.version or "").startswith("1.6."):
+        limit = _LONG_EXPRESSION_BEFORE_1_7
+    tensors = dict(sites[0].tensors) if sites else {}
+    parts: dict[str, set[str]] = {}  # of each short constant expression
+    for node, _, _ in sites:
+        if not node.outputs or not tensors[node.outputs[0]].constant:
+            continue
+        sources = [*map(producer, node.inputs)]
+        own = {node.name}.union(*(parts.get(source, ()) for source in sources))
+        if len(own) < limit and all(source in parts for source in sources):
+            parts[node.name] = own
+        else:
+            tensors.update((name, tensors[name]._replace(constant=None, values=None)) for name in node.outputs)
+    return tensors
 
 
 def _class_of(scope: str) -> str:

@@ -1,6 +1,8 @@
 """Loops and branches. Those of TensorFlow 1 have no handlers: rewriters turn them into Loop and If."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache, reduce
+from operator import or_
 
 from bot.converters.tf2onnx.loading import grouped
 from bot.converters.tf2onnx.scope import Scope
@@ -12,6 +14,7 @@ from bot.passes.tensorflow_pruning import producer, prune
 BRANCHES = ("If", "StatelessIf")
 WHILES = ("While", "StatelessWhile")
 LOOP_OPS = frozenset({"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"})
+_MAX_REPEATS = 16
 Sides = dict[str, tuple[str, bool]]
 
 
@@ -48,11 +51,24 @@ def results_at(function: Graph, positions: set[int]) -> tuple[str, ...]:
 
 
 def _arguments_for(function: Graph | None, positions: set[int]) -> set[int]:
+    """The positions of the arguments that the results at these positions depend on."""
     if function is None:
         return set()
-    results = results_at(function, positions)
-    read = {*results, *(name for node in prune(function.nodes, results) for name in node.inputs)}
-    return {index for index, name in enumerate(function.inputs) if name in read}
+    by_result = _dependencies(function)
+    bits = reduce(or_, (by_result[position] for position in positions if position < len(by_result)), 0)
+    return {index for index, digit in enumerate(reversed(f"{bits:b}")) if digit == "1"}
+
+
+@lru_cache(16)  # many nodes may share a body, and a loop asks about its own once for each variable
+def _dependencies(function: Graph) -> list[int]:
+    """For each result, a number with one bit for each argument that it depends on."""
+    bits = {producer(name): 1 << index for index, name in enumerate(function.inputs)}
+    nodes = prune(function.nodes, function.outputs)
+    # A TensorFlow 1 loop in the function reads tensors that come later, so its nodes are gone through again.
+    for _ in range(1 + min(sum(node.op == "NextIteration" for node in nodes), _MAX_REPEATS)):
+        for node in nodes:
+            bits[node.name] = reduce(or_, (bits.get(producer(name), 0) for name in node.inputs), 0)
+    return [bits.get(producer(name), 0) for name in function.outputs]
 
 
 def taken_branch(scope: Scope, node: Node) -> FunctionRef | None:
@@ -183,7 +199,7 @@ def refused_branches(
         pairs = [tuple(map(scope.tensors.get, node.inputs))] if node.op == "Merge" else zip(*sides, strict=False)
         if any(len({len(end.shape) for end in pair if end and end.shape is not None}) > 1 for pair in pairs):
             uneven.append(node)
-        used = ({index} for index, name in enumerate(node.outputs) if name in scope.consumers or name in scope.outputs)
+        used = ({index} for index, name in enumerate(node.outputs) if scope.is_used(name))
         if names and any(not any(_arguments_for(functions.get(name), result) for name in names) for result in used):
             closed.append(node)
     findings = []

@@ -56,7 +56,7 @@ def _grappler(node: Node, scope: Scope, levels: dict[str, int], blind: Mapping[s
     level = _of_inputs(node.inputs, levels)
     if node.op in _READS_SHAPE and level < YES:
         # ShapeN goes once each of its outputs that is used has become a constant.
-        used = (name for name, result in zip(node.inputs, node.outputs, strict=False) if _is_used(result, scope))
+        used = (name for name, result in zip(node.inputs, node.outputs, strict=False) if scope.is_used(result))
         return max(level, min((_shape_known(node.op, name, blind, scope) for name in used), default=NO))
     if _is_decidable(node, scope) and any(is_complete(blind[name].shape) for name in node.outputs):
         constants = (scope.tensors[name].values or () for name in node.inputs if levels.get(name) == YES)
@@ -75,10 +75,6 @@ def _grappler(node: Node, scope: Scope, levels: dict[str, int], blind: Mapping[s
 def _is_decidable(node: Node, scope: Scope) -> bool:
     """Whether one constant input can settle the result."""
     return node.op in _DECIDED_BY and scope.tensor(node).dtype in ("bool", "int32", "int64")
-
-
-def _is_used(name: str, scope: Scope) -> bool:
-    return name in scope.consumers or name in scope.outputs
 
 
 def _shape_known(op: str, name: str, blind: Mapping[str, Tensor], scope: Scope) -> int:

@@ -7,10 +7,10 @@ from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
 from bot.definitions import op_names
 from bot.definitions.age import may_be_newer
-from bot.findings import Finding, Kind
+from bot.findings import Finding, Kind, Status
 from bot.grouping import Groups
 from bot.inference.tensorflow import PLACEHOLDERS
-from bot.models.graph import Graph, Model, Node, Tensor
+from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
 from bot.passes.tensorflow_freezing import VARIABLES, public_signatures
 from bot.passes.tensorflow_pruning import WRITES_VARIABLE, producer, prune
 from bot.registry import Location, Registry
@@ -60,6 +60,11 @@ def bind_constants(function: Graph, arguments: Sequence[Tensor]) -> None:
     for node, argument in zip(function.nodes[: len(function.inputs)], arguments, strict=False):
         if argument.constant:
             node.op, node.attrs = "Const", {"value": argument}
+
+
+def variable_arguments(function: Graph) -> frozenset[str]:
+    declared = ((name, function.tensors.get(name, UNKNOWN_TENSOR)) for name in function.inputs)
+    return frozenset(name for name, tensor in declared if tensor.dtype == "resource")
 
 
 def unreadable_types(scope: Scope, registry: Registry, stages: Stages) -> list[Finding]:
@@ -143,10 +148,15 @@ def why_not_inlined(call: Node, function: Graph, stages: Stages, frozen: bool, o
 
 
 def grouped(
-    nodes: Iterable[Node], kind: Kind, message: str, advice: str, source: Location | None = None
+    nodes: Iterable[Node],
+    kind: Kind,
+    message: str,
+    advice: str | None,
+    source: Location | None = None,
+    status: Status = "violated",
 ) -> list[Finding]:
     """One finding for each op among `nodes`."""
     groups = Groups()
     for node in nodes:
-        groups.add(node.op, node, partial(Finding, node.op, kind, "violated", (), message, source, advice=advice))
+        groups.add(node.op, node, partial(Finding, node.op, kind, status, (), message, source, advice=advice))
     return groups.findings()

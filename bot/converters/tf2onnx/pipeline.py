@@ -18,19 +18,29 @@ from bot.converters.tf2onnx.control_flow import (
 )
 from bot.converters.tf2onnx.facts import note_facts
 from bot.converters.tf2onnx.folding import fold, pass_constants_on
+from bot.converters.tf2onnx.precision import precision_findings
 from bot.converters.tf2onnx.recurrent import rewrite_bidirectional
-from bot.converters.tf2onnx.review import explain_call, explain_case, name_extra_opset, one_loop_problem
+from bot.converters.tf2onnx.review import (
+    explain_call,
+    explain_case,
+    name_extra_opset,
+    one_loop_problem,
+    without_idle_upsamples,
+)
 from bot.converters.tf2onnx.rewriters import fused_findings, quantization_findings, rewrite_patterns
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.simplifying import bypass_bundles, simplify
 from bot.converters.tf2onnx.stages import Stages
+from bot.converters.tf2onnx.unpredicted import unpredicted
 from bot.converters.tf2onnx.view import View
 from bot.findings import Finding
+from bot.grouping import doubted, merged
 from bot.inference import NO_TENSORFLOW
 from bot.inference.tensorflow import infer
 from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node
-from bot.passes.tensorflow_freezing import VARIABLES, callee, freeze, inline_calls, open_graph, working_copy
-from bot.passes.tensorflow_pruning import producer, prune, resolve_names, split_shape
+from bot.passes.tensorflow_calls import callee
+from bot.passes.tensorflow_freezing import VARIABLES, freeze, inline_calls, open_graph, working_copy
+from bot.passes.tensorflow_pruning import MAY_BE_UNWANTED, marked_outputs, producer, prune, resolve_names, split_shape
 from bot.prepared import Prepared, Request, Site
 from bot.registry import Registry
 from bot.text import code, listing
@@ -73,13 +83,22 @@ class _Conversion:
         self.prepared = Prepared([], self.opset, refine=cache(self._refine), review=self._review)
         self.bodies: dict[str, Scope] = {}
         self.lowered: dict[Node, set[int]] = {}  # with the positions of the results that are needed
+        self.marked_outputs: tuple[str, ...] = ()  # where the outputs are inferred, those that are surely meant
         self.views: list[tuple[Scope, View]] = []
         self.uninlined: dict[str, tuple[str, Graph]] = {}  # by op: why, and the first function
 
     def run(self) -> Prepared:
         prepared = self.prepared
-        graph, names = open_graph(self.model, self.request, prepared.notes, loading.first_signature(self.model))
+        graph, names = open_graph(
+            self.model,
+            self.request,
+            prepared.notes,
+            default_signature=loading.first_signature(self.model),
+            signature_option="--signature_def",
+        )
         prepared.findings += loading.unregistered_ops(self.model, self.registry)
+        if not self.request.outputs and self.model.format != "saved_model":
+            self.marked_outputs = marked_outputs(graph.nodes, graph.outputs)
         cuts = self._select(graph, names)
         self._check_opset(graph)
         main = self._scope(graph, cuts)
@@ -87,16 +106,20 @@ class _Conversion:
         for scope in pending:
             pending += self._open_bodies(scope)
         refused = {finding.op for finding in prepared.findings if finding.status == "violated"}
+        repeated: list[Finding] = []  # several scopes may have the same to say
         for scope in pending:
             rewrite_bidirectional(scope, self.bodies, self.stages)
             note_facts(scope, self.bodies, tables_loaded=self.model.format == "saved_model")
             prepared.findings += quantization_findings(scope, self.registry, self.stages, self.opset)
             prepared.findings += fused_findings(scope, self.registry)
             prepared.findings += refused_branches(scope, self.stages, self.model.functions, self.bodies)
+            repeated += precision_findings(scope, self.bodies, self.stages, self.opset)
+            repeated += unpredicted(scope, self.bodies)
             view = View(scope, self.opset)
             self.views.append((scope, view))
             nodes = (node for node in scope.nodes if node not in scope.rewritten and node.op not in refused)
             prepared.sites += (Site(node, view, scope.doubts.get(node)) for node in nodes)
+        prepared.findings += merged(repeated)
         if not prepared.inputs and (inferred := loading.fed_placeholders(main.nodes)):
             prepared.inputs = inferred
             prepared.notes.append(f"Inferred inputs: {listing(map(code, inferred))}.")
@@ -205,8 +228,9 @@ class _Conversion:
                         graph.outputs = results_at(graph, self.lowered[node])
                     if taken:
                         loading.bind_constants(graph, arguments)
-                    self.bodies[name] = self._scope(graph, caller=node)
-                    opened.append(self.bodies[name])
+                    body = self.bodies[name] = self._scope(graph, caller=node)
+                    body.opened_by, body.variables = (scope, node), loading.variable_arguments(functions[name])
+                    opened.append(body)
         return opened
 
     def _refine(self) -> None:
@@ -221,7 +245,18 @@ class _Conversion:
         except ImportError:
             self.prepared.notes.append(NO_TENSORFLOW)
 
+    def _doubt_side_results(self, findings: list[Finding]) -> list[Finding]:
+        """What only the unmarked ones among inferred outputs need is not certain to be converted at all."""
+        if not findings or self.marked_outputs in ((), self.prepared.outputs):
+            return findings
+        narrow = prepare(self.model, self.registry, self.request._replace(outputs=self.marked_outputs))
+        needed = {site.node.name for site in narrow.sites}
+        needed.update(name for finding in narrow.findings for name in finding.nodes)
+        return [doubted(f, MAY_BE_UNWANTED) if needed.isdisjoint(f.nodes) else f for f in findings]
+
     def _review(self, findings: list[Finding]) -> list[Finding]:
+        findings = without_idle_upsamples(findings, (scope for scope, _ in self.views), self.opset)
+        findings = self._doubt_side_results(findings)
         kinds = {finding.kind for finding in findings if finding.blocks}
         if kinds and "constraint" not in kinds and not any(f.blocks for f in self.prepared.findings):
             self.prepared.notes.append(STILL_WRITES)

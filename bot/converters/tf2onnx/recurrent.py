@@ -59,6 +59,12 @@ def rewrite_bidirectional(scope: Scope, bodies: Mapping[str, Scope], stages: Sta
             scope.rewritten.update((reverse, *after))
 
 
+def recurrent_loops(scope: Scope, bodies: Mapping[str, Scope], stages: Stages) -> list[Node]:
+    """The loops that become an LSTM or a GRU."""
+    loops = (loop for loop in scope.of_type(*WHILES) if loop not in scope.rewritten)
+    return [loop for loop in loops if _layer(scope, loop, bodies, stages)]
+
+
 def _layer(
     scope: Scope, loop: Node, bodies: Mapping[str, Scope], stages: Stages
 ) -> tuple[Node, str, Node | None, Node | None] | None:

@@ -1,13 +1,15 @@
-"""Findings on ops that only wrap or steer others: a handler for them is never the fix."""
+"""The last word on findings, mostly on ops that only wrap or steer others: a handler for them is never the fix."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from bot.converters.tf2onnx.control_flow import LOOP_OPS
+from bot.converters.tf2onnx.scope import Scope
 from bot.findings import Finding
-from bot.models.graph import Graph
+from bot.models.graph import UNKNOWN_TENSOR, Graph
 from bot.registry import Registry
 from bot.text import code, listing
 
+_RESIZE_OPSET = 10
 _PLUMBING = {"Const", "Identity", "NoOp"}
 _WITHOUT_XLA = (
     "Export it with `jit_compile=False`. Keras compiles a convolution with `groups` by itself: "
@@ -37,6 +39,25 @@ def explain_call(finding: Finding, uninlined: Mapping[str, tuple[str, Graph]]) -
         advice=_WITHOUT_XLA if "XLA" in reason else "Export the model with this function's ops in the graph itself.",
         needs_handler=False,
     )
+
+
+def without_idle_upsamples(findings: list[Finding], scopes: Iterable[Scope], opset: int) -> list[Finding]:
+    """Below opset 10 a resize becomes an Upsample, which tf2onnx drops if it keeps the size. It needs no kernel."""
+    if opset >= _RESIZE_OPSET:
+        return findings
+    idle = set()
+    for scope in scopes:
+        for node in scope.of_type("ResizeNearestNeighbor"):
+            shape = scope.tensors.get(node.inputs[0], UNKNOWN_TENSOR).shape if node.inputs else None
+            if shape and shape[1:3] == scope.values(scope.source(node, 1)):
+                idle.add(node.name)
+    kept = []
+    for finding in findings:
+        if finding.op != "ResizeNearestNeighbor" or finding.kind != "runtime":
+            kept.append(finding)
+        elif nodes := tuple(name for name in finding.nodes if name not in idle):
+            kept.append(finding._replace(nodes=nodes))
+    return kept
 
 
 def explain_case(finding: Finding) -> Finding:

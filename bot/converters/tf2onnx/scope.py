@@ -1,11 +1,13 @@
 """One graph or function body on its way through tf2onnx."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.converters.tf2onnx.stages import Pattern
-from bot.models.graph import UNKNOWN_TENSOR, Node, Scalar, Tensor
+from bot.models.graph import UNKNOWN_TENSOR, Node, Scalar, Tensor, reach
 from bot.passes.tensorflow_pruning import producer, prune, rewire
 
 _COMMUTATIVE = frozenset({"Add", "AddV2", "Fill", "Mul"})  # for the patterns that allow inputs in any order
@@ -19,6 +21,8 @@ class Scope:
     rewritten: set[Node] = field(default_factory=set)  # these stand for ONNX nodes, which no handler sees
     doubts: dict[Node, str] = field(default_factory=dict)
     originals: list[Node] = field(default_factory=list)  # before folding and rewriting, to infer shapes from
+    opened_by: tuple[Scope, Node] | None = None  # of a function: the first node that names it, and where that is
+    variables: frozenset[str] = frozenset()  # the arguments of a function that were variables before freezing
 
     @cached_property
     def by_name(self) -> dict[str, Node]:
@@ -31,6 +35,27 @@ class Scope:
             for name in node.inputs:
                 consumers.setdefault(name, []).append(node)
         return consumers
+
+    @cached_property
+    def in_loops(self) -> set[Node]:
+        """The nodes inside TensorFlow 1 loops. The search goes back from the end of each step, as far as an Enter."""
+
+        def earlier(node: Node) -> list[Node]:
+            if node.op == "TensorArrayReadV3" and node in self.rewritten:  # it reads its rows from outside by now
+                return self.sources(node)[:1]
+            return [] if node.op == "Enter" else self.sources(node)
+
+        return set(reach(self.of_type("NextIteration", "LoopCond"), earlier))
+
+    def callers(self) -> Iterator[tuple[Scope, Node]]:
+        """The nodes that this scope lies in, from the inside out, each after its own scope."""
+        scope = self
+        while scope.opened_by:
+            yield scope.opened_by
+            scope = scope.opened_by[0]
+
+    def is_used(self, name: str) -> bool:
+        return name in self.consumers or name in self.outputs
 
     def of_type(self, *ops: str) -> list[Node]:
         return [node for node in self.nodes if node.op in ops]
@@ -67,7 +92,7 @@ class Scope:
     def prune(self, aliases: dict[str, str] | None = None) -> None:
         self.outputs = rewire(self.nodes, aliases or {}, self.outputs)
         self.nodes = prune(self.nodes, self.outputs)
-        for index in ("by_name", "consumers"):
+        for index in ("by_name", "consumers", "in_loops"):
             self.__dict__.pop(index, None)
 
     def match(self, pattern: Pattern, node: Node | None) -> dict[str | None, Node] | None:

@@ -39,14 +39,16 @@ def _take_constant_selects(scope: Scope) -> None:
 
 
 def _drop_idle_reorderings(scope: Scope) -> None:
-    """Reversing or shuffling goes where Grappler can see that the axes have length 1."""
+    """Reversing or shuffling goes where Grappler can see that the axes have length 1, or that there are none."""
     reorderings = [node for node in scope.of_type("RandomShuffle", "ReverseV2") if node.inputs]
     blind = infer(scope.nodes, {}, blind=True) if reorderings else {}
     for node in reorderings:
-        shape = blind.get(node.inputs[0], UNKNOWN_TENSOR).shape or ()
+        shape = blind.get(node.inputs[0], UNKNOWN_TENSOR).shape
+        if shape is None:
+            continue
         idle = {alias for axis, size in enumerate(shape) if size == 1 for alias in (axis, axis - len(shape))}
         axes = scope.values(scope.source(node, 1)) if node.op == "ReverseV2" else (0,)
-        if axes and idle.issuperset(axes):
+        if axes is not None and idle.issuperset(axes):
             node.op, node.inputs = "Identity", node.inputs[:1]
 
 

@@ -1,5 +1,9 @@
 """The Relay importer takes a frozen graph, and looks for a handler for every node in it."""
 
+from functools import partial
+
+from bot.findings import Finding
+from bot.grouping import Groups
 from bot.models.graph import Model
 from bot.passes.frozen_graph import frozen, with_constants
 from bot.passes.tensorflow_freezing import freeze, inline_calls, working_copy
@@ -7,6 +11,7 @@ from bot.passes.tensorflow_pruning import prune
 from bot.prepared import Prepared, Request, Site
 from bot.registry import Registry
 
+SECOND_IMPORTER = "only the importer in `relay.frontend.tensorflow2` has a handler for it"
 UNUSED = "the outputs do not need it: remove it from the graph, since TVM checks every node"
 
 
@@ -23,7 +28,19 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
     if model.format == "graphdef":  # freezing any other format prunes it
         unused = (node for node in graph.nodes if node not in needed and not registry.supports(node.op))
         sites += [Site(node, graph.tensors, UNUSED) for node in unused]
+    prepared.findings += _second_importer_only(sites, registry)
     return prepared
+
+
+def _second_importer_only(sites: list[Site], registry: Registry) -> list[Finding]:
+    """A scan is not told which of the two importers is called, so it names the ops that the usual one lacks."""
+    groups = Groups()
+    for node, _, _ in sites:
+        handler = registry.handler(node.op, None)
+        if handler and handler.source.path.endswith("tensorflow2_ops.py"):
+            finding = partial(Finding, node.op, "unsupported", "unchecked", (), SECOND_IMPORTER, handler.source)
+            groups.add(node.op, node, finding)
+    return groups.findings()
 
 
 def _body(model: Model, name: str) -> list[Site]:
