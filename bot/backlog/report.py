@@ -65,7 +65,8 @@ class Backlog(NamedTuple):
 
     @property
     def closable(self) -> list[Entry]:
-        return [issue for issue in self.issues if set(issue.statuses.values()) == {"supported"}]
+        """A file that was not read may hold another failure."""
+        return [issue for issue in self.issues if set(issue.statuses.values()) == {"supported"} and not issue.unread]
 
     @property
     def duplicates(self) -> list[list[Entry]]:

@@ -48,9 +48,10 @@ def survey(repository: Repository, choice: Choice, access: Access, shard: Shard,
 def _triage(
     repository: Repository, issue: Issue, choice: Choice, access: Access, registries: Sequence[Registry]
 ) -> Entry:
-    evidence = investigate(repository.thread(issue), choice, access)
+    thread = repository.thread(issue)._replace(previous_reply=None)  # its findings may be out of date
+    evidence = investigate(thread, choice, access)
     working = [op for op in evidence.missing_ops if any(has_working_handler(op, registry) for registry in registries)]
-    unread = len(evidence.skipped) + sum(model.verdict == "unreadable" for model in evidence.models)
+    unread = evidence.unread
     return Entry(
         issue.number, issue.title, issue.url, issue.reactions, issue.updated, dict(evidence.statuses), working, unread
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from bot.errors import OptriageError
@@ -20,20 +20,30 @@ NEEDS_LOGIN = "it needs a login; make it public"
 OFFLINE = "I ran offline"
 STRIP_HINT = "`optriage strip MODEL` writes a small zip to attach, with the graph and without the weights"
 
+# Why a file was left unread. failed: another try may do better. refused: the file is gone or private, or its host is
+# not allowed. too_large: a stripped model would do. limit: it is past some other limit.
+Hindrance = Literal["failed", "refused", "too_large", "limit", "offline"]
+
 
 class DownloadError(OptriageError):
     """A link cannot be followed. The message is a clause that says why."""
+
+    def __init__(self, reason: str, hindrance: Hindrance = "failed") -> None:
+        super().__init__(reason)
+        self.hindrance = hindrance
 
 
 class Limits(NamedTuple):
     download_bytes: int = 4 * 2**30
     download_seconds: float = 240
     redirects: int = 5
-    log_bytes: int = 2**21
+    requests: int = 100  # for one file, with its redirects and retries
+    retry_pauses: tuple[float, ...] = (0.25, 0.5, 1, 2)  # the seconds before each further try of a request
+    log_bytes: int = 64 * 2**20  # of one link's text files together
     links: int = 8  # of logs, and again of models
     models: int = 12
     model_seconds: float = 120  # of CPU time
-    memory_bytes: int = 6 * 2**30
+    memory_bytes: int = 7 * 2**30
     issue_seconds: float = 600
 
 

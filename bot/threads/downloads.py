@@ -13,6 +13,7 @@ from bot.threads.access import Access, DownloadError
 from bot.threads.client import Client
 from bot.threads.links import Link
 from bot.threads.ranges import BLOCK, RangeReader
+from bot.threads.remote import RemoteFile
 
 FIRST_BYTES = 16 * BLOCK
 PAGE = re.compile(rb"(?i)\s*<(?:!doctype html|html)")
@@ -35,17 +36,13 @@ def open_link(link: Link, access: Access) -> Iterator[BinaryIO]:
 
 
 def _open(client: Client, url: str, store: BinaryIO) -> tuple[BinaryIO, str]:
-    response, url = client.get(url, 0, FIRST_BYTES)
-    store.seek(0)
-    store.truncate()
-    store.writelines(client.body(response))
-    if response.status == 200:
-        return store, url
-    extent = re.fullmatch(r"bytes 0-\d+/(\d{1,12})", response.getheader("Content-Range", ""))
-    if not extent:
-        raise DownloadError("the host did not say how large the file is")
-    size = int(extent[1])
-    return store if store.tell() >= size else io.BufferedReader(RangeReader(client, url, size, store), BLOCK), url
+    """The file, and the address that served it."""
+    store.truncate(0)
+    remote = RemoteFile(client, url, store)
+    remote.fetch(0, FIRST_BYTES)
+    if remote.is_whole or remote.size <= FIRST_BYTES:
+        return store, remote.final_url
+    return io.BufferedReader(RangeReader(remote, FIRST_BYTES), BLOCK), remote.final_url
 
 
 def _head(file: BinaryIO) -> bytes:

@@ -5,13 +5,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
 
+from bot.threads.urls import find_urls
+
 GITHUB = "https://github.com"
 
-URL = re.compile(r"(?i)https?://(?:[\w!#$%&*+,./:;=?@~-]|\([\w%.,-]*+\))++", re.ASCII)
 MODEL_SUFFIX = r"\.(?:onnx|ort|pb|pbtxt|graphdef|meta|tflite|h5|hdf5|keras|ckpt|pt|pth)"
 MODEL_NAME = re.compile(rf"(?i){MODEL_SUFFIX}(?:\.txt)?(?:\.gz|\.zip)?$")
 ARCHIVE_NAME = re.compile(r"(?i)\.(?:zip|tar|t?gz|bz2|xz|7z|rar)$")
-LOG_NAME = re.compile(r"(?i)(?:\.(?:txt|log)(?:\.gz|\.zip)?|^logs?(?:_\d+)?\.zip)$")
+# run.log, run.log.1, nohup.out.gz, report.md, convert.ipynb.zip, logs_123.zip
+LOG_NAME = re.compile(
+    r"(?i)(?:\.(?:txt|log(?:\.\d{1,9})?|(?:std)?(?:out|err)|debug|md|ipynb)(?:\.(?:gz|bz2|xz|zip))?"
+    r"|^logs?(?:_\d+)?\.zip)$"
+)
+# Unless it is attached, a `.txt`, a `.md` or a notebook is more often a project's own page than a record of a run.
+LINKED_LOG_NAME = re.compile(r"(?i)\.(?:log|(?:std)?(?:out|err))(?:\.(?:gz|bz2|xz))?$")
 # The archive of a repository, of a package (as in pip's output), of a data set or of a script.
 OTHER_ARCHIVE = re.compile(r"/(?:archive|packages|datasets)/.{0,300}\.(?:zip|tar\.gz)$|\.(?:npy|csv|py|ipynb)\.\w+$")
 ATTACHMENT = re.compile(r"/[^/]+(?:/[^/]+)?/files/\d+/[^/]+")
@@ -33,12 +40,17 @@ class Link(NamedTuple):
     is_named: bool = True  # it is an attachment, or its name says that it is a model
     obstacle: str | None = None  # why it cannot be followed, as a clause
 
+    @property
+    def identity(self) -> str:
+        """The same for each way to spell the address."""
+        return unquote(self.address)
+
 
 def find_links(text: str, server_url: str = GITHUB) -> list[Link]:
     """In order of first appearance, each file once."""
     links: dict[str, Link] = {}
     for link in _candidates(text, {urlsplit(server_url).netloc.lower(), "github.com", "www.github.com"}):
-        links.setdefault(link.address, link)
+        links.setdefault(link.identity, link)
     return list(links.values())
 
 
@@ -47,8 +59,7 @@ def is_within(host: str, domains: tuple[str, ...]) -> bool:
 
 
 def _candidates(text: str, github_hosts: set[str]) -> Iterator[Link]:
-    for match in URL.finditer(text):
-        url = match[0].rstrip(".,;:!?*~")
+    for url in find_urls(text):
         parts = urlsplit(url)._replace(fragment="")
         if link := _classify(url, parts._replace(netloc=parts.netloc.lower()), github_hosts):
             yield link
@@ -79,15 +90,22 @@ def _classify(url: str, parts: SplitResult, github_hosts: set[str]) -> Link | No
         parts = parts._replace(query=urlencode(dict(parse_qsl(parts.query)) | {"dl": "1"}))
     elif not (is_model or is_archive) and (is_within(host, SHARING_SITES) or KAGGLE_MODEL.match(host + parts.path)):
         return unnamed
-    return Link(url, name, parts.geturl(), is_named=is_model) if is_model or is_archive else None
+    if is_model or is_archive or LINKED_LOG_NAME.search(name):
+        is_log = not is_model and bool(LINKED_LOG_NAME.search(name))
+        return Link(url, name, parts.geturl(), is_log=is_log, is_named=is_model or is_log)
+    return None
 
 
 def _drive(link: Link, parts: SplitResult) -> Link | None:
     if "/folders/" in parts.path or parts.path.endswith("folderview"):
         return link._replace(obstacle=FOLDER)
     in_path = re.match(r"/file(?:/u/\d)?/d/([\w-]+)", parts.path)
-    file_id = in_path[1] if in_path else dict(parse_qsl(parts.query)).get("id")
+    given = dict(parse_qsl(parts.query))
+    file_id = in_path[1] if in_path else given.get("id")
     if not file_id:
         return None
-    query = urlencode({"id": file_id, "export": "download", "confirm": "t"})
+    fields = {"id": file_id, "export": "download", "confirm": "t"}
+    if "resourcekey" in given:  # without it, a file that was shared before 2021 asks for a login
+        fields["resourcekey"] = given["resourcekey"]
+    query = urlencode(fields)
     return link._replace(address=f"https://drive.usercontent.google.com/download?{query}")

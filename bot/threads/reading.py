@@ -2,23 +2,23 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
-from bot.converters import converters
 from bot.prepared import Request, split_names
 from bot.registry import Registry
 from bot.text import code, listing
 from bot.threads.commands import TriageCommand, triage_command
-from bot.threads.formats import Logs, Mention, logs_of, matches
-from bot.threads.links import GITHUB, URL, Link, find_links
+from bot.threads.formats import Logs, Mention, logs_of
+from bot.threads.links import GITHUB, Link, find_links
+from bot.threads.logs import LOG_LINE, Run, Runs, candidates, read_run
 from bot.threads.plain import plain
 from bot.threads.prose import OTHER_TOOL, requested_ops
 from bot.threads.thread import Thread, visible
 from bot.threads.topic import Topic, topic
-from bot.threads.versions import stated_opset, stated_version
+from bot.threads.urls import URL
 
 CODE_BLOCK = re.compile(r"(?ms)^ {0,3}(```|~~~)[^`\n]*+$.*?(?:^ {0,3}\1|\Z)")
-LOG_LINE = re.compile(r"(?m)^.*\b(?:ERROR|WARN|WARNING|INFO|[A-Z]\w{1,40}(?:Error|Warning):|File \"|raise \w).*$")
 QUOTE = re.compile(r"(?m)^ {0,3}>.*")
 SCREENSHOT = re.compile(r"!\[|<img ")
 UNSUPPORTED_OP = re.compile(r"(?i)unsupported op|\bop(?:erator)?s? (?:is |are )?not supported")
@@ -31,6 +31,7 @@ class Reading(NamedTuple):
     version: str | None = None
     opset: int | None = None
     links: tuple[Link, ...] = ()
+    doubtful_links: tuple[Link, ...] = ()  # neither their names nor the text suggest a model
     request: Request = Request()  # from the reporter's command line, and over it from `/triage`
     backend: str | None = None
     model_format: str | None = None
@@ -53,20 +54,23 @@ class _Passage(NamedTuple):
     printed: str  # all of it, where a converter's messages are looked for
     said: str  # the reporter's own statements: a maintainer's "try opset 16" is not a run
     prose: str  # those without code and logs
+    attached: tuple[Runs, ...] = ()
+    is_reporters: bool = True
 
 
 def read_thread(
-    thread: Thread, registries: Sequence[Registry], server_url: str = GITHUB, attached_logs: Mapping[str, str] = {}
+    thread: Thread, registries: Sequence[Registry], server_url: str = GITHUB, attached_logs: Mapping[str, Runs] = {}
 ) -> Reading:
-    """`attached_logs` holds the text of each attached log by its link."""
+    """`attached_logs` holds what each attached log says, by `Link.identity`."""
     title = plain(thread.title)
     passages = list(_passages(thread, server_url, attached_logs))
     links = find_links("\n".join(visible(post.body) for post in thread.heard), server_url)
     commands = [command for post in thread.heard if (command := triage_command(post.body))]
-    readings = [_read_as(name, registry, title, passages) for name, registry in _candidates(registries).items()]
+    readings = [_read_as(name, registry, title, passages) for name, registry in candidates(registries).items()]
     reading = max(readings, key=lambda reading: (len(reading.mentions), bool(reading.version)))
     said = "\n".join([title, *(passage.said for passage in passages)])
     if not (commands or reading.topic == "failure" or MODEL_WORD.search(said)):
+        reading = reading._replace(doubtful_links=tuple(link for link in links if not link.is_named))
         links = [link for link in links if link.is_named]
     if not commands:
         return reading._replace(links=tuple(links))
@@ -80,22 +84,17 @@ def read_thread(
     return reading._replace(links=tuple(links), request=request, backend=backend, command=command)
 
 
-def _candidates(registries: Sequence[Registry]) -> dict[str, Registry]:
-    """The chosen converters, each with its default registry. For a plain list of ops, any may be meant."""
-    known = {registry.converter: registry for registry in reversed(registries) if registry.converter in converters()}
-    return known or dict.fromkeys(converters(), registries[0])
-
-
-def _passages(thread: Thread, server_url: str, attached_logs: Mapping[str, str]) -> Iterator[_Passage]:
+def _passages(thread: Thread, server_url: str, attached_logs: Mapping[str, Runs]) -> Iterator[_Passage]:
     for number, post in enumerate(thread.heard):
         body = visible(post.body)
-        logs = [attached_logs[link.url] for link in find_links(body, server_url) if link.url in attached_logs]
-        printed = "\n".join(map(plain, [URL.sub("", body), *logs]))
+        addresses = [link.identity for link in find_links(body, server_url)]
+        attached = tuple(attached_logs[address] for address in addresses if address in attached_logs)
+        printed = plain(URL.sub("", body))
         if post.role != "reporter" and number:
-            yield _Passage(printed, "", "")
+            yield _Passage(printed, said="", prose="", attached=attached, is_reporters=False)
             continue
         own = URL.sub("", QUOTE.sub("", body) if number else body)  # a comment may quote anyone, the bot included
-        yield _Passage(printed, "\n".join(map(plain, [own, *logs])), _prose(own))
+        yield _Passage(printed, said=plain(own), prose=_prose(own), attached=attached)
 
 
 def _prose(markdown: str) -> str:
@@ -107,37 +106,48 @@ def _read_as(converter: str, registry: Registry, title: str, passages: list[_Pas
     logs = logs_of(converter)
     passages = [_Passage(title, title, ""), *passages]
     said = "\n".join(passage.said for passage in passages)
+    runs = [_run_in(passage, converter, registry) for passage in passages]
+    whole = reduce(Run.followed_by, runs)
     subject = topic(title, said)
     if subject != "elsewhere" and not logs.frameworks(said):
         subject = "aside"
+    if subject != "elsewhere" and whole.has_failed:
+        subject = "failure"
     version, opset = None, None
     mentions: dict[str, Mention] = {}
-    for passage in passages:
-        version = (
-            _last(logs.banners.get("version"), passage.printed) or stated_version(passage.said, logs.names) or version
-        )
-        opset = int(_last(logs.banners.get("opset"), passage.printed) or 0) or stated_opset(passage.said) or opset
-        # A later run replaces an earlier one; within a run, the first message about an op says the most.
-        for mention in reversed(list(logs.mentions(passage.printed, registry))):
-            mentions[mention.op] = mention._replace(version=version, opset=opset)
+    for run in runs:  # a later one replaces an earlier one
+        version, opset = run.version or version, run.opset or opset
+        mentions |= {mention.op: mention._replace(version=version, opset=opset) for mention in run.mentions}
     reported = [mentions[op] for op in sorted(mentions)]
     if topic(title, "") != "elsewhere":
         reported += _requests(logs, title, passages, said, reported)
-    inputs, outputs, signature, backend = (
-        _last(logs.options.get(name), said) for name in ("inputs", "outputs", "signature", "backend")
-    )
-    is_pictured = subject == "failure" and SCREENSHOT.search(said) and UNSUPPORTED_OP.search(said)
+    is_pictured = SCREENSHOT.search(said) and UNSUPPORTED_OP.search(said)
     return Reading(
-        converter,
-        tuple(m._replace(version=m.version or version, opset=m.opset or opset) for m in reported),
-        version,
-        opset,
-        request=Request(opset, split_names(inputs or ""), split_names(outputs or ""), signature),
-        backend=backend or next((mention.backend for mention in reported if mention.backend), None),
-        model_format=next((name for name, pattern in logs.model_formats.items() if _last(pattern, said)), None),
+        converter=converter,
+        mentions=tuple(m._replace(version=m.version or version, opset=m.opset or opset) for m in reported),
+        version=version,
+        opset=opset,
+        request=Request(
+            opset=opset,
+            inputs=split_names(whole.options.get("inputs", "")),
+            outputs=split_names(whole.options.get("outputs", "")),
+            signature=whole.options.get("signature"),
+        ),
+        backend=whole.options.get("backend") or next((m.backend for m in reported if m.backend), None),
+        model_format=whole.model_format,
         topic="failure" if reported else subject,
-        hides_an_op=not reported and subject == "failure" and bool(is_pictured or _last(logs.refusals, said)),
+        hides_an_op=not reported and subject == "failure" and bool(is_pictured or whole.has_refusal),
     )
+
+
+def _run_in(passage: _Passage, converter: str, registry: Registry) -> Run:
+    run = read_run(converter, registry, printed=passage.printed, said=passage.said)
+    for log in passage.attached:
+        attached = log.get(converter, Run())
+        if not passage.is_reporters:
+            attached = attached.without_statements()
+        run = run.followed_by(attached)
+    return run
 
 
 def _requests(logs: Logs, title: str, passages: list[_Passage], said: str, logged: list[Mention]) -> list[Mention]:
@@ -154,8 +164,3 @@ def _requests(logs: Logs, title: str, passages: list[_Passage], said: str, logge
     # People write `TopK` for the `TopKV2` in their log.
     known = {name for mention in logged for name in (mention.op, re.sub(r"V\d$", "", mention.op))}
     return [mention for op, mention in found.items() if op not in known]
-
-
-def _last(pattern: str | None, text: str) -> str | None:
-    found = [match[match.lastindex or 0] for match in matches(pattern, text)] if pattern else []
-    return found[-1].strip("'\".") if found else None

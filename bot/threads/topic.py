@@ -18,6 +18,11 @@ CONVERSION_FAILS = re.compile(
     r"|(?i:\b(?:conver|export|import)\w{0,6} (?:\w{1,20} ){0,2}(?:fail|error|abort|crash|stop)"
     r"|\b(?:fail\w{0,3}|error|cannot|can.t|not|unable|won.t|doesn.t) (?:\w{1,20} ){0,2}(?:conver|export|import))"
 )
+# "Cannot convert a model that replaces NaN values", but not "Does not convert correctly".
+DOES_NOT_CONVERT = re.compile(
+    r"(?i)\b(?:(?:cannot|can.t|unable to|fail(?:s|ed)? to) (?:conver|export)t?|(?:conversion|export) (?:fail|crash))"
+    r"(?!.*\b(?:correct|proper|accura|match|differ|same))"
+)
 WENT_WELL = re.compile(r"(?i)\b(?:without|with no|no) (?:any )?(?:errors?|failures?)")
 FAILED_COMPARISON = re.compile(r"Mismatched elements|Not equal to tolerance|validate_result: Unmatched")
 RESULTS = re.compile(
@@ -46,6 +51,7 @@ def topic(title: str, body: str) -> Topic:
     title, body = WENT_WELL.sub("", title), WENT_WELL.sub("", body)
     signs: tuple[tuple[re.Pattern[str], str, Topic], ...] = (
         (INSTALLATION, f"{title}\n{body}", "elsewhere"),
+        (DOES_NOT_CONVERT, title, "failure"),
         (RESULTS, title, "elsewhere"),
         (CONVERSION_FAILS, title, "failure"),
         (UPKEEP, title, "elsewhere"),

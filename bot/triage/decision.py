@@ -1,22 +1,23 @@
 """Evidence in, a reply and labels out. Nothing here reads a file of the reporter's or the network."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, get_args
 
 from bot.analyzers.advice import upgrade_command
 from bot.converters import converters
 from bot.converters.history import first_release, history
 from bot.findings import Fix
-from bot.registry import Registry
 from bot.templates import render, sentence, tidy
 from bot.text import code
-from bot.threads.access import OFFLINE, STRIP_HINT
 from bot.threads.formats import logs_of
 from bot.threads.thread import Thread
 from bot.triage.answers import Answer, Status, is_older
 from bot.triage.evidence import Evidence
+from bot.triage.following import Visit
 from bot.triage.marker import marker
+from bot.triage.records import NOTHING, Record, key_of, pack
+from bot.triage.sections import Section, written
 
 MAX_REPLY = 60_000  # GitHub refuses more than 65,536 characters
 ROW_LIMITS = (150, 40, 10, 2)
@@ -59,39 +60,58 @@ class Decision(NamedTuple):
 def decide(thread: Thread, evidence: Evidence, related: Sequence[Related] = ()) -> Decision:
     reading = evidence.reading
     wants_model = _wants_model(evidence)
-    has_news = evidence.answers or evidence.scans or evidence.skipped or wants_model
     # An earlier reply must not go on saying what an edit has made untrue.
-    if not (has_news or reading.command or thread.previous_reply):
+    if not (_has_news(evidence) or reading.command or thread.previous_reply):
         return Decision(None, (), reading.to_dict(), ())
     statuses = set(evidence.statuses.values())
-    if statuses != {"supported"}:  # that label invites closing the issue
+    if statuses != {"supported"} or evidence.unread:  # that label invites closing the issue
         statuses.discard("supported")
     labels = [label for status, label in LABEL_BY_STATUS.items() if status in statuses] + ["needs-model"] * wants_model
     return Decision(_reply(evidence, related, wants_model), tuple(labels), reading.to_dict(), evidence.missing_ops)
 
 
+def _has_news(evidence: Evidence) -> bool:
+    """A fault in a model always is. The topic decides whether a clear scan or an unread file is."""
+    reading = evidence.reading
+    if evidence.answers or reading.hides_an_op or any(scan.is_news for scan in evidence.scans):
+        return True
+    if reading.topic in ("aside", "elsewhere"):
+        return False
+    return bool(_worth_telling(evidence))
+
+
+def _worth_telling(evidence: Evidence) -> list[Visit]:
+    """The links whose clear scan or failed download is reason enough for a comment."""
+    reading = evidence.reading
+    visits = []
+    for visit in evidence.visits:
+        is_offline = any(file.hindrance == "offline" for file in visit.skipped)
+        may_be_any_log = visit.link.is_log and not visit.scans and (is_offline or reading.topic != "failure")
+        if (visit.scans or visit.skipped) and not may_be_any_log and visit.link not in reading.doubtful_links:
+            visits.append(visit)
+    return visits
+
+
 def _wants_model(evidence: Evidence) -> bool:
     """Only where a model would change the answer, and no other line of the reply says what to send."""
-    reasons = [file.reason for file in evidence.skipped]
-    if evidence.scans or any(reason == OFFLINE or STRIP_HINT in reason for reason in reasons):
+    unread = [file for visit in _worth_telling(evidence) for file in visit.skipped]
+    if evidence.sections or any(file.hindrance in ("offline", "too_large") for file in unread):
         return False
     if not evidence.answers:
-        return bool(evidence.reading.hides_an_op or evidence.reading.command or reasons)
+        return bool(evidence.reading.hides_an_op or evidence.reading.command or unread)
     refused = [answer for answer in evidence.answers if answer.mention.cause == "refused" and answer.constraints]
     return any(not (answer.opset or answer.upgrade or answer.suspects) for answer in refused)
 
 
 def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) -> str:
-    in_models = {finding.op for model in evidence.models for finding in model.blockers}
+    in_models = {op for section in evidence.sections for op in section.blockers}
     answers = [answer for answer in evidence.answers if answer.op not in in_models]
     groups: dict[str, list[Answer]] = {}
     for answer in sorted(answers, key=lambda answer: get_args(Status).index(answer.status)):
         is_shared = answer.status in ("avoidable", "unknown")  # the five ops of one loop are one problem
         groups.setdefault(answer.summary if is_shared else answer.op, []).append(answer)
     values = {
-        "marker": marker(evidence.missing_ops, evidence.backend),
         "evidence": evidence,
-        "scans": sorted(evidence.scans, key=lambda s: (not s.report.blockers, not s.outgrown, bool(s.report.error))),
         "answers": answers,
         "groups": list(groups.values()),
         "tally": Counter(answer.status for answer in answers),
@@ -101,10 +121,28 @@ def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) ->
         "wants_model": wants_model,
     }
     for rows in ROW_LIMITS:
-        reply = tidy(render("reply.md.j2", rows=rows, **values))
+        records = [(visit, _record(visit, evidence.reading.version, rows)) for visit in evidence.visits]
+        sections = _in_order(record for _, record in records)
+        body = tidy(render("reply.md.j2", rows=rows, sections=sections, **values))
+        kept = pack({key_of(v.link): record for v, record in records if record.has_findings and not v.is_local})
+        reply = f"{marker(evidence.missing_ops, evidence.backend, kept)}\n\n{body}"
         if len(reply) <= MAX_REPLY:
             return reply
-    return reply[:MAX_REPLY].rpartition("\n")[0]  # whole lines, so that no code span is left open
+    reply = f"{marker(evidence.missing_ops, evidence.backend, NOTHING)}\n\n{body}"
+    return reply[:MAX_REPLY].rpartition("\n")[0] + "\n"  # whole lines, so that no code span is left open
+
+
+def _record(visit: Visit, reporters_version: str | None, rows: int) -> Record:
+    sections = tuple(written(scan, reporters_version, rows) for scan in visit.scans)
+    if visit.standing:
+        return Record(sections=sections + visit.standing.sections, runs=visit.runs, skipped=visit.standing.skipped)
+    return Record(sections=sections, runs=visit.runs, skipped=visit.skipped)
+
+
+def _in_order(records: Iterable[Record]) -> list[Section]:
+    """What blocks comes first. A file that is linked twice is shown once."""
+    sections = {section.text: section for record in records for section in record.sections}.values()
+    return sorted(sections, key=lambda s: (not s.blockers, not s.outgrown, not s.failing_when_run, s.is_unreadable))
 
 
 def _fix(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
@@ -114,8 +152,8 @@ def _fix(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
         return None
     steps, commands = [], []
     outdated = [answer for answer in answers if answer.upgrade]
-    outgrown = [(op, scan.report.registry) for scan in evidence.scans for op in scan.outgrown if scan.report.registry]
-    if any(not _is_released(op, registry, reading.version) for op, registry in outgrown):
+    outgrown = [(op, section) for section in evidence.sections for op in section.outgrown]
+    if any(not _is_released(op, section, reading.version) for op, section in outgrown):
         steps.append(f"install {converter.name} from this repository, as no release that I know of has the fix")
     elif outdated or outgrown:
         steps.append("install a newer release" if reading.version else "upgrade if your release is older")
@@ -135,10 +173,12 @@ def _fix(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
     return Fix(text, "\n".join(commands)) if steps else None
 
 
-def _is_released(op: str, registry: Registry, reporters_version: str | None) -> bool:
+def _is_released(op: str, section: Section, reporters_version: str | None) -> bool:
     """Whether a later release than the reporter's has the op."""
-    has_later = history(registry.converter).releases[-1] != reporters_version
-    return has_later and bool(first_release(registry.converter, op, registry.backend))
+    if not (section.converter and section.backend):
+        return False
+    has_later = history(section.converter).releases[-1] != reporters_version
+    return has_later and bool(first_release(section.converter, op, section.backend))
 
 
 def _oldest_sufficient(outdated: Sequence[Answer]) -> str | None:

@@ -9,9 +9,14 @@ VERSION = 1
 MAX_OPS = 50
 
 
-def marker(missing_ops: Iterable[str], backend: str | None = None) -> str:
+def marker(missing_ops: Iterable[str], backend: str | None = None, kept: str | None = None) -> str:
     names = [op for op in missing_ops if re.fullmatch(r"\w{1,80}", op, re.ASCII)]
-    return f"{PREFIX}v{VERSION} missing={','.join(names[:MAX_OPS])}{f' backend={backend}' if backend else ''} -->"
+    fields = [f"v{VERSION}", f"missing={','.join(names[:MAX_OPS])}"]
+    if backend:
+        fields.append(f"backend={backend}")
+    if kept:
+        fields.append(f"kept={kept}")
+    return f"{PREFIX}{' '.join(fields)} -->"
 
 
 def is_reply(comment: str) -> bool:
@@ -28,6 +33,11 @@ def missing_ops(reply: str) -> tuple[str, ...]:
 def backend_of(reply: str) -> str | None:
     """The backend that lacks those ops, if another may have them."""
     return _field("backend", reply)
+
+
+def kept(reply: str) -> str | None:
+    """The packed records of the reply's links."""
+    return _field("kept", reply)
 
 
 def _field(name: str, reply: str) -> str | None:

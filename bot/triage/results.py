@@ -5,8 +5,9 @@ from typing import NamedTuple
 from bot.converters.choice import Choice
 from bot.findings import ModelReport
 from bot.prepared import Request
-from bot.threads.access import Access
+from bot.threads.access import Access, Hindrance
 from bot.threads.links import Link
+from bot.threads.logs import Runs
 
 
 class Job(NamedTuple):
@@ -29,11 +30,13 @@ class Scan(NamedTuple):
 class Skipped(NamedTuple):
     name: str
     reason: str  # a clause
+    hindrance: Hindrance = "failed"
 
 
 class Log(NamedTuple):
-    url: str
-    text: str
+    """What the logs behind one link say."""
+
+    runs: Runs
 
 
 Result = Scan | Skipped | Log

@@ -3,7 +3,6 @@
 import pickle
 import signal
 import sys
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,11 +15,12 @@ from bot.models.files import read_stream
 from bot.models.graph import Framework, Model, Unreadable
 from bot.prepared import Request
 from bot.scanning import scan_model
-from bot.text import code
+from bot.text import code, counted
 from bot.threads.access import DownloadError
 from bot.threads.downloads import open_link
 from bot.threads.links import LOG_NAME
-from bot.threads.reading import LOG_LINE
+from bot.threads.logs import Run, read_log
+from bot.threads.textfiles import TextReader
 from bot.triage.results import Job, Log, Result, Scan, Skipped
 from bot.triage.transport import encode
 
@@ -29,36 +29,58 @@ class OutOfTime(BaseException):  # not an Exception, which a library might catch
     pass
 
 
+class _Logs:
+    """Gathers what the text files behind a link say."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._reader = TextReader(job.access.limits.log_bytes)
+        self._names: list[str] = []
+        self._runs: dict[str, Run] = {}
+
+    def read(self, name: str, file: IO[bytes]) -> None:
+        link = self._job.link
+        is_surely_log = link.is_log and bool(LOG_NAME.search(name))
+        runs = read_log(self._reader.pieces(name, file), self._job.choice.registries(), is_surely_log=is_surely_log)
+        if runs is not None:
+            self._names.append(name)
+            self._runs = {
+                converter: self._runs.get(converter, Run()).followed_by(run) for converter, run in runs.items()
+            }
+
+    def account_for(self, file: Model | Unreadable) -> bool:
+        """Whether a file that is no model is a log, or an archive of logs."""
+        holds_log = any(f"{name}/".startswith(f"{file.name}/") for name in self._names)
+        return holds_log and file.format in (None, "text")
+
+    def results(self) -> Iterator[Result]:
+        if self._names:
+            yield Log(self._runs)
+        if cut := self._reader.cut:
+            mebibytes = self._job.access.limits.log_bytes / 2**20
+            reason = f"I stop after {mebibytes:,.0f} MiB of text, and saw only its two ends"
+            if cut[1:]:
+                reason += f", and none of the {counted(len(cut) - 1, 'text file')} after it"
+            yield Skipped(cut[0], reason, "limit")
+
+
 def work(job: Job) -> Iterator[Result]:
     link, limits = job.link, job.access.limits
-    logs: list[str] = []
-
-    def keep_log(name: str, file: IO[bytes]) -> None:
-        if len(logs) < limits.links and LOG_NAME.search(name):
-            text = _log_text(file, limits.log_bytes)
-            # An archive's other text files are labels and vocabularies. UTF-16 leaves a NUL after each letter.
-            if link.is_log or LOG_LINE.search(text.replace("\0", "")):
-                logs.append(text)
-
+    logs = _Logs(job)
+    models_left = limits.models
     try:
         with open_link(link, job.access) as file:
-            for number, model in enumerate(read_stream(file, link.name, keep_log)):
-                if number == limits.models:
-                    yield Skipped(model.name, f"I stop after {limits.models} models")
-                    break
-                if not logs or model.format not in (None, "text"):  # a model may be renamed to .txt
+            for model in read_stream(file, link.name, logs.read):
+                if logs.account_for(model):
+                    continue
+                if models_left > 0:
                     yield _scan_within_limits(model, job)
+                elif models_left == 0:  # the archive is read on, for its logs
+                    yield Skipped(model.name, f"I stop after {limits.models} models", "limit")
+                models_left -= 1
     except DownloadError as error:
-        yield Skipped(link.name, str(error))
-    if logs:
-        yield Log(link.url, "\n".join(logs))
-
-
-def _log_text(file: IO[bytes], limit: int) -> str:
-    """Of a long log, the beginning, which has the versions, and the end, which has the errors."""
-    beginning = file.read(limit // 2)
-    last_parts = deque(iter(lambda: file.read(limit // 2), b""), maxlen=2)  # a member cannot be read from its end
-    return (beginning + b"".join(last_parts)[-limit // 2 :]).decode(errors="replace")
+        yield Skipped(link.name, str(error), error.hindrance)
+    yield from logs.results()
 
 
 def _scan_within_limits(model: Model | Unreadable, job: Job) -> Scan | Skipped:
@@ -66,11 +88,11 @@ def _scan_within_limits(model: Model | Unreadable, job: Job) -> Scan | Skipped:
         with _cpu_limit(job.access.limits.model_seconds):
             return _scan(model, job)
     except OutOfTime:
-        return Skipped(model.name, "scanning it took too long")
+        return Skipped(model.name, "scanning it took too long", "limit")
     except MemoryError:
-        return Skipped(model.name, "scanning it took too much memory")
+        return Skipped(model.name, "scanning it took too much memory", "limit")
     except Exception as error:  # a fault on one model must not cost the others their answer
-        return Skipped(model.name, f"scanning it failed with {code(f'{type(error).__name__}: {error}')}")
+        return Skipped(model.name, f"scanning it failed with {code(f'{type(error).__name__}: {error}')}", "limit")
 
 
 def _scan(model: Model | Unreadable, job: Job) -> Scan:

@@ -72,6 +72,9 @@ class Handler(BaseHTTPRequestHandler):
                 self.send(*((302, b"", {"Location": route}) if isinstance(route, str) else (route, b"")))
 
     def send_file(self, data):
+        if "Range" not in self.headers:
+            self.send(200, data)
+            return
         start, last = map(int, re.findall(r"\d+", self.headers["Range"]))
         part = data[start : last + 1]
         self.send(206, part, {"Content-Range": f"bytes {start}-{start + len(part) - 1}/{len(data)}"})

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.threads import client
+from bot.threads import connection
 from bot.threads.access import Access, DownloadError, Limits
 from bot.threads.downloads import open_link
 from bot.threads.links import find_links
@@ -55,7 +55,7 @@ def private_host(certificate, monkeypatch):
 
 @pytest.fixture
 def host(private_host, monkeypatch):
-    monkeypatch.setattr(client, "is_public", lambda address: True)
+    monkeypatch.setattr(connection, "is_public", lambda address: True)
     return private_host
 
 
@@ -167,7 +167,7 @@ def cut_short(request):
 def test_each_refusal_says_why(host, route, reason):
     host.routes[FILE] = route
     with pytest.raises(DownloadError, match=reason):
-        download(f"https://{FILE}", limits=Limits(download_bytes=2**20))
+        download(f"https://{FILE}", limits=Limits(download_bytes=2**20, retry_pauses=(0,)))
     assert {address for address, _ in host.requests} == {FILE}
 
 
@@ -205,8 +205,8 @@ def test_which_addresses_are_public():
         "127.0.0.1 10.0.0.1 172.16.0.1 192.168.0.1 169.254.0.1 100.64.0.1 0.0.0.0 224.0.0.1 ::1 :: fe80::1 fc00::1"
     )
     wrapped = "::ffff:10.0.0.1 2002:a00:1:: 64:ff9b::a00:1 ::10.0.0.1 fec0::1"
-    assert not [address for address in f"{private} {wrapped}".split() if client.is_public(address)]
-    assert all(map(client.is_public, ["140.82.112.3", "2606:50c0:8000::154", "64:ff9b::8c52:7003"]))
+    assert not [address for address in f"{private} {wrapped}".split() if connection.is_public(address)]
+    assert all(map(connection.is_public, ["140.82.112.3", "2606:50c0:8000::154", "64:ff9b::8c52:7003"]))
 
 
 @pytest.fixture(scope="module")
@@ -235,7 +235,7 @@ def test_a_file_that_changes_between_ranges_is_refused(host):
 
 
 def test_a_170_mb_model_is_scanned_from_under_5_percent_of_its_bytes():
-    model = onnx_model("Mystery", weights=[850_000] * 200)
+    model = onnx_model("Mystery", weights=[3_400_000] * 50)
     with serving() as server:
         server.routes["/big.onnx"] = model
         decision = triage(f"{server.url}/big.onnx", converter="tvm", offline=False, server_url=server.url)

@@ -14,10 +14,12 @@ from bot.registry import Location
 from bot.templates import prose, render
 from bot.text import code
 from bot.threads.formats import Mention
+from bot.threads.links import Link
 from bot.threads.reading import Reading
 from bot.threads.thread import Thread
 from bot.triage import Evidence, decide
 from bot.triage.answers import Answer
+from bot.triage.following import Visit
 from bot.triage.results import Scan, Skipped
 
 REGISTRY = Choice("tf2onnx").registry()
@@ -75,10 +77,9 @@ def documents(text):
     answer = Answer(
         Mention("Erf", "refused", "tensorflow", node=text, error=text), "constraint", REGISTRY, "s", message
     )
+    visit = Visit(Link("", text, ""), scans, skipped=(Skipped(text, message),))
     replies = [
-        decide(
-            Thread("", ()), Evidence(Reading(version="1.0"), REGISTRY, answers, scans, (Skipped(text, message),))
-        ).reply
+        decide(Thread("", ()), Evidence(Reading(version="1.0"), REGISTRY, answers, (visit,))).reply
         for answers in ((answer,), (answer, answer._replace(mention=answer.mention._replace(op="Abs"))))
     ]
     return [*replies, render("report.md.j2", report=Report((model,)))]

@@ -1,0 +1,108 @@
+"""What a converter's output says, whether it was pasted or attached."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from bot.converters import converters
+from bot.registry import Registry
+from bot.threads.formats import Mention, logs_of, matches
+from bot.threads.topic import topic
+from bot.threads.versions import stated_opset, stated_version
+
+LOG_LINE = re.compile(r"(?m)^.*\b(?:ERROR|WARN|WARNING|INFO|[A-Z]\w{1,40}(?:Error|Warning):|File \"|raise \w).*$")
+ENDING_LENGTH = 2**15  # the characters of a log by which its outcome is judged
+
+
+class Run(NamedTuple):
+    """What a text says of one converter's run."""
+
+    mentions: tuple[Mention, ...] = ()  # one for each op
+    printed_version: str | None = None  # in the converter's banner
+    printed_opset: int | None = None
+    stated_version: str | None = None  # anywhere else
+    stated_opset: int | None = None
+    options: Mapping[str, str] = {}  # of the command, by the names in `Logs.options`
+    model_format: str | None = None
+    has_refusal: bool = False  # an error that names no op
+    has_failed: bool = False  # known only of an attached log
+
+    @property
+    def version(self) -> str | None:
+        return self.printed_version or self.stated_version
+
+    @property
+    def opset(self) -> int | None:
+        return self.printed_opset or self.stated_opset
+
+    def followed_by(self, later: "Run") -> "Run":
+        """The first message about an op says the most, the last banner or option counts, and the first statement."""
+        mentions = {mention.op: mention for mention in (*later.mentions, *self.mentions)}
+        for mention in later.mentions:
+            if mention.error and mentions[mention.op] == mention._replace(error=None):
+                mentions[mention.op] = mention  # the earlier text ended in the middle of this traceback
+        return Run(
+            mentions=tuple(mentions.values()),
+            printed_version=later.printed_version or self.printed_version,
+            printed_opset=later.printed_opset or self.printed_opset,
+            stated_version=self.stated_version or later.stated_version,
+            stated_opset=self.stated_opset or later.stated_opset,
+            options={**self.options, **later.options},
+            model_format=self.model_format or later.model_format,
+            has_refusal=self.has_refusal or later.has_refusal,
+            has_failed=self.has_failed or later.has_failed,
+        )
+
+    def without_statements(self) -> "Run":
+        """For a maintainer's log, whose command is not the reporter's."""
+        return Run(mentions=self.mentions, printed_version=self.printed_version, printed_opset=self.printed_opset)
+
+
+Runs = Mapping[str, Run]  # one log, as each converter that may have printed it would mean it
+
+
+def candidates(registries: Iterable[Registry]) -> dict[str, Registry]:
+    """The chosen converters, each with its default registry. For a plain list of ops, any may be meant."""
+    chosen = list(registries)
+    known = {registry.converter: registry for registry in reversed(chosen) if registry.converter in converters()}
+    return known or dict.fromkeys(converters(), chosen[0])
+
+
+def read_run(converter: str, registry: Registry, *, printed: str, said: str) -> Run:
+    """Both are `plain` text. Messages are looked for in `printed`, and statements and commands in `said`."""
+    logs = logs_of(converter)
+    mentions: dict[str, Mention] = {}
+    for mention in logs.mentions(printed, registry):
+        mentions.setdefault(mention.op, mention)
+    return Run(
+        mentions=tuple(mentions.values()),
+        printed_version=_last(logs.banners.get("version"), printed),
+        printed_opset=int(_last(logs.banners.get("opset"), printed) or 0) or None,
+        stated_version=stated_version(said, logs.names),
+        stated_opset=stated_opset(said),
+        options={name: value for name, pattern in logs.options.items() if (value := _last(pattern, said))},
+        model_format=next((name for name, pattern in logs.model_formats.items() if _last(pattern, said)), None),
+        has_refusal=bool(_last(logs.refusals, said)),
+    )
+
+
+def read_log(parts: Iterable[str], registries: Iterable[Registry], *, is_surely_log: bool) -> Runs | None:
+    """`parts` are the overlapping pieces of one file, as `plain` text. None if it is no log, but labels or the like."""
+    readers = candidates(registries)
+    runs = dict.fromkeys(readers, Run())
+    is_log = is_surely_log
+    part = ""
+    for part in parts:
+        is_log = is_log or bool(LOG_LINE.search(part))
+        for converter, registry in readers.items():
+            run = read_run(converter, registry, printed=part, said=part)
+            runs[converter] = runs[converter].followed_by(run)
+    ending = part[-ENDING_LENGTH:]
+    if topic("", ending) == "failure":
+        runs = {name: run._replace(has_failed=bool(logs_of(name).frameworks(ending))) for name, run in runs.items()}
+    return runs if is_log or any(run.mentions for run in runs.values()) else None
+
+
+def _last(pattern: str | None, text: str) -> str | None:
+    found = [match[match.lastindex or 0] for match in matches(pattern, text)] if pattern else []
+    return found[-1].strip("'\".") if found else None
