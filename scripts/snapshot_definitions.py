@@ -9,6 +9,7 @@ It does not import optriage, so any environment will do.
 import argparse
 import inspect
 import json
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -167,6 +168,23 @@ def onnx_dtype(type_string: str) -> str:
     return onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.DataType.Value(element.upper())).name
 
 
+def write_snapshot(name: str, origin: str, lines: list[str]) -> None:
+    """Refuses to replace what a newer release wrote, as the pinned libraries of the tests would."""
+    file = FOLDER / f"{name}.tsv"
+    header = file.read_text(encoding="utf-8").partition("\n")[0]
+    installed = releases_in(origin)
+    for library, release in releases_in(header).items():
+        if installed[library] < release:
+            raise SystemExit(f"{file.name} is from a newer {library} than this. Run scripts/refresh definitions.")
+    file.write_text(f"# Generated from {origin}\n{''.join(lines)}", encoding="utf-8")
+
+
+def releases_in(origin: str) -> dict[str, tuple[int, ...]]:
+    """`onnx 1.24.0` is {"onnx": (1, 24, 0)}."""
+    found = re.findall(r"(\w+) (\d+)\.(\d+)\.(\d+)", origin)
+    return {library: tuple(map(int, numbers)) for library, *numbers in found}
+
+
 def main() -> None:
     snapshots = {"tensorflow": tensorflow_snapshot, "onnx": onnx_snapshot}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -174,7 +192,7 @@ def main() -> None:
     framework = parser.parse_args().framework
     origin, ops = snapshots[framework]()
     lines = [f"{name}\t{json.dumps(ops[name], separators=(',', ':'))}\n" for name in sorted(ops)]
-    (FOLDER / f"{framework}.tsv").write_text(f"# Generated from {origin}\n{''.join(lines)}", encoding="utf-8")
+    write_snapshot(framework, origin, lines)
 
 
 if __name__ == "__main__":

@@ -2,11 +2,10 @@
 
 import json
 from collections import defaultdict
-from pathlib import Path
 
 import onnxruntime
 from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
-from snapshot_definitions import FOLDER, onnx_dtype
+from snapshot_definitions import onnx_dtype, write_snapshot
 
 if __name__ == "__main__":
     kernels = defaultdict(set)
@@ -19,5 +18,4 @@ if __name__ == "__main__":
                 json.dumps([*kernel.version_range, types], separators=(",", ":"), sort_keys=True)
             )
     lines = [f"{op}\t[{','.join(sorted(kernels[op]))}]\n" for op in sorted(kernels)]
-    header = f"# Generated from onnxruntime {onnxruntime.__version__}\n"
-    Path(FOLDER, "onnxruntime.tsv").write_text(header + "".join(lines), encoding="utf-8")
+    write_snapshot("onnxruntime", f"onnxruntime {onnxruntime.__version__}", lines)

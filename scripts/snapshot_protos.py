@@ -1,16 +1,19 @@
-"""Regenerate bot/models/schemas/ from the installed TensorFlow and onnx.
+"""Regenerate bot/models/schemas/FRAMEWORK.binpb from the library that this interpreter has installed.
+
+    python scripts/snapshot_protos.py tensorflow|onnx
 
 Each snapshot is one FileDescriptorProto with every message that a model file can hold.
 """
 
+import argparse
+from importlib import import_module
 from pathlib import Path
 
-import onnx
 from google.protobuf.descriptor import FileDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
-from tensorflow.core.protobuf import saved_model_pb2
 
 SCHEMAS = Path(__file__).parent.parent / "bot" / "models" / "schemas"
+ROOT_MODULES = {"tensorflow": "tensorflow.core.protobuf.saved_model_pb2", "onnx": "onnx.onnx_ml_pb2"}
 
 
 def with_dependencies(file: FileDescriptor) -> dict[str, FileDescriptor]:
@@ -37,5 +40,7 @@ def merged(root: FileDescriptor) -> FileDescriptorProto:
 
 
 if __name__ == "__main__":
-    for root in (saved_model_pb2.DESCRIPTOR, onnx.ModelProto.DESCRIPTOR.file):
-        (SCHEMAS / f"{root.package}.binpb").write_bytes(merged(root).SerializeToString())
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("framework", choices=ROOT_MODULES)
+    root = import_module(ROOT_MODULES[parser.parse_args().framework]).DESCRIPTOR
+    (SCHEMAS / f"{root.package}.binpb").write_bytes(merged(root).SerializeToString())

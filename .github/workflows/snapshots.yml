@@ -16,18 +16,14 @@ jobs:
       - name: Install, with the newest release of each converter
         run: |
           scripts/install
-          .envs/uv/bin/uv pip install --python .envs/tf2onnx --upgrade-package tf2onnx tf2onnx
-          .envs/uv/bin/uv pip install --python .envs/onnx2tf-2 --upgrade-package onnx2tf onnx2tf
-          .envs/uv/bin/uv pip install --python .envs/tvm --upgrade-package apache-tvm apache-tvm
+          scripts/refresh environments
       - name: Regenerate the snapshots
         run: |
-          .envs/uv/bin/uv run --no-project --with tensorflow-cpu scripts/snapshot_definitions.py tensorflow
-          .envs/uv/bin/uv run --no-project --with onnx --with onnxruntime scripts/snapshot_definitions.py onnx
-          .envs/uv/bin/uv run --no-project --with onnx --with onnxruntime scripts/snapshot_kernels.py
-          PYTHONPATH=. .envs/uv/bin/uv run --no-project --with onnx --with onnxruntime scripts/snapshot_onnx_cases.py
-          .venv/bin/python scripts/snapshot_protos.py
-          for converter in tf2onnx onnx2tf tvm; do .venv/bin/python scripts/snapshot_history.py "$converter"; done
-          .venv/bin/python scripts/snapshot_registries.py
+          scripts/refresh definitions
+          scripts/refresh cases
+          scripts/refresh converters
+      - name: Collect the changes
+        run: |
           git add --all
           git diff --cached --binary >"$RUNNER_TEMP/snapshots.patch"
           git diff --cached --stat | sed 's/^/    /' >>"$GITHUB_STEP_SUMMARY"

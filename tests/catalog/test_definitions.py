@@ -1,8 +1,13 @@
+import shutil
+import subprocess
+import sys
+
 import onnx
 import pytest
 
 from bot.definitions import FRAMEWORKS, definition, op_names, versions
 from bot.models.graph import Tensor
+from tests.support import ROOT
 
 
 def attribute(op, name):
@@ -60,3 +65,15 @@ def test_agrees_with_the_installed_onnx():
 def test_every_op_decodes(framework):
     assert all(definition(framework, op).name == op for op in op_names(framework))
     assert definition(framework, "NoSuchOp") is None
+
+
+def test_an_older_library_cannot_rewrite_the_definitions(tmp_path):
+    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    snapshot = tmp_path / "bot/definitions/onnx.tsv"
+    snapshot.parent.mkdir(parents=True)
+    newer = "# Generated from onnx 1.100.0 and onnxruntime 1.0.0\n"
+    snapshot.write_text(newer)
+    command = [sys.executable, tmp_path / "scripts/snapshot_definitions.py", "onnx"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, snapshot.read_text()) == (1, newer)
+    assert "from a newer onnx" in done.stderr
