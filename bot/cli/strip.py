@@ -13,11 +13,12 @@ from bot.text import one_line
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=Path, help="a model, or a folder or archive of models")
     parser.add_argument("--output", metavar="FILE.zip", type=Path, help="default: MODEL's name with .stripped.zip")
+    parser.add_argument("--force", action="store_true", help="replace the output if it exists")
 
 
 def run(args: argparse.Namespace) -> int:
     output = args.output or default_output(args.model)
-    results = strip(args.model, output)
+    results = strip(args.model, output, replace=args.force)
     unreadable = [result for result in results if isinstance(result, Unreadable)]
     for result in results:
         if isinstance(result, Unreadable):

@@ -47,9 +47,11 @@ def default_output(path: Path) -> Path:
     return Path(f"{path.resolve().stem}.stripped.zip")
 
 
-def strip(path: Path, output: Path) -> list[Stripped | Unreadable]:
+def strip(path: Path, output: Path, replace: bool = False) -> list[Stripped | Unreadable]:
     """Write every readable model in `path` to the zip `output`. With none, nothing is written."""
     _check_output(path, output)
+    if not replace and os.path.lexists(output):
+        raise UsageError(f"{output} exists; choose another --output, or pass --force to replace it")
     results: list[Stripped | Unreadable] = []
     members: dict[str, bytes] = {}
     for model in read_path(path):
@@ -60,7 +62,7 @@ def strip(path: Path, output: Path) -> list[Stripped | Unreadable]:
         members[member] = scrubber.run()
         results.append(Stripped(member, scrubber.constants, scrubber.attributes, scrubber.removed))
     if members:
-        _write(output, members)
+        _write(output, members, replace)
     return results
 
 
@@ -80,12 +82,14 @@ def _member_name(model: Model, taken: Mapping[str, bytes]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def _write(output: Path, members: Mapping[str, bytes]) -> None:
+def _write(output: Path, members: Mapping[str, bytes], replace: bool) -> None:
     partial = output.with_name(f".{output.name}.{os.getpid()}")
     try:
         with zipfile.ZipFile(partial, "w") as archive:
             for name, content in members.items():
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)  # undated, so reproducible
+        if not replace:
+            output.touch(exist_ok=False)  # fails if the name was taken while the model was read
         partial.replace(output)
     except OSError as error:
         if os.path.exists(partial):  # noqa: PTH110

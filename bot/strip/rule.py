@@ -4,91 +4,70 @@ A *setting* is an operand or attribute that says how an op works (a shape, an ax
 on. A value stays if it is small and a setting is computed from it without the model's data. All else is a weight.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from itertools import filterfalse, islice
-from typing import Any
 
 from bot.definitions import definition
-from bot.definitions.types import Argument, OpDefinition
 from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node, Tensor, reach
-from bot.models.limits import MAX_VALUES
 from bot.models.tensorflow import argument_length
-
-INDEX_DTYPES = frozenset({"int32", "int64", "bool"})
-MAX_OTHER_VALUES = 8  # the scales or the region of an image
-PLAIN_NUMBERS = (-1, 0, 0.5, 1, 2, 3)  # they tell nothing, and patterns such as x * 0.5 are matched by them
-
-# An operand that takes only indices or booleans is a setting, unless it has one of these names.
-_DATA_NAME = re.compile(r"[abcxy]|inputs?|bias|.*values|.*zero_points?", re.IGNORECASE)
-# Settings whose types do not show it.
-_SETTING_NAME = re.compile(
-    r"cond|scales|roi|start|stop|limit|delta|depth|ratio|(clip_value_)?(min|max)|(constant|padding|on|off)_values?"
-    r"|(iou|score|overlap)_threshold|soft_nms_sigma|activation_(alpha|beta)"
-    r"|strides|pads|dilations|kernel_shape|ksize|perm|axes|explicit_paddings|fused_ops|frame_name|equation"
+from bot.strip.settings import (
+    INDEX_DTYPES,
+    MAX_OTHER_VALUES,
+    PLAIN_NUMBERS,
+    SHAPE_ARITHMETIC,
+    Setting,
+    operand_setting,
 )
-_SETTING_OPERANDS = {("Pow", "y"), ("OneHot", "values"), ("ConstantOfShape", "input")}
-# Settings when there is one for the whole tensor; one for each channel is a row of weights.
-_QUANTIZATION_NAME = re.compile(r"[abwxyc]_(scale|zero_point)|input_(min|max)", re.IGNORECASE)
-_VOCABULARIES = ("TfIdfVectorizer", "StringNormalizer")
+
+MAX_POSITION = 8  # as high as the axes of a shape go
 _SHAPE_OPS = frozenset({"Shape", "ShapeN", "Size", "Rank", "VariableShape"})
-_WORD = re.compile(r"([A-Za-z_]\w{0,31})?", re.ASCII)
 
 
 def kept_constants(model: Model) -> set[tuple[str, Tensor]]:
-    """The constants that keep their values, each with its tensor's name."""
+    """The constants that keep their values, each with its tensor's name.
+
+    A walk forwards from the model's inputs finds what depends on its data. A walk backwards from each setting then
+    finds the constants that it is worked out from, and stops at those nodes and at all but shape arithmetic.
+    """
     flow = _Flow(model)
     dynamic = reach(flow.data, lambda vertex: filterfalse(_reads_shape, flow.consumers.get(vertex, ())))
 
     def hides_values(vertex: Hashable) -> bool:
-        return isinstance(vertex, Node) and (vertex in dynamic or _reads_shape(vertex))
+        if not isinstance(vertex, Node):
+            return False
+        return vertex in dynamic or bool(vertex.domain) or vertex.op not in SHAPE_ARITHMETIC
 
-    decisive = reach(flow.settings, lambda vertex: filterfalse(hides_values, flow.sources.get(vertex, ())))
-    return {
-        (name, tensor)
-        for graph in flow.graphs
-        for name, tensor in graph.tensors.items()
-        if ((graph, name) in decisive and _is_small(tensor))
-        or ((graph, name) in flow.quantization and _is_small(tensor) and len(tensor.values or ()) == 1)
-        or ((tensor.shape == () or tensor.dtype in INDEX_DTYPES) and is_plain(tensor))
+    sources_of = {
+        setting: reach(operands, lambda vertex: filterfalse(hides_values, flow.sources.get(vertex, ())))
+        for setting, operands in flow.settings.items()
     }
+    kept = set()
+    for graph in flow.graphs:
+        for name, tensor in graph.tensors.items():
+            uses = [setting for setting, sources in sources_of.items() if (graph, name) in sources]
+            is_scalar_or_index = tensor.shape == () or tensor.dtype in INDEX_DTYPES
+            if any(_fits(tensor, setting) for setting in uses) or (is_scalar_or_index and is_plain(tensor)):
+                kept.add((name, tensor))
+    return kept
 
 
 def is_plain(tensor: Tensor) -> bool:
     return tensor.values is not None and len(tensor.values) == 1 and tensor.values[0] in PLAIN_NUMBERS
 
 
-def keeps_attribute(op: OpDefinition | None, name: str, value: Any) -> bool:
-    """Whether a number, a string or a list of either keeps its value."""
-    items = value if isinstance(value, list) else [value]
-    if len(items) > (MAX_OTHER_VALUES if any(isinstance(item, float) for item in items) else MAX_VALUES):
-        return False
-    if _SETTING_NAME.fullmatch(name) or not items:
-        return True
-    is_standard = op is not None and not op.domain and op.name not in _VOCABULARIES
-    if isinstance(value, list) and (not is_standard or isinstance(items[0], float)):
-        return False  # coefficients, boundaries, labels
-    if not isinstance(items[0], str):
-        return True
-    return op is not None and op.domain != "ai.onnx.ml" and all(_WORD.fullmatch(str(item)) for item in items)
-
-
-def _is_small(tensor: Tensor) -> bool:
+def _fits(tensor: Tensor, setting: Setting) -> bool:
     if tensor.values is None or tensor.dtype == "string":
         return False
-    return tensor.dtype in INDEX_DTYPES or len(tensor.values) <= MAX_OTHER_VALUES
+    if setting is Setting.LIST:
+        return tensor.dtype in INDEX_DTYPES or len(tensor.values) <= MAX_OTHER_VALUES
+    if len(tensor.values) > 1:
+        return False
+    return setting is Setting.NUMBER or all(value in range(-MAX_POSITION, MAX_POSITION + 1) for value in tensor.values)
 
 
 def _reads_shape(vertex: Hashable) -> bool:
     return isinstance(vertex, Node) and vertex.op in _SHAPE_OPS
-
-
-def _is_setting(op: str, argument: Argument) -> bool:
-    if _SETTING_NAME.fullmatch(argument.name) or (op, argument.name.lower()) in _SETTING_OPERANDS:
-        return True
-    takes_indices = all(dtype.startswith(("int", "uint", "bool")) for dtype in argument.dtypes)
-    return takes_indices and not INDEX_DTYPES.isdisjoint(argument.dtypes) and not _DATA_NAME.fullmatch(argument.name)
 
 
 class _Flow:
@@ -98,8 +77,7 @@ class _Flow:
         self._model = model
         self.sources: dict[Hashable, list[Hashable]] = defaultdict(list)
         self.consumers: dict[Hashable, list[Hashable]] = defaultdict(list)
-        self.settings: list[Hashable] = []
-        self.quantization: set[Hashable] = set()
+        self.settings: dict[Setting, list[Hashable]] = defaultdict(list)
         self.data: list[Hashable] = []
         self.graphs: list[Graph] = []
         for graph in (model.graph, *model.functions.values()):
@@ -123,11 +101,8 @@ class _Flow:
     def _add_node(self, graph: Graph, node: Node) -> None:
         inputs: list[Hashable] = [(graph, name) for name in node.inputs]
         outputs: list[Hashable] = [(graph, name) for name in node.outputs]
-        for argument, name in self._operands(node):
-            if _is_setting(node.op, argument):
-                self.settings.append((graph, name))
-            elif _QUANTIZATION_NAME.fullmatch(argument.name):
-                self.quantization.add((graph, name))
+        for setting, name in self._setting_operands(node):
+            self.settings[setting].append((graph, name))
         if not inputs and not all(graph.tensors.get(name, UNKNOWN_TENSOR).constant for name in node.outputs):
             self.data += outputs  # a placeholder, a variable, an input pipeline
         functions = self._model.functions
@@ -138,7 +113,7 @@ class _Flow:
         for body in bodies:
             self._bind(body, inputs, outputs, step=-1)  # the op's own operands, such as a condition, come first
             is_test = node.attrs.get("cond") == FunctionRef(body.name) or node.op == "Loop"
-            self.settings += ((body, name) for name in body.outputs[:1] if is_test)
+            self.settings[Setting.NUMBER] += ((body, name) for name in body.outputs[:1] if is_test)
         if not bodies:
             for source in inputs:
                 self._link(source, node)
@@ -155,10 +130,13 @@ class _Flow:
         self.sources[target].append(source)
         self.consumers[source].append(target)
 
-    def _operands(self, node: Node) -> Iterator[tuple[Argument, str]]:
-        """Each input, with the argument of the op's definition that it is passed as."""
+    def _setting_operands(self, node: Node) -> Iterator[tuple[Setting, str]]:
         model, names = self._model, iter(node.inputs)
         op = definition(model.framework, node.op, model.opsets.get(node.domain), node.domain)
-        for argument in op.inputs if op else ():
+        if op is None:
+            return
+        for argument in op.inputs:
+            setting = operand_setting(op, argument)
             for name in islice(names, argument_length(node, argument.count_attr)):
-                yield argument, name
+                if setting:
+                    yield setting, name

@@ -5,11 +5,12 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from bot.definitions import definition
+from bot.definitions import versions
+from bot.definitions.types import OpDefinition
 from bot.models import onnx, protos, tensorflow
 from bot.models.elements import text
 from bot.models.graph import Model, Tensor
-from bot.strip import rule
+from bot.strip import rule, settings
 
 KEPT_FIELDS = {
     name: frozenset(fields.split())
@@ -54,9 +55,12 @@ KEPT_FIELDS = {
         "TensorProto": "dtype tensor_shape dims data_type name",
     }.items()
 }
+SIGNATURE_MAP = "signature_map"
 _VALUE_KINDS = ("s", "i", "f", "b", "strings", "ints", "floats")
 _ONNX_TENSOR_ATTRIBUTE = 4
 _ONNX_DTYPES = {"float32": 1, "int64": 7, "string": 8}
+
+OpVersions = tuple[OpDefinition, ...]  # empty for a custom op
 
 
 class Scrubber:
@@ -71,11 +75,18 @@ class Scrubber:
 
     def run(self) -> bytes:
         proto = self._model.proto
+        signature_order: list[str] = []
         if self._model.format == "saved_model":
             served = tensorflow.meta_graph_of(proto, "saved_model")
             proto = type(proto)(saved_model_schema_version=1, meta_graphs=[served])
+            signature_order = _signature_order(served)
         proto.DiscardUnknownFields()
         self._message(proto)
+        if signature_order:
+            children = [{"local_name": key} for key in signature_order]
+            proto.meta_graphs[0].object_graph_def.nodes.add(
+                user_object={"identifier": SIGNATURE_MAP}, children=children
+            )
         return bytes(proto.SerializeToString(deterministic=True))
 
     def _message(self, message: Any, spared: Any = None) -> None:
@@ -88,11 +99,11 @@ class Scrubber:
             spared = self._onnx_node(message)
         elif kind == "FunctionProto":
             for default in message.attribute_proto:
-                self._onnx_attribute(default, None)
+                self._onnx_attribute(default, ())
         elif kind == "NodeDef":
             spared = self._tensorflow_node(message)
         elif kind in ("FunctionDef", "ArgAttrs", "NameAttrList"):
-            self._tensorflow_attributes(message.attr, None)
+            self._tensorflow_attributes(message.attr, ())
         for field, value in message.ListFields():
             if field.name not in KEPT_FIELDS.get(kind, ()):
                 message.ClearField(field.name)
@@ -124,21 +135,21 @@ class Scrubber:
             self.constants[tensor].append(name)
         return keep
 
-    def _keeps_attribute(self, op: Any, name: str, value: Any) -> bool:
-        keep = rule.keeps_attribute(op, name, value)
+    def _keeps_attribute(self, op: OpVersions, name: str, value: Any) -> bool:
+        keep = settings.keeps_attribute(op, name, value)
         if keep:
             self.attributes[name].add(repr(value))
         self.removed += not keep
         return keep
 
     def _tensorflow_node(self, node: Any) -> Any:
-        self._tensorflow_attributes(node.attr, definition("tensorflow", node.op))
+        self._tensorflow_attributes(node.attr, versions("tensorflow", node.op))
         if node.op not in tensorflow.CONSTANT_OPS or "value" not in node.attr:
             return None
         value = node.attr["value"].tensor
         return value if self._keeps(f"{node.name}:0", tensorflow.tensor(value)) else None
 
-    def _tensorflow_attributes(self, attrs: Any, op: Any) -> None:
+    def _tensorflow_attributes(self, attrs: Any, op: OpVersions) -> None:
         for name in sorted(attrs):
             stored = attrs[name]
             holder = stored.list if stored.HasField("list") else stored
@@ -153,13 +164,14 @@ class Scrubber:
     def _onnx_node(self, node: Any) -> Any:
         op, domain = text(node.op_type), onnx.domain_name(node.domain)
         output = text(node.output[0]) if node.output else ""
+        op_versions = tuple(version for version in versions("onnx", op) if version.domain == domain)
         spared = None
         for attribute in node.attribute:
             field = onnx.attribute_field(attribute)
             if op == "Constant" and field in _VALUE_KINDS:
                 self._onnx_constant(output, attribute, field)
                 continue
-            self._onnx_attribute(attribute, definition("onnx", op, domain=domain))
+            self._onnx_attribute(attribute, op_versions)
             if field == "t" and self._keeps(output, onnx.tensor(attribute.t), fills=op == "ConstantOfShape"):
                 spared = attribute.t
         return spared
@@ -175,11 +187,18 @@ class Scrubber:
         attribute.t.data_type = _ONNX_DTYPES.get(tensor.dtype or "", 0)
         attribute.t.dims.extend(tensor.shape or ())
 
-    def _onnx_attribute(self, attribute: Any, op: Any) -> None:
+    def _onnx_attribute(self, attribute: Any, op: OpVersions) -> None:
         field = onnx.attribute_field(attribute)
         if field in _VALUE_KINDS and not self._keeps_attribute(op, text(attribute.name), onnx.attribute(attribute)):
             field, attribute.ref_attr_name = None, protos.REMOVED_ATTRIBUTE
         _leave_only(attribute, field)
+
+
+def _signature_order(meta_graph: Any) -> list[str]:
+    """Only the object graph tells which signature was saved first, and a converter may take that one by default."""
+    maps = (node for node in meta_graph.object_graph_def.nodes if node.user_object.identifier == SIGNATURE_MAP)
+    keys = (child.local_name for node in maps for child in node.children)
+    return [key for key in keys if key in meta_graph.signature_def]
 
 
 def _leave_only(attribute: Any, kept: str | None) -> None:

@@ -12,8 +12,8 @@ from bot.strip import strip
 from bot.strip.scrub import Scrubber
 from tests.models.samples import binary, field, message, read_one, varint
 
-NUMBER, TEXT = 0x2F5A41, b"/home/alice/secret"
-MARKS = [TEXT, varint(NUMBER), *(struct.pack(code, NUMBER) for code in ("<i", "<f", "<d"))]
+NUMBER, TEXT, WORD = 0x2F5A41, b"/home/alice/secret", b"codeword"
+MARKS = [TEXT, WORD, varint(NUMBER), *(struct.pack(code, NUMBER) for code in ("<i", "<f", "<d"))]
 COUNTS = st.sampled_from([None, 1, 2, 4, 128, 129, 3000])  # None: a scalar
 UNKNOWN_FIELD = field(1000, TEXT)
 
@@ -158,3 +158,72 @@ def test_files_beside_the_graph_stay_behind(name, tmp_path):
     (tmp_path / "net/saved_model.pb").write_bytes(binary("saved_model"))
     strip(tmp_path / "net", tmp_path / "out.zip")
     assert zipfile.ZipFile(tmp_path / "out.zip").namelist() == ["saved_model/saved_model.pb"]
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs"),
+    [
+        ("FakeQuantWithMinMaxVarsPerChannel", "x w w"),
+        ("ClipByValue", "x w w"),
+        ("UniformQuantize", "x w w"),
+        ("GatherV2", "x w axis"),
+        ("ResourceGather", "x w"),
+        ("StatelessRandomUniform", "axis w"),
+        ("InTopKV2", "x w axis"),
+    ],
+)
+def test_tensorflow_operands_that_are_no_settings(op, inputs):
+    graph = message("graphdef")
+    graph.node.add(name="user", op=op, input=inputs.split())
+    tensor = graph.node.add(name="w", op="Const").attr["value"].tensor
+    tensor.CopyFrom(type(tensor)(dtype=3, tensor_shape={"dim": [{"size": 2}]}, int_val=[NUMBER, NUMBER]))
+    assert_clean(graph.SerializeToString())
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs"),
+    [("MatMulNBits", "x x secret"), ("GatherBlockQuantized", "x x secret"), ("EmbedLayerNormalization", "secret")],
+)
+def test_onnxruntime_operands_that_are_no_settings(op, inputs):
+    model = message("onnx")
+    model.graph.initializer.add(name="secret", data_type=1, dims=[2], float_data=[NUMBER, NUMBER])
+    model.graph.node.add(op_type=op, domain="com.microsoft", input=inputs.split(), output=["used"])
+    assert_clean(model.SerializeToString())
+
+
+@pytest.mark.parametrize(
+    ("op", "name", "value"),
+    [
+        ("StringToHashBucketStrong", "key", f"list {{ i: {NUMBER} i: 7 }}"),
+        ("SparseCross", "hash_key", f"i: {NUMBER}"),
+        ("RandomUniform", "seed2", f"i: {NUMBER}"),
+        ("StaticRegexFullMatch", "pattern", 's: "codeword"'),
+        ("HashTableV2", "shared_name", 's: "codeword"'),
+        ("ParseSingleExample", "dense_keys", 'list { s: "codeword" }'),
+        ("Relu", "strides", f"list {{ i: {NUMBER} }}"),
+        *[("Private", name, f"list {{ f: {NUMBER} }}") for name in ("scales", "min", "max", "start")],
+        ("Private", "gain", f"f: {NUMBER}"),
+        ("Private", "equation", 's: "codeword"'),
+    ],
+)
+def test_tensorflow_attributes_that_are_no_settings(op, name, value):
+    graph = message("graphdef")
+    text_format.Parse(value, graph.node.add(name="user", op=op).attr[name])
+    assert_clean(graph.SerializeToString())
+
+
+@pytest.mark.parametrize(
+    ("op", "domain", "attribute"),
+    [
+        ("RegexFullMatch", "", {"name": "pattern", "s": WORD}),
+        ("StringSplit", "", {"name": "delimiter", "s": WORD}),
+        ("Tokenizer", "com.microsoft", {"name": "tokenexp", "s": WORD}),
+        ("Binarizer", "ai.onnx.ml", {"name": "threshold", "f": NUMBER}),
+        ("Upsample", "own", {"name": "scales", "floats": [NUMBER]}),
+        ("Private", "own", {"name": "max", "f": NUMBER}),
+    ],
+)
+def test_onnx_attributes_that_are_no_settings(op, domain, attribute):
+    model = message("onnx")
+    model.graph.node.add(op_type=op, domain=domain, output=["used"], attribute=[attribute])
+    assert_clean(model.SerializeToString())

@@ -2,6 +2,7 @@ import zipfile
 
 import pytest
 
+from bot.converters.tf2onnx.loading import first_signature
 from bot.models.files import read_path
 from bot.models.graph import UNKNOWN_TENSOR, Tensor
 from bot.strip.scrub import Scrubber
@@ -43,6 +44,13 @@ def onnx_values(nodes, constants):
         ([("DequantizeLinear", "w scale", "y")], {"w": [5, 6], "scale": [0.25, 0.75]}, set()),
         ([("ConstantOfShape", "dims", "y")], {"dims": [5, 6]}, {"dims"}),
         ([("Private", "x k", "y")], {"k": [5]}, set()),
+        ([("Private", "k", "s"), ("Reshape", "x s", "y")], {"k": [5]}, set()),
+        ([("Gather", "x ids", "y")], {"ids": [101, 2054, 102]}, set()),
+        ([("Gather", "x id", "y")], {"id": 2054}, set()),
+        ([("Shape", "x", "s"), ("Gather", "s at", "t"), ("Reshape", "x t", "y")], {"at": [2, 3]}, {"at"}),
+        ([("Equal", "ids pad", "mask"), ("Where", "mask x x", "y")], {"ids": [101, 102], "pad": 9}, set()),
+        ([("ReduceSum", "ids", "count"), ("Tile", "x count", "y")], {"ids": [101, 102]}, set()),
+        ([("Pow", "x powers", "y"), ("Pow", "y power", "z")], {"powers": [0.7, 1.3], "power": 1.5}, {"power"}),
     ],
 )
 def test_only_settings_keep_their_values(nodes, constants, kept):
@@ -110,3 +118,22 @@ def test_a_failure_names_its_cause_and_writes_nothing(content, output, cause, tm
     done = optriage("strip", "net.onnx", "--output", output, cwd=tmp_path)
     assert (done.returncode, cause in done.stderr) == (2, True)
     assert [path.name for path in tmp_path.iterdir()] == ["net.onnx"]
+
+
+def test_an_existing_output_is_replaced_only_when_asked(tmp_path):
+    (tmp_path / "net.onnx").write_bytes(binary("onnx"))
+    output = tmp_path / "net.stripped.zip"
+    output.write_bytes(b"earlier")
+    done = optriage("strip", "net.onnx", cwd=tmp_path)
+    assert (done.returncode, "--force" in done.stderr, output.read_bytes()) == (2, True, b"earlier")
+    assert optriage("strip", "net.onnx", "--force", cwd=tmp_path).returncode == 0
+    assert zipfile.ZipFile(output).namelist() == ["net.onnx"]
+
+
+def test_the_signature_that_was_saved_first_stays_first():
+    model = message("saved_model")
+    meta = model.meta_graphs[0]
+    meta.signature_def["train"].CopyFrom(meta.signature_def["serving_default"])
+    children = [{"local_name": "train"}, {"local_name": "serving_default"}]
+    meta.object_graph_def.nodes.add(user_object={"identifier": "signature_map"}, children=children)
+    assert first_signature(stripped(model.SerializeToString())) == "train"
