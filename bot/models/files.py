@@ -63,13 +63,17 @@ def _read_file(path: Path, name: str) -> Iterator[Result]:
 
 def _read_folder(folder: Path, name: str) -> Iterator[Result]:
     entries = limits.entries()
-    for parent, subfolders, files in os.walk(folder):
+    failures: list[OSError] = []
+    for parent, subfolders, files in os.walk(folder, onerror=failures.append):
         subfolders[:] = sorted(subfolder for subfolder in subfolders if not subfolder.startswith("."))
         entries.spend(len(subfolders) + len(files))
         for path in sorted(Path(parent, file) for file in files):
             member = path.relative_to(folder).as_posix()
             if not _LITTER.search(member) and path.is_file():
                 yield from _read_file(path, f"{name}/{member}")
+    for failure in failures:
+        subfolder = Path(name, Path(failure.filename).relative_to(folder)).as_posix()
+        yield Unreadable(f"{subfolder}/", f"The folder cannot be opened: {str(failure.strerror).lower()}.", "archive")
 
 
 class _Opener:

@@ -8,8 +8,10 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from bot.definitions import definition
+from bot.errors import ModelError
 from bot.models import elements, limits, protos
 from bot.models.graph import UNKNOWN_TENSOR, Format, FunctionRef, Graph, Model, Node, Shape, Signature, Tensor
+from bot.text import code
 
 CONSTANT_OPS = ("Const", "HostConst")
 PLACEHOLDER_OPS = ("Placeholder", "PlaceholderV2")
@@ -31,12 +33,28 @@ def read(name: str, model_format: Format, proto: Any) -> Model:
     graph_def = meta_graph.graph_def if meta_graph else proto
     reader = _Reader(graph_def)
     model = Model(name, model_format, reader.graph("main", graph_def.node), proto=proto)
+    if model_format == "graphdef" and not graph_def.HasField("versions"):
+        _refuse_if_cut(model.graph)
     model.producer = graph_def.versions.producer
     model.functions = {function.signature.name: reader.function(function) for function in graph_def.library.function}
     for key, signature in sorted(meta_graph.signature_def.items()) if meta_graph else ():
         if not key.startswith("__saved_model_"):  # the loader's own entry points
             model.signatures[key] = Signature(_tensor_names(signature.inputs), _tensor_names(signature.outputs))
     return model
+
+
+def _refuse_if_cut(graph: Graph) -> None:
+    """A file that is cut between two nodes is still valid protobuf. It lacks `versions`, its last field, as do many
+    whole ones, so the proof is an input that no node makes. TensorFlow refuses such a graph too.
+    """
+    names = {node.name for node in graph.nodes}
+    for node in graph.nodes:
+        for source in (*(name.rpartition(":")[0] for name in node.inputs), *node.controls):
+            if source not in names:
+                raise ModelError(
+                    f"This TensorFlow graph is truncated or incomplete, since it lacks the node {code(source)} that "
+                    f"{code(node.name)} needs; export it again and send all of it."
+                )
 
 
 def meta_graph_of(proto: Any, model_format: Format) -> Any:

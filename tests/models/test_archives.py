@@ -161,3 +161,12 @@ def test_a_member_that_cannot_be_unpacked_costs_only_itself(method):
 def test_a_broken_archive_inside_a_tar_costs_only_itself():
     members = {"a.zip": zipped({"a.onnx": ONNX})[:-30], "b.onnx": ONNX}
     assert summary(read(tarred(members), "t")) == [("t/a.zip", "archive", False), ("t/b.onnx", "onnx", True)]
+
+
+def test_a_subfolder_that_cannot_be_listed_gets_its_line(tmp_path):
+    (tmp_path / "gone").mkdir()
+    (tmp_path / "a.onnx").write_bytes(ONNX)
+    results = read_path(tmp_path)
+    assert isinstance(next(results), Model)
+    (tmp_path / "gone").rmdir()
+    assert summary(results) == [(f"{tmp_path.name}/gone/", "archive", False)]

@@ -108,3 +108,11 @@ def test_a_tflite_file_is_recognised():
     function = tf.function(lambda x: x + x).get_concrete_function(tf.TensorSpec([1]))
     file = read_one(tf.lite.TFLiteConverter.from_concrete_functions([function], tf.Module()).convert())
     assert (file.format, "--tflite" in file.command) == ("tflite", True)
+
+
+def test_a_graph_cut_between_two_nodes_is_refused_as_by_tensorflow():
+    graph = tf.compat.v1.GraphDef()
+    graph.node.add(name="y", op="Relu", input=["x"]).attr["T"].type = tf.float32.as_datatype_enum
+    with tf.Graph().as_default(), pytest.raises(ValueError, match="Unknown input node"):
+        tf.import_graph_def(graph)
+    assert "lacks the node `x`" in read_one(graph.SerializeToString()).error

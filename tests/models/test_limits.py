@@ -125,7 +125,7 @@ def test_weights_in_text_take_no_memory(tmp_path):
 def test_a_long_chain_is_read(tmp_path):
     content = io.BytesIO()
     for index in range(200_000):
-        content.write(field(1, field(1, b"n%d" % index) + field(2, b"Abs") + field(3, b"n%d" % (index - 1))))
+        content.write(field(1, field(1, b"n%d" % index) + field(2, b"Abs") + field(3, b"n%d" % max(index - 1, 0))))
     (tmp_path / "file").write_bytes(content.getvalue())
     assert capped_read(tmp_path / "file", megabytes=400) == "read 200000 nodes\n"
 
