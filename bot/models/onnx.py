@@ -34,6 +34,8 @@ _NUMPY_NAMES = {
     "double": "float64",
     "float8_e8m0": "float8_e8m0fnu",
     "float4_e2m1": "float4_e2m1fn",
+    "float6_e2m3": "float6_e2m3fn",
+    "float6_e3m2": "float6_e3m2fn",
 }
 _ELEMENT_FIELDS = {
     "float32": "float_data",
