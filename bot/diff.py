@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from bot.conditions import is_kernel_check, is_readable
+from bot.conditions import is_kernel_check
+from bot.conditions.language import parse
 from bot.conditions.wording import requirement
 from bot.converters.choice import Choice
 from bot.errors import UsageError
@@ -154,30 +155,58 @@ def _compare_op(op: str, old: Registry, new: Registry) -> OpChange:
     come: list[Guard] = []
     for opset in sorted({handler.since for registry in (old, new) for handler in registry.handlers.get(op, ())}):
         if (before := old.handler(op, opset)) and (after := new.handler(op, opset)):
-            gone += _without(before.guards, after.guards)
-            come += _without(after.guards, before.guards)
-    removed, added = _by_wording(op, old, gone), _by_wording(op, new, come)
-    constraints = (
-        *(ConstraintChange("changed" if t in removed else "added", t, g, new.link(g.source)) for t, g in added.items()),
-        *(
-            # A written rule lapses whenever its code is edited, which does not show that the limit is gone.
-            ConstraintChange("unchecked" if g.origin == "written" else "removed", t, g, old.link(g.source))
-            for t, g in removed.items()
-            if t not in added
-        ),
-    )
+            exactly = _has_fingerprints(before) and _has_fingerprints(after)
+            olds, news = _identities(before, old, exactly), _identities(after, new, exactly)
+            gone += _without(olds, news)
+            come += _without(news, olds)
+    constraints = _constraint_changes(_by_wording(op, old, gone), _by_wording(op, new, come), old, new)
     opsets = describe_opsets(op, old), describe_opsets(op, new)
-    return OpChange(op, opsets if opsets[0] != opsets[1] else None, constraints)
+    return OpChange(op, opsets if opsets[0] != opsets[1] else None, tuple(constraints))
 
 
-def _without(guards: Iterable[Guard], others: Iterable[Guard]) -> Iterator[Guard]:
-    """Each of `others` cancels one guard with the same condition: many that are beyond extraction look alike."""
-    unmatched = Counter((guard.fails, guard.reached) for guard in others)
-    for guard in filterfalse(is_kernel_check, guards):
-        unmatched[guard.fails, guard.reached] -= 1
-        if unmatched[guard.fails, guard.reached] < 0:
+def _constraint_changes(
+    removed: dict[str, Guard], added: dict[str, Guard], old: Registry, new: Registry
+) -> Iterator[ConstraintChange]:
+    for text, guard in added.items():
+        if guard.origin != "lapsed":
+            is_edit = text in removed and removed[text].origin != "lapsed"
+            yield ConstraintChange("changed" if is_edit else "added", text, guard, new.link(guard.source))
+    for text, guard in removed.items():
+        if guard.origin == "lapsed" or (text in added and added[text].origin != "lapsed"):
+            continue
+        # A written rule lapses whenever its code is edited, which does not show that the limit is gone.
+        yield ConstraintChange(
+            "unchecked" if guard.origin == "written" else "removed", text, guard, old.link(guard.source)
+        )
+
+
+def _has_fingerprints(handler: Handler) -> bool:
+    """They are optional in a registry file."""
+    return all(guard.unread for guard in handler.guards if guard.origin == "extracted" and _is_partial(guard))
+
+
+def _is_partial(guard: Guard) -> bool:
+    return not (parse(guard.fails).exact and parse(guard.reached).exact)
+
+
+def _identities(handler: Handler, registry: Registry, exactly: bool) -> list[tuple[Hashable, Guard]]:
+    """Each guard with what tells it from others: its conditions and, where they are not understood, its code."""
+    found: list[tuple[Hashable, Guard]] = []
+    for guard in filterfalse(is_kernel_check, handler.guards):
+        unread = (guard.unread, registry.guard_fingerprint(guard.source)) if exactly and guard.unread else None
+        found.append(((guard.fails, guard.reached, guard.origin == "lapsed", unread), guard))
+    return found
+
+
+def _without(guards: list[tuple[Hashable, Guard]], others: list[tuple[Hashable, Guard]]) -> Iterator[Guard]:
+    """Each of `others` cancels one guard like it."""
+    unmatched = Counter(identity for identity, _ in others)
+    for identity, guard in guards:
+        unmatched[identity] -= 1
+        if unmatched[identity] < 0:
             yield guard
 
 
 def _by_wording(op: str, registry: Registry, guards: list[Guard]) -> dict[str, Guard]:
-    return {requirement(g, op_definition(op, registry)) if is_readable(g) else UNREAD: g for g in guards}
+    defined = op_definition(op, registry)
+    return {UNREAD if guard.fails == "unknown" else requirement(guard, defined): guard for guard in guards}

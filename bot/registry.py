@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -21,10 +21,28 @@ class Guard(NamedTuple):
     fails: str
     source: Location
     reached: str = "True"
-    origin: Literal["extracted", "written"] = "extracted"
+    origin: Literal["extracted", "written", "lapsed"] = "extracted"  # lapsed: written for code that has since changed
     kind: Literal["constraint", "runtime"] = "constraint"
     message: str | None = None  # what is required; by default it is worded from `fails`
     advice: str | None = None
+    unread: str | None = None  # a digest of the whole condition, if parts of it were not understood
+
+
+class Lapse(NamedTuple):
+    """A written rule, stage or wording whose code is not the code that it was written for."""
+
+    kind: Literal["rule", "stage", "wording"]
+    title: str
+    describes: str
+    ops: tuple[str, ...] = ()
+    fingerprint: str | None = None  # of the code as it is now; None if it is gone
+    source: Location | None = None
+    last_line: int = 0  # of a stage
+
+    def covers(self, place: Location | None) -> bool:
+        if place is None or self.source is None:
+            return False
+        return place.path == self.source.path and self.source.line <= place.line <= self.last_line
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +78,16 @@ class Registry:
     max_opset: int | None = None
     facts: dict[str, list[str]] = field(default_factory=dict)  # what else the converter's package read in the source
     source_url: str | None = None  # a Location's path is appended to this to link to it
+    read_lapsed_stages: Callable[[], Iterable[Lapse]] = tuple
+    read_lapsed_rules: Callable[[], Iterable[Lapse]] = tuple  # and wordings; a scan learns of these from its guards
+    guard_fingerprint: Callable[[Location], str | None] = lambda _: None  # of the code behind an unread guard
+
+    @cached_property
+    def lapsed_stages(self) -> tuple[Lapse, ...]:
+        return tuple(self.read_lapsed_stages())
+
+    def lapses(self) -> list[Lapse]:
+        return [*self.read_lapsed_rules(), *self.lapsed_stages]
 
     @property
     def label(self) -> str:

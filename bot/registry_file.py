@@ -11,7 +11,7 @@ from typing import Any
 from bot.definitions import FRAMEWORKS, op_names
 from bot.errors import RegistryError
 from bot.models.graph import Framework
-from bot.registry import Guard, Handler, Location, Registry
+from bot.registry import Guard, Handler, Lapse, Location, Registry
 from bot.text import code
 
 SCHEMA = 1
@@ -24,10 +24,18 @@ _LOCATION: Record = {"path": str, "line": int}
 _GUARD: Record = {
     "fails": str,
     "reached": str,
-    "origin": ("extracted", "written"),
+    "origin": ("extracted", "written", "lapsed"),
     "kind": ("constraint", "runtime"),
     "message": str,
     "advice": str,
+    "unread": str,
+}
+_LAPSE: Record = {
+    "kind": ("rule", "stage", "wording"),
+    "title": str,
+    "describes": str,
+    "fingerprint": str,
+    "last_line": int,
 }
 _HANDLER: Record = {"since": int, "domain": str, "target_op": str, "stub": bool}
 _REGISTRY: Record = {
@@ -50,8 +58,25 @@ def to_json(registry: Registry) -> str:
         "builtins": sorted(registry.builtins),
         "facts": registry.facts,
         "handlers": {op: [_handler_record(h) for h in handlers] for op, handlers in sorted(registry.handlers.items())},
+        "guard_fingerprints": _guard_fingerprints(registry),
+        "lapses": [lapse_record(lapse) for lapse in registry.lapses()],
     }
     return json.dumps(document, indent=1)
+
+
+def _guard_fingerprints(registry: Registry) -> dict[str, str]:
+    handlers = (handler for handlers in registry.handlers.values() for handler in handlers)
+    places = {guard.source for handler in handlers for guard in handler.guards if guard.unread}
+    return {_key(place): found for place in sorted(places) if (found := registry.guard_fingerprint(place))}
+
+
+def _key(place: Location) -> str:
+    return f"{place.path}:{place.line}"
+
+
+def lapse_record(lapse: Lapse) -> Record:
+    record = {name: getattr(lapse, name) for name in _LAPSE} | {"ops": list(lapse.ops)}
+    return record | (lapse.source._asdict() if lapse.source else {})
 
 
 def _handler_record(handler: Handler) -> Record:
@@ -72,6 +97,9 @@ def from_json(text: str, lazy: bool = False) -> Registry:
         raise ValueError(f"it has format version {schema}, which needs a newer optriage")
     fields: Record = {"version": None, "framework": None} | _fields(document, _REGISTRY, "converter", "backend")
     parts = _fields(document, {"handlers": dict, "builtins": list, "facts": dict}, "handlers")
+    fingerprints = _fields(document, {"guard_fingerprints": dict}).get("guard_fingerprints", {})
+    _list_of(str, "guard_fingerprints", list(fingerprints.values()))
+    lapses = [_lapse(record) for record in _list_of(dict, "lapses", document.get("lapses", []))]
     if not parts["handlers"]:
         raise ValueError("it has no handlers")
     if not re.fullmatch(r"https://[\w./+-]+", fields.get("source_url", "https://-")):
@@ -80,7 +108,18 @@ def from_json(text: str, lazy: bool = False) -> Registry:
         handlers={op: _handlers(op, records, lazy) for op, records in parts["handlers"].items()},
         builtins=frozenset(_list_of(str, "builtins", parts.get("builtins", []))),
         facts={name: _list_of(str, name, values) for name, values in parts.get("facts", {}).items()},
+        read_lapsed_stages=lambda: [lapse for lapse in lapses if lapse.kind == "stage"],
+        read_lapsed_rules=lambda: [lapse for lapse in lapses if lapse.kind != "stage"],
+        guard_fingerprint=lambda place: fingerprints.get(_key(place)),
         **fields,
+    )
+
+
+def _lapse(record: Record) -> Lapse:
+    return Lapse(
+        ops=tuple(_list_of(str, "ops", record.get("ops", []))),
+        source=_location(record) if "path" in record else None,
+        **_fields(record, _LAPSE, "kind", "title", "describes"),
     )
 
 

@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from collections.abc import Callable
+from copy import copy
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -12,7 +13,20 @@ from bot.errors import RegistryError
 from bot.text import code
 
 _FUNCTION = re.compile(r"^(def (\w+)\(.*\n(?:[ \t)#].*\n|\n)*+)", re.MULTILINE)
+_STATEMENT_START = re.compile(r"^[@\w]", re.MULTILINE)
 _OPENING = re.compile(r"(?:def|class) (\w+)")
+# Strings are matched so that a `#` in one is passed over. The group is a comment, or a docstring.
+_STRING_OR_COMMENT = re.compile(
+    r"""
+      (?P<prose>  \#.*  |  ^[ \t]*[rRuU]?(?: \"\"\"(?s:\\.|.)*?\"\"\" | '''(?s:\\.|.)*?''' )  )
+    | \"\"\"(?s:\\.|.)*?\"\"\" | '''(?s:\\.|.)*?'''
+    | "(?:[^"\\\n]|\\(?s:.))*" | '(?:[^'\\\n]|\\(?s:.))*'
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_TOKEN = re.compile(r"""\w+|[^\w\s'"]""")
+# What a formatter may put between two tokens: spaces, brackets, quotes of either kind and a trailing comma.
+_LAYOUT = r"""(?:[\s\\()'"]|\bf(?=['"])|,(?=\s*[)\]}]))*"""
 
 
 class Outline(NamedTuple):
@@ -28,6 +42,7 @@ class SourceTree:
         self._modules: dict[str, ast.Module] = {}
         self._outlines: dict[str, Outline] = {}
         self._lines: dict[str, list[str]] = {}
+        self._code: dict[str, str] = {}
         self._openings: dict[str, list[tuple[int, str]]] = {}
 
     def exists(self, path: str) -> bool:
@@ -46,6 +61,20 @@ class SourceTree:
         if path not in self._lines:
             self._lines[path] = self.text(path).split("\n")
         return self._lines[path]
+
+    def code(self, path: str) -> str:
+        """The text without comments and docstrings, on the same lines."""
+        if path not in self._code:
+            self._code[path] = _STRING_OR_COMMENT.sub(_without_prose, self.text(path))
+        return self._code[path]
+
+    def find(self, path: str, snippet: str, first_line: int = 1, last_line: int | None = None) -> int | None:
+        """The first line on which that code begins, however it is laid out. Nothing is parsed."""
+        if not self.exists(path):
+            return None
+        text = "\n".join(self.code(path).split("\n")[first_line - 1 : last_line])
+        match = re.search(_LAYOUT.join(map(re.escape, _TOKEN.findall(snippet))), text)
+        return first_line + text.count("\n", 0, match.start()) if match else None
 
     def parse(self, path: str) -> ast.Module:
         if path not in self._modules:
@@ -69,7 +98,7 @@ class SourceTree:
             rest, line = [pieces[0]], pieces[0].count("\n")
             functions: dict[str, Callable[[], ast.FunctionDef]] = {}
             for function, name, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-                if rest[-1].rpartition("\n\n")[2].lstrip().startswith("@"):  # decorated, so it stays
+                if _STATEMENT_START.findall(rest[-1])[-1:] == ["@"]:  # decorated, so it stays
                     rest += function, after
                 else:
                     functions[name] = cache(partial(_parse_function, function, line, path))
@@ -80,6 +109,29 @@ class SourceTree:
             except RegistryError:  # the cuts may be at fault, so the whole file decides
                 return Outline(self.parse(path).body, {})
         return self._outlines[path]
+
+
+def statements_around(tree: ast.AST, line: int) -> list[ast.stmt]:
+    """The statements within `tree` that hold that line, the outermost first."""
+    for child in ast.iter_child_nodes(tree):
+        if isinstance(child, ast.stmt):
+            if child.lineno <= line <= (child.end_lineno or 0):
+                return [child, *statements_around(child, line)]
+        elif isinstance(child, ast.ExceptHandler | ast.match_case) and (inner := statements_around(child, line)):
+            return inner
+    return []
+
+
+def header(statement: ast.stmt) -> ast.stmt:
+    """The statement without the blocks under it: of an `if`, only the test."""
+    bare = copy(statement)
+    for block in {"body", "orelse", "handlers", "finalbody", "cases"}.intersection(statement._fields):
+        setattr(bare, block, [])
+    return bare
+
+
+def _without_prose(match: re.Match[str]) -> str:
+    return "\n" * match[0].count("\n") if match["prose"] else match[0]
 
 
 def _parse_function(text: str, lines_before: int, path: str) -> ast.FunctionDef:

@@ -8,6 +8,7 @@ from bot.analyzers.advice import advise
 from bot.analyzers.constraints import check_constraints
 from bot.analyzers.device import check_device
 from bot.analyzers.edges import Cut, edge_cut
+from bot.analyzers.lapses import with_lapsed_stages
 from bot.analyzers.neighbours import with_neighbours
 from bot.analyzers.opsets import better_opset
 from bot.analyzers.runtime import check_runtime
@@ -29,6 +30,7 @@ def analyze(model: Model, registry: Registry, request: Request) -> ModelReport:
     prepared = pipeline.prepare(model, registry, request)
     constraints, unread = check_constraints(prepared, registry, model.framework)
     findings = [*prepared.findings, *check_support(prepared, registry), *constraints]
+    findings = with_lapsed_stages(findings, model, prepared, registry)
     if prepared.review:
         findings = prepared.review(findings)
     if model.framework == "onnx":

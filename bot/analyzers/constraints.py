@@ -6,10 +6,11 @@ from collections.abc import Hashable
 from functools import cache, partial
 from typing import NamedTuple
 
+from bot.analyzers.lapses import CHANGED
 from bot.conditions import is_readable
 from bot.conditions.evaluate import Evaluator
 from bot.conditions.language import parse
-from bot.conditions.values import Unknown, all_of
+from bot.conditions.values import UNREAD, Unknown, all_of
 from bot.definitions import definition
 from bot.findings import Finding
 from bot.grouping import Groups, doubted
@@ -70,6 +71,10 @@ class _Checker:
         # A refusal by the converter comes before anything that the runtime would say of the result.
         for guard in sorted(handler.guards, key=lambda guard: guard.kind == "runtime"):
             answer = all_of(evaluator.holds(parse(part)) for part in (guard.reached, guard.fails))
+            if guard.origin == "lapsed":
+                if answer is True or (answer is not False and guard.kind != "runtime" and not outcome.guard):
+                    outcome = Outcome(guard, UNREAD, outcome.inferable)
+                continue
             if answer is True:
                 return Outcome(guard)
             if answer is False or guard.kind == "runtime":  # what the runtime might do is not worth a line
@@ -95,6 +100,8 @@ def _describe(site: Site, guard: Guard, unknown: Unknown | None, opset: int | No
     op_definition = definition(framework, node.op, opset)
     message = wording.requirement(guard, op_definition, reached_here=unknown is None)
     finding = Finding(node.op, guard.kind, "violated", (), message, guard.source)
+    if guard.origin == "lapsed":
+        return finding._replace(status="unchecked", found=CHANGED)
     if unknown is not None:
         lacking = _LACKING.get(unknown.missing or "", f"the {unknown.missing} of {{}}").format(code(unknown.tensor))
         return finding._replace(status="unchecked", found=f"the file does not tell {lacking}")

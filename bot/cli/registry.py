@@ -1,25 +1,33 @@
 import argparse
 import difflib
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from bot.cli.options import add_converter_options, choice_from
 from bot.errors import UsageError
 from bot.explain import Explanation, backend_label, explain, listed_ops
-from bot.registry import Registry
-from bot.registry_file import to_json
+from bot.registry import Lapse, Registry
+from bot.registry_file import SCHEMA, lapse_record, to_json
 from bot.templates import render
 from bot.terminal import Line, show
-from bot.text import code, counted
+from bot.text import code, counted, listing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_converter_options(parser)
     parser.add_argument("--format", choices=("text", "markdown", "json"), help="default: text, or that of FILE")
     parser.add_argument("--check", type=Path, metavar="FILE", help="exit with status 1 if FILE differs from the output")
+    parser.add_argument(
+        "--lapsed",
+        action="store_true",
+        help="list the written rules and stages whose code has changed, with their new fingerprints",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.lapsed:
+        return _list_lapses(args)
     registry = choice_from(args).registry()
     implied = "text" if not args.check else "json" if args.check.suffix.lower() == ".json" else "markdown"
     lines = _lines(registry, args.format or implied)
@@ -30,6 +38,31 @@ def run(args: argparse.Namespace) -> int:
     else:
         print("\n".join(line.text for line in lines))
     return 0
+
+
+def _list_lapses(args: argparse.Namespace) -> int:
+    if args.check or args.format == "markdown":
+        raise UsageError("--lapsed prints text or JSON, and checks no file.")
+    registries = choice_from(args).registries()
+    found = [(registry, lapse) for registry in registries for lapse in registry.lapses()]
+    if args.format == "json":
+        records = [{"converter": r.converter, "backend": r.backend, **lapse_record(lapse)} for r, lapse in found]
+        print(json.dumps({"schema": SCHEMA, "lapses": records}, indent=1))
+    elif found:
+        show([line for registry, lapse in found for line in _lapse_lines(registry, lapse)])
+    else:
+        show([Line("Nothing has lapsed.", "green")])
+    return 1 if found else 0
+
+
+def _lapse_lines(registry: Registry, lapse: Lapse) -> Iterator[Line]:
+    ops = f" for {listing(lapse.ops)}" if lapse.ops else ""
+    yield Line(f"{backend_label(registry)}: {lapse.kind}{ops}: {lapse.title}", "bold")
+    if lapse.source:
+        yield Line(f"{lapse.describes} has changed, at {lapse.source.path}:{lapse.source.line}", indent=2)
+        yield Line(f"new fingerprint: {lapse.fingerprint}", indent=2)
+    else:
+        yield Line(f"{lapse.describes} is gone", indent=2)
 
 
 def _lines(registry: Registry, output_format: str) -> list[Line]:

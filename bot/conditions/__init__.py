@@ -4,8 +4,8 @@ from bot.registry import Guard
 
 
 def is_readable(guard: Guard) -> bool:
-    """False for a guard that was found in the source but not understood, and so is never checked."""
-    return guard.fails != "unknown"
+    """False for a guard that was not understood, or whose written rule has lapsed. Neither ever refuses a node."""
+    return guard.fails != "unknown" and guard.origin != "lapsed"
 
 
 def is_kernel_check(guard: Guard) -> bool:

@@ -13,7 +13,7 @@ from bot.conditions.simplify import all_of, closed, known_truth
 from bot.conditions.state import AlwaysRaisesError, Frame, State
 from bot.conditions.statements import StatementReader, refusal_condition
 from bot.conditions.symbols import Symbols
-from bot.conditions.terms import FACTS, UNKNOWN, Term, is_decidable, literal
+from bot.conditions.terms import FACTS, UNKNOWN, Term, digest, is_decidable, literal
 from bot.registry import Guard
 
 MAX_UNREAD_STEP = 40
@@ -32,7 +32,10 @@ class Extractor:
         `_impl($inputs(), $attrs())`. `given` fixes facts, as in `{"op()": "Relu"}`.
         """
         refusals, _ = self._read(calls, module, given or {})
-        return list(dict.fromkeys(filter(None, map(_guard, refusals))))
+        distinct: dict[Guard, Guard] = {}
+        for guard in filter(None, map(_guard, refusals)):
+            distinct.setdefault(guard._replace(unread=None), guard)
+        return list(distinct.values())
 
     def result(self, call: str, *, module: str, given: Mapping[str, object] | None = None) -> Term:
         """What the call returns, with the source that no rule translated left in."""
@@ -74,9 +77,10 @@ def _guard(refusal: Refusal) -> Guard | None:
     if not is_decidable(whole):
         # Only where it lies is kept, and the readable part of its path, which can still rule it out.
         reached = all_of(step for step in steps if step.exact and step.size <= MAX_UNREAD_STEP)
-        return Guard("unknown", refusal.source, unparse(reached))
+        return Guard("unknown", refusal.source, unparse(reached), unread=digest(path))
     start = _last_topic(steps)
-    return Guard(unparse(all_of(steps[start:])), refusal.source, unparse(all_of(steps[:start])))
+    guard = Guard(unparse(all_of(steps[start:])), refusal.source, unparse(all_of(steps[:start])))
+    return guard if whole.exact else guard._replace(unread=digest(path))
 
 
 def _last_topic(steps: Sequence[Term]) -> int:

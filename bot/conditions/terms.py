@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -58,6 +59,17 @@ def literal(value: Any) -> Term:
 
 TRUE, FALSE, NONE = literal(True), literal(False), literal(None)
 UNKNOWN = term("unknown")
+
+
+def digest(terms: Iterable[Term]) -> str:
+    """The same in every run, and different for terms that differ even in their untranslated parts."""
+    return hashlib.sha256("".join(map(_digest, terms)).encode()).hexdigest()[:12]
+
+
+@cache
+def _digest(part: Term) -> str:
+    data = part.data if isinstance(part.data, str | int | float) else None  # a closure has no text of its own
+    return hashlib.sha256(f"{part.head}{data!a}{digest(part.args)}".encode()).hexdigest()
 
 
 @cache

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from bot.converters.snapshots import read_snapshots
 from bot.definitions import FRAMEWORK_NAMES
 from bot.errors import ModelError, RegistryError, UsageError
 from bot.models.graph import Framework
-from bot.registry import Registry
+from bot.registry import Location, Registry
 from bot.registry_file import read_registry_file
 from bot.source import SourceTree
 from bot.text import code, listing
@@ -138,8 +138,18 @@ def _stamp(paths: Iterable[str | Path]) -> int:
 def _parse(
     converter: Converter, root: Path, version: str | None, url: str | None, stamp: int = 0
 ) -> tuple[Registry, ...]:
-    registries = converter.reader.read_registries(SourceTree(root), version)
-    return tuple(replace(registry, source_url=url) for registry in registries)
+    source = SourceTree(root)
+    registries = converter.reader.read_registries(source, version)
+    fingerprints = cache(partial(_guard_fingerprint, converter, source))
+    return tuple(replace(registry, source_url=url, guard_fingerprint=fingerprints) for registry in registries)
+
+
+def _guard_fingerprint(converter: Converter, source: SourceTree, place: Location) -> str | None:
+    from bot.conditions.dependencies import guard_fingerprint  # a scan never needs it
+    from bot.conditions.symbols import Symbols
+
+    prefix = place.path.partition(f"{converter.name}/")[0]
+    return guard_fingerprint(Symbols(source, prefix, converter.name), place) if source.exists(place.path) else None
 
 
 @lru_cache(maxsize=16)

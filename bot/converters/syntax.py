@@ -22,9 +22,11 @@ def functions(statements: list[ast.stmt]) -> dict[str, ast.FunctionDef]:
 
 
 def strings(tree: ast.AST | None) -> list[str]:
-    """Every string literal in `tree`."""
-    nodes = ast.walk(tree) if tree else ()
-    return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    """Every string literal in `tree`, but for docstrings."""
+    nodes = list(ast.walk(tree)) if tree else []
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    constants = (node for node in nodes if isinstance(node, ast.Constant) and node not in docstrings)
+    return [constant.value for constant in constants if isinstance(constant.value, str)]
 
 
 def entries(table: ast.AST | None) -> Iterator[tuple[str, int, ast.expr]]:

@@ -1,11 +1,13 @@
 """Gives plain words to guards whose conditions are too long to read, while their source is unchanged."""
 
 import ast
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from bot.conditions.fingerprints import fingerprint
 from bot.conditions.symbols import Symbols
-from bot.registry import Guard
+from bot.conditions.written import lapse_of
+from bot.registry import Guard, Lapse
 
 # By a definition's name and fingerprint, and then by position among its `raise` and `assert` statements:
 # the requirement, or that and the advice.
@@ -17,6 +19,17 @@ def reworded(guards: Iterable[Guard], wordings: Wordings, symbols: Symbols) -> I
         words = _words(guard, wordings, symbols)
         message, advice = (words, guard.advice) if isinstance(words, str) else words or (guard.message, guard.advice)
         yield guard._replace(message=message, advice=advice)
+
+
+def lapsed_wordings(wordings: Wordings, symbols: Symbols, paths: Sequence[str]) -> Iterator[Lapse]:
+    """`paths` are the files that may hold the definitions. A guard whose wording has lapsed still works."""
+    for name in dict.fromkeys(name for name, _ in wordings):
+        opening = re.compile(rf"^(?:def|class) {re.escape(name.partition('.')[0])}\b", re.MULTILINE)
+        path = next((path for path in paths if opening.search(symbols.source.text(path))), paths[0])
+        known = [expected for other, expected in wordings if other == name]
+        yield from lapse_of(
+            "wording", "plain words for its guards", f"{symbols.module_of(path)}.{name}", known, symbols
+        )
 
 
 def _words(guard: Guard, wordings: Wordings, symbols: Symbols) -> str | tuple[str, str] | None:

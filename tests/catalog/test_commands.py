@@ -111,7 +111,7 @@ def test_a_printed_registry_is_the_same_registry(run, old, tmp_path):
 
 def test_the_support_table_goes_stale_only_when_support_changes(run, old, tmp_path):
     table = run("registry", "--source", old, "--format", "markdown")
-    assert "| `Pad` | any | attribute `mode` must not be `b` |\n" in table
+    assert "| `Pad` | any | attribute `mode` must not be `b`" in table
     path = tmp_path / "support.md"
     path.write_text(table, encoding="utf-8-sig", newline="\r\n")
     sources.write(old, sources.files("9.2.0", []) | {"onnx2tf/ops/Pad.py": "\n" + sources.HANDLER})

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from bot.definitions import op_names
 from bot.errors import RegistryError
-from bot.registry import Guard, Handler, Location, Registry
+from bot.registry import Guard, Handler, Lapse, Location, Registry
 from bot.registry_file import from_json, read_registry_file, to_json
 
 texts = st.text(max_size=5)
 locations = st.builds(Location, texts, st.integers(1, 9999))
-guards = st.builds(Guard, fails=..., source=locations, reached=..., origin=..., kind=..., message=..., advice=...)
+guards = st.builds(Guard, **dict.fromkeys(Guard._fields, ...) | {"source": locations})
+lapses = st.builds(Lapse, **dict.fromkeys(Lapse._fields, ...) | {"source": st.none() | locations})
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | texts,
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(texts, inner, max_size=2),
@@ -32,14 +33,27 @@ def registries(draw):
     opsets = draw(st.dictionaries(texts, st.sets(st.integers(1, 30), min_size=1, max_size=2), min_size=1, max_size=3))
     handlers = {op: tuple(handler(op, since) for since in sorted(sinces)) for op, sinces in opsets.items()}
     others = {field.name: ... for field in fields(Registry)} | {"source_url": st.sampled_from([None, "https://a/b/"])}
-    return draw(st.builds(Registry, **others | {"handlers": st.just(handlers)}))
+    lapsed, fingerprint = draw(st.lists(lapses, max_size=2)), draw(st.sampled_from([None, "0123456789ab"]))
+    fixed = {
+        "handlers": handlers,
+        "read_lapsed_stages": lambda: [lapse for lapse in lapsed if lapse.kind == "stage"],
+        "read_lapsed_rules": lambda: [lapse for lapse in lapsed if lapse.kind != "stage"],
+        "guard_fingerprint": lambda _: fingerprint,
+    }
+    return draw(st.builds(Registry, **others | {name: st.just(value) for name, value in fixed.items()}))
 
 
 def contents(registry):
     """Every field, found by reflection, so that a new one cannot be left out of the format unnoticed."""
     names = [field.name for field in fields(Handler) if field.name != "read_guards"] + ["guards"]
     handlers = {op: [[getattr(h, name) for name in names] for h in each] for op, each in registry.handlers.items()}
-    return vars(registry) | {"handlers": handlers}
+    unread = [g.source for each in registry.handlers.values() for h in each for g in h.guards if g.unread]
+    return {field.name: getattr(registry, field.name) for field in fields(Registry)} | {
+        "handlers": handlers,
+        "read_lapsed_stages": registry.lapsed_stages,
+        "read_lapsed_rules": list(registry.read_lapsed_rules()),
+        "guard_fingerprint": [registry.guard_fingerprint(place) or None for place in unread],
+    }
 
 
 @pytest.fixture(scope="module")

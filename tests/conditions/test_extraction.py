@@ -219,4 +219,6 @@ def test_a_written_rule_lapses_when_its_source_changes(tmp_path):
     rules = [WrittenRule(("Op",), "conv.handler", (original,), "attr('a') < 0", "`a` must not be negative")]
     (guard,) = written_guards(rules, write(tmp_path, "# moved\ndef handler(node):\n    return (1)"), "Op")
     assert (guard.origin, guard.source.line) == ("written", 2)
-    assert written_guards(rules, write(tmp_path, "def handler(node):\n    return 2"), "Op") == []
+    changed = write(tmp_path, "def handler(node):\n    return 2")
+    assert [guard.origin for guard in written_guards(rules, changed, "Op")] == ["lapsed"]
+    assert written_guards([rules[0]._replace(lifted=True)], changed, "Op") == []

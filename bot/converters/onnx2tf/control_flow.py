@@ -1,14 +1,16 @@
 """The forms of If and Loop that the flatbuffer_direct backend lowers. It refuses any other as a whole."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from bot.conditions.fingerprints import fingerprint
 from bot.conditions.symbols import Symbols
+from bot.conditions.written import lapse_of
 from bot.converters.onnx2tf.folding import operand
 from bot.converters.onnx2tf.layout import BUILDER_PACKAGE
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Node
 from bot.prepared import Site
-from bot.registry import Guard, Registry
+from bot.registry import Guard, Lapse, Registry
 from bot.text import code, listing
 
 MAX_UNROLLED = 1024
@@ -47,15 +49,21 @@ OPS = frozenset(_DESCRIBED)
 
 
 def guards(symbols: Symbols, op: str) -> list[Guard]:
-    """One guard on the answer of `objection`, or an unread one if the source is not the one described."""
+    """One guard on the answer of `objection`, or a lapsed one if the source is not the one described."""
     functions, message, advice = _DESCRIBED[op]
     found = [symbols.find(name) for name in functions]
     if found[0] is None:
         return []
     if [symbol and fingerprint(symbol.node) for symbol in found] != list(functions.values()):
-        return [Guard("unknown", found[0].location)]
+        return [Guard("True", found[0].location, origin="lapsed", message=message)]
     fails = "not fact(outputs()[0], 'form')"
     return [Guard(fails, found[0].location, origin="written", message=message, advice=advice)]
+
+
+def lapses(symbols: Symbols) -> Iterator[Lapse]:
+    for op, described in _DESCRIBED.items():
+        for name, expected in described.functions.items():
+            yield from lapse_of("rule", described.message, name, [expected], symbols, (op,))
 
 
 def is_described(registry: Registry, op: str) -> bool:

@@ -1,7 +1,6 @@
 """What the pipeline needs to know of a release, read from its source into `Registry.facts`."""
 
 import ast
-import re
 
 from bot.conditions.symbols import Symbols
 from bot.converters.onnx2tf.layout import BUILDER, BUILDER_PACKAGE, FLATBUFFER_DIRECT, LOWERING, MAIN
@@ -9,12 +8,12 @@ from bot.converters.syntax import compared_with, strings
 
 _RULES = f"{BUILDER_PACKAGE}.preprocess.rules"
 
-# A stage is there if its text is, in the main module.
+# A stage is there if its code is, in the main module.
 _STAGES = {
-    "onnxsim": r"['\"]onnxsim['\"]",
-    "prune": r"op_name_auto_generate\(",
-    "placeholders": r"else \[False, True\]",
-    "late cut": r"flatbuffer_direct['\"] or not output_names_to_interrupt",
+    "onnxsim": "'onnxsim',",
+    "prune": "op_name_auto_generate(",
+    "placeholders": "else [False, True]",
+    "late cut": "flatbuffer_direct' or not output_names_to_interrupt",
 }
 
 
@@ -23,9 +22,8 @@ def read_facts(symbols: Symbols, backend: str) -> dict[str, list[str]]:
         symbol = next(filter(None, map(symbols.find, names)), None)
         return symbol.node if symbol else ast.Pass()
 
-    main = symbols.source.text(MAIN)
     facts = {
-        "stages": [stage for stage, text in _STAGES.items() if re.search(text, main)],
+        "stages": [stage for stage, mark in _STAGES.items() if symbols.source.find(MAIN, mark)],
         "cuda_ops": strings(tree("onnx2tf.utils.enums.CUDA_ONLY_OPS")),
     }
     if backend == FLATBUFFER_DIRECT:
@@ -43,10 +41,9 @@ def read_facts(symbols: Symbols, backend: str) -> dict[str, list[str]]:
             "dtypes": [name.lower() for name in strings(dtypes)],
             "no_placeholder_ops": [*compared_with(fallback, "str(node.op)")],
             "constant_check": [
-                f"{path}:{number}"
-                for path in filter(symbols.source.exists, (LOWERING, f"{BUILDER}/op_families/constant.py"))
-                for number, line in enumerate(symbols.source.lines(path), 1)
-                if "Constant node without value" in line
+                f"{path}:{line}"
+                for path in (LOWERING, f"{BUILDER}/op_families/constant.py")
+                if (line := symbols.source.find(path, "Constant node without value"))
             ],
         }
     return {name: sorted(values) for name, values in facts.items()}

@@ -1,7 +1,6 @@
 """The guards of the flatbuffer_direct backend: an entry's ValidationSpec, its validator and its builder."""
 
 import ast
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,7 +42,7 @@ _DELEGATES = (
     "build_pool2d_op",
     "build_scatter_nd_op",
 )
-_SKIPS_OMITTED = re.compile(r'for i in n\.input\s+if i != ""')
+_SKIPS_OMITTED = "for i in n.input if i !="
 _RESHAPED = {"shape(X, 1)": "unknown", "shape(X, -1)": "unknown"}
 
 
@@ -119,7 +118,7 @@ class EntryReader:
         self._symbols = symbols
         self._module = symbols.module_of(TABLE)
         # Early releases drop a node's omitted inputs, which moves the later ones up.
-        skips = symbols.source.exists(LOWERING) and _SKIPS_OMITTED.search(symbols.source.text(LOWERING))
+        skips = symbols.source.find(LOWERING, _SKIPS_OMITTED)
         self._inputs = "[name for name in inputs() if name]" if skips else "inputs()"
         shifted = [Rule("node.inputs", _given_inputs)] if skips else []
         self._extractor = Extractor(symbols, Dialect(shifted, RULES, python.RULES))
@@ -133,7 +132,7 @@ class EntryReader:
             f"({ast.unparse(fields[key])})($node, $ctx)" for key in ("extra_validator", "builder") if key in fields
         ]
         extracted = self._extractor.guards(*calls, module=self._module, given={"op()": op})
-        written = written_guards(FLATBUFFER_RULES, self._symbols, op)
+        written = written_guards(FLATBUFFER_RULES, self._symbols, op, Location(TABLE, entry.lineno))
         return [*spec, *reworded(extracted, WORDINGS, self._symbols), *written]
 
     def _spec_guards(self, call: ast.expr | None) -> Iterator[Guard]:

@@ -2,18 +2,24 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import partial
 from pathlib import PurePosixPath
 
 from bot.conditions.symbols import Symbols
+from bot.conditions.written import lapsed_rules, lapsed_stages
+from bot.converters.onnx2tf import control_flow
 from bot.converters.onnx2tf.facts import read_facts
 from bot.converters.onnx2tf.flatbuffer_guards import EntryReader
 from bot.converters.onnx2tf.layout import BUILDER, DISPATCHER, FLATBUFFER_DIRECT, MAIN, OPS, TABLE, TF_CONVERTER
 from bot.converters.onnx2tf.tf_converter_guards import OpReader
+from bot.converters.onnx2tf.wordings import WORDINGS
+from bot.converters.onnx2tf.written import FLATBUFFER_RULES, TF_CONVERTER_RULES
+from bot.converters.onnx2tf.written_stages import STAGES
 from bot.converters.syntax import always_raises, assignments, compared_with, entries, functions
+from bot.converters.wordings import lapsed_wordings
 from bot.errors import RegistryError
-from bot.registry import Handler, Location, Registry
+from bot.registry import Handler, Lapse, Location, Registry
 from bot.source import SourceTree
 
 _REFUSAL = re.compile(r"^    (?:raise\b|sys\.exit\()", re.MULTILINE)
@@ -30,15 +36,37 @@ def read_registries(source: SourceTree, version: str | None = None) -> tuple[Reg
         ops = sorted(compared_with(source.parse(DISPATCHER), "op"))
         backends[FLATBUFFER_DIRECT] = [Handler(op, Location(DISPATCHER, 1)) for op in ops]
     # The main module is searched as text: parsing its 9,000 lines would double the time to read a registry.
-    default = _search(r"^    tflite_backend: [^=\n]+= ['\"](\w+)['\"]", source.text(MAIN)) or TF_CONVERTER
+    default = _search(r"^    tflite_backend\s*:[^=]+=[\s(]*['\"](\w+)['\"]", source.code(MAIN)) or TF_CONVERTER
     if not backends.get(default):
         raise RegistryError(f"Found no handlers of onnx2tf's {default} backend in the source.")
     registries = []
     for backend in sorted(filter(backends.get, backends), key=lambda name: name != default):
         facts = read_facts(symbols, backend) | {"default_backend": [default]}
         handlers: dict[str, tuple[Handler, ...]] = {handler.op: (handler,) for handler in backends[backend]}
-        registries.append(Registry("onnx2tf", version, backend, "onnx", handlers, frozenset({"Constant"}), facts=facts))
+        registry = Registry(
+            converter="onnx2tf",
+            version=version,
+            backend=backend,
+            framework="onnx",
+            handlers=handlers,
+            builtins=frozenset({"Constant"}),
+            facts=facts,
+            read_lapsed_stages=partial(lapsed_stages, STAGES[backend], source, version),
+            read_lapsed_rules=partial(_lapsed_rules, symbols, backend, handlers.keys()),
+        )
+        registries.append(registry)
     return tuple(registries)
+
+
+def _lapsed_rules(symbols: Symbols, backend: str, handled: Set[str]) -> list[Lapse]:
+    if backend == TF_CONVERTER:
+        lapses = [*lapsed_rules(TF_CONVERTER_RULES, symbols)]
+    else:
+        paths = [TABLE, *symbols.source.glob(f"{BUILDER}/op_builders/*.py")]
+        lapses = [*lapsed_rules(FLATBUFFER_RULES, symbols), *control_flow.lapses(symbols)]
+        if symbols.source.exists(TABLE):
+            lapses += lapsed_wordings(WORDINGS, symbols, paths)
+    return [lapse for lapse in lapses if not lapse.ops or not handled.isdisjoint(lapse.ops)]
 
 
 def _op_files(symbols: Symbols) -> Iterator[Handler]:
@@ -66,7 +94,7 @@ def _table_entries(symbols: Symbols) -> Iterator[Handler]:
 
 def _stubs(source: SourceTree, path: str) -> set[str]:
     """The file's functions that refuse every call. It is parsed only if its text shows that there may be one."""
-    texts = source.text(path).split("\ndef ")
+    texts = source.code(path).split("\ndef ") if _REFUSAL.search(source.text(path)) else []
     if not any((end := _REFUSAL.search(text)) and not _RETURN.search(text, 0, end.start()) for text in texts):
         return set()
     return {name for name, function in functions(source.parse(path).body).items() if always_raises(function)}

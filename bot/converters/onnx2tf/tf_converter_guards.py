@@ -6,7 +6,7 @@ from bot.conditions.extract import Extractor
 from bot.conditions.symbols import Symbols
 from bot.conditions.written import written_guards
 from bot.converters.onnx2tf.written import TF_CONVERTER_RULES
-from bot.registry import Guard
+from bot.registry import Guard, Location
 
 _DTYPES = "bool bfloat16 float16 float32 float64 int8 int16 int32 int64 uint8 complex64 complex128 string"
 
@@ -58,4 +58,4 @@ class OpReader:
     def guards(self, op: str, path: str) -> list[Guard]:
         call = "make_node(graph_node=$graph_node, tf_layers_dict=$tf_layers_dict)"
         extracted = self._extractor.guards(call, module=self._symbols.module_of(path), given={"op()": op})
-        return extracted + written_guards(TF_CONVERTER_RULES, self._symbols, op)
+        return extracted + written_guards(TF_CONVERTER_RULES, self._symbols, op, Location(path, 1))

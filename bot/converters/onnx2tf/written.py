@@ -45,7 +45,7 @@ TF_CONVERTER_RULES = [
     WrittenRule(
         ("Constant",),
         "onnx2tf.ops.Constant.make_node",
-        ("65cbb33bde08",),
+        ("65cbb33bde08", "f577dd628089"),
         "not has_attr('value')",
         DENSE_VALUE,
         MAKE_DENSE,
@@ -64,7 +64,7 @@ TF_CONVERTER_RULES = [
     WrittenRule(
         ("Pad",),
         "onnx2tf.ops.Pad.make_node",
-        ("c427326a20c3",),
+        ("c427326a20c3", "2adede8de053"),
         "attr('mode', '') == 'wrap'",
         "attribute `mode` must not be `wrap`",
         "Write it with `Slice` and `Concat`.",
@@ -72,7 +72,7 @@ TF_CONVERTER_RULES = [
     WrittenRule(
         ("TopK",),
         "onnx2tf.ops.TopK.make_node",
-        ("056fadd68e70",),
+        ("056fadd68e70", "526653bf8d14"),
         "len(inputs()) < 2",
         "`k` must be an input, as it is from opset 10",
         "Export with opset 11 or later.",
@@ -80,7 +80,7 @@ TF_CONVERTER_RULES = [
     WrittenRule(
         ("Loop",),
         "onnx2tf.ops.Loop.make_node",
-        ("eb6a6b19bd83",),
+        ("eb6a6b19bd83", "edacc9abe2c5"),
         "(inputs()[0] == '') != (inputs()[1] == '')",
         "it must have both a trip count and a condition",
         "Give it a large trip count, or a condition that is always true.",
@@ -88,21 +88,21 @@ TF_CONVERTER_RULES = [
     WrittenRule(
         ("Col2Im",),
         "onnx2tf.ops.Col2Im.make_node",
-        ("778faa8c32db",),
+        ("778faa8c32db", "1c1c2ff402fb"),
         "len(attr('strides', [1, 1])) != 2 or len(attr('dilations', [1, 1])) != 2 or len(attr('pads', [0] * 4)) != 4",
         "attributes `strides`, `dilations` and `pads` must be for two spatial axes",
     ),
     WrittenRule(
         ("Col2Im",),
         "onnx2tf.ops.Col2Im.make_node",
-        ("778faa8c32db",),
+        ("778faa8c32db", "1c1c2ff402fb"),
         f"prod(shape(inputs()[0])[1:]) != shape(inputs()[0])[1] // {_BLOCK_SIZE} * {_BLOCK_SIZE} * {_BLOCKS}",
         "the shape of its input must fit the blocks of a two-dimensional image",
     ),
     WrittenRule(
         ("Loop",),
         "onnx2tf.ops.Loop.make_node",
-        ("eb6a6b19bd83",),
+        ("eb6a6b19bd83", "edacc9abe2c5"),
         f"{_IS_FED} and len(outputs()) > len(inputs()) - 2",
         "it must have no scan outputs",
         "Unroll the loop before the export.",

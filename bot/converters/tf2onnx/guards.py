@@ -1,9 +1,13 @@
 """A handler's guards: those extracted from its source, and the written rules that apply to that source."""
 
+from collections.abc import Callable
+from functools import partial
+
+from bot.conditions.dependencies import reaches
 from bot.conditions.extract import Extractor
 from bot.conditions.language import parse
 from bot.conditions.simplify import conjuncts, negate
-from bot.conditions.symbols import Symbols
+from bot.conditions.symbols import Symbol, Symbols
 from bot.conditions.terms import NONE
 from bot.conditions.written import WrittenRule, written_guards
 from bot.converters.tf2onnx.dialect import DIALECT, MAX_ARITY
@@ -23,8 +27,8 @@ def read_guards(symbols: Symbols, module: str, call: str, op: str, target: str |
         given |= {f"has_attr({attribute.name!r})": True for attribute in signature.attributes}
         if len(signature.inputs) <= MAX_ARITY and not any(argument.variadic for argument in signature.inputs):
             calls.insert(0, f"fix_arity({len(signature.inputs)})")
-    written = written_guards(_rules_for(symbols, module, call), symbols, op)
-    replaced = {guard.source for guard in written}
+    written = _written_guards(symbols, module, call, op)
+    replaced = {guard.source for guard in written if guard.origin == "written"}
     guards: list[Guard] = []
     for guard in Extractor(symbols, DIALECT).guards(*calls, module=module, given=given):
         if not (guard.source in replaced or _is_ruled_out(guard) or any(_repeats(guard, old) for old in guards)):
@@ -32,11 +36,44 @@ def read_guards(symbols: Symbols, module: str, call: str, op: str, target: str |
     return guards + written + runtime_guards(symbols, module, calls, given)
 
 
-def _rules_for(symbols: Symbols, module: str, call: str) -> list[WrittenRule]:
-    """Those that describe the handler's class, a base of it or a function beside it, and not a class it replaced."""
-    handler = symbols.find(f"{module}.{call.partition('.')[0]}")
-    classes = {cls.qualified for cls in symbols.lineage(handler)} if handler else set()
-    return [rule for rule in RULES if rule.describes.rpartition(".")[0] in (module, *classes)]
+def _written_guards(symbols: Symbols, module: str, call: str, op: str) -> list[Guard]:
+    """The rules for code that this handler runs. Those for code that is gone may concern any handler of the op."""
+    handler = symbols.find(f"{module}.{call.partition('(')[0]}")
+    if handler is None:
+        return []
+    cls = symbols.find(f"{module}.{call.partition('.')[0]}")
+    owners = [module, *(base.qualified for base in (symbols.lineage(cls) if cls else ()))]
+    related = [
+        rule
+        for rule in RULES
+        if op in rule.ops and (rule.describes.rpartition(".")[0] in owners or not symbols.find(rule.describes))
+    ]
+    is_used = partial(reaches, symbols, handler, cls=cls)
+    concerning = [rule for rule in related if not _is_for_other_opsets(rule, handler, symbols, is_used)]
+    return written_guards(concerning, symbols, op, handler.location, is_used)
+
+
+def _is_for_other_opsets(
+    rule: WrittenRule, handler: Symbol, symbols: Symbols, is_used: Callable[[Symbol], bool]
+) -> bool:
+    """A handler that does not run the rule's code is in no doubt if it is older, or too new for the rule to apply."""
+    described = symbols.find(rule.describes)
+    if described and is_used(described):
+        return False
+    since = _first_opset(handler.name)
+    if _first_opset(rule.describes) > since:
+        return True
+    first_test = conjuncts(parse(rule.fails))[0]
+    match first_test.head, first_test.args:
+        case "<", (left, right) if left.head == "opset" and right.head == "literal":
+            return bool(right.data <= since)
+    return False
+
+
+def _first_opset(name: str) -> int:
+    """11 for `Pad.version_11`, and 0 for what is no such method."""
+    _, found, opset = name.rpartition(".version_")
+    return int(opset) if found and opset.isdecimal() else 0
 
 
 def _is_ruled_out(guard: Guard) -> bool:

@@ -9,8 +9,11 @@ from functools import partial
 from typing import Any
 
 from bot.conditions.symbols import Symbol, Symbols
+from bot.conditions.written import lapsed_rules, lapsed_stages
 from bot.converters import syntax
+from bot.converters.tf2onnx.rules import RULES
 from bot.converters.tf2onnx.stages import DRIVER, read_stages
+from bot.converters.tf2onnx.written_stages import STAGES
 from bot.errors import RegistryError
 from bot.registry import Guard, Handler, Location, Registry
 from bot.source import SourceTree
@@ -31,9 +34,10 @@ def read_registries(source: SourceTree, version: str | None = None) -> tuple[Reg
         handlers[key[0]] = (*handlers.get(key[0], ()), latest[key])
     opsets = [*(handler.since for handler in found), *(_setting(symbols, "constants.OPSET_TO_IR_VERSION") or ())]
     facts, rewritten = read_stages(symbols)
+    version = version or _version(symbols)
     registry = Registry(
         converter="tf2onnx",
-        version=version or _version(symbols),
+        version=version,
         backend="tf2onnx",
         framework="tensorflow",
         handlers=handlers,
@@ -42,6 +46,8 @@ def read_registries(source: SourceTree, version: str | None = None) -> tuple[Reg
         default_opset=default_opset,
         max_opset=max(opsets),
         facts=facts,
+        read_lapsed_stages=partial(lapsed_stages, STAGES, source, version),
+        read_lapsed_rules=partial(lapsed_rules, RULES, symbols),
     )
     return (registry,)
 

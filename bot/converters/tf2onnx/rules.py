@@ -20,6 +20,7 @@ RULES = [
         "the result runs only for an input of rank 2 or more",
         "Upgrade tf2onnx, or add an axis before reversing and remove it after.",
         kind="runtime",
+        lifted=True,
     ),
     WrittenRule(
         ("ReverseSequence",),

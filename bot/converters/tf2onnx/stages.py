@@ -16,7 +16,7 @@ DRIVER = "tf2onnx/tfonnx.py"
 _LOADER = "tf2onnx/tf_loader.py"
 _BRANCHER = "tf2onnx/rewriter/cond_rewriter.py"
 _QUANTIZER = "tf2onnx/rewriter/quantization_ops_rewriter.py"
-# A step or a limit is present in the releases whose source has this text.
+# A step or a limit is present in the releases whose source has this code.
 _MARKS = {
     "aggressive_inlining": (_LOADER, "aggressive_inlining=True"),
     "drop_writes": (_LOADER, "def fix_freezing_errors("),
@@ -82,9 +82,8 @@ def read_stages(symbols: Symbols) -> tuple[dict[str, list[str]], frozenset[str]]
     source = symbols.source
     facts: dict[str, list[str]] = {}
     for name, (path, mark) in _MARKS.items():
-        before, found, _ = source.text(path).partition(mark) if source.exists(path) else ("", "", "")
-        if found:
-            facts[name] = [str(before.count("\n") + 1)]
+        if line := source.find(path, mark):
+            facts[name] = [str(line)]
     stages: set[str] = set()
     if optimize := symbols.find("tf2onnx.tf_loader.tf_optimize_grappler"):
         stages.update({"constfold", "function", "dependency"}.intersection(syntax.strings(optimize.node)))

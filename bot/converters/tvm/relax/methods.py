@@ -1,7 +1,9 @@
 """What a Relax handler's method refuses, and the form of what it returns."""
 
 import ast
+from functools import partial
 
+from bot.conditions.dependencies import reaches
 from bot.conditions.extract import Extractor
 from bot.conditions.language import parse, unparse
 from bot.conditions.simplify import all_of, closed, conjuncts, negate
@@ -25,7 +27,16 @@ class Methods:
 
     def guards(self, op: str, method: str) -> list[Guard]:
         extracted = reworded(self.extractor.guards(method + _ARGUMENTS, module=MODULE), WORDINGS, self.symbols)
-        return [*written_guards(RULES, self.symbols, op), *map(_as_want_of_a_constant, extracted)]
+        return [*self._written_guards(op, method), *map(_as_want_of_a_constant, extracted)]
+
+    def _written_guards(self, op: str, method: str) -> list[Guard]:
+        handler = self.symbols.find(f"{MODULE}.{method}")
+        cls = self.symbols.find(f"{MODULE}.{method.partition('.')[0]}")
+        if handler is None or cls is None:
+            return []
+        return written_guards(
+            RULES, self.symbols, op, handler.location, partial(reaches, self.symbols, handler, cls=cls)
+        )
 
     def result(self, method: str, function: ast.FunctionDef) -> str | None:
         """The form of the result, as a condition. None if it is always a variable."""

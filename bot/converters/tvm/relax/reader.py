@@ -6,10 +6,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from bot.conditions.symbols import Symbol, Symbols
+from bot.conditions.written import lapsed_rules, lapsed_stages
 from bot.converters import syntax
 from bot.converters.tvm import RELAX, RELAX_FRONTEND
 from bot.converters.tvm.relax import MODULE, result_key
 from bot.converters.tvm.relax.methods import Methods
+from bot.converters.tvm.relax.rules import RULES
+from bot.converters.tvm.relax.wordings import WORDINGS
+from bot.converters.tvm.relax.written_stages import stages
+from bot.converters.wordings import lapsed_wordings
 from bot.errors import RegistryError
 from bot.registry import Handler, Location, Registry
 from bot.source import SourceTree
@@ -21,7 +26,7 @@ def read_relax(source: SourceTree, path: str, version: str | None) -> Registry:
     methods = Methods(symbols)
     chooser = symbols.find(f"{MODULE}.OnnxOpConverter.get_converter")
     # Before 0.24, the index of the version to use wrapped round to -1 for an opset below them all.
-    wraps_round = chooser is not None and ") - 1]" in ast.unparse(chooser.node)
+    wraps_round = _has_code(source, chooser, ") - 1]")
     handlers: dict[str, tuple[Handler, ...]] = {}
     facts = {}
     for op, line, cls in _entries(symbols):
@@ -41,9 +46,23 @@ def read_relax(source: SourceTree, path: str, version: str | None) -> Registry:
     builtins = syntax.compared_with(importer.node, "op_name") - handlers.keys() if importer else set()
     facts |= _importer_facts(importer) if importer else {}
     inputs = symbols.find(f"{MODULE}.get_info")
-    if inputs and "HasField('shape')" in ast.unparse(inputs.node):  # before 0.27, an input without one was a scalar
+    if _has_code(source, inputs, "HasField('shape')"):  # before 0.27, an input without one was a scalar
         facts["keeps unknown ranks"] = []
-    return Registry("tvm", version, RELAX, "onnx", handlers, frozenset(builtins), facts=facts)
+    return Registry(
+        converter="tvm",
+        version=version,
+        backend=RELAX,
+        framework="onnx",
+        handlers=handlers,
+        builtins=frozenset(builtins),
+        facts=facts,
+        read_lapsed_stages=partial(lapsed_stages, stages(path), source, version),
+        read_lapsed_rules=lambda: [*lapsed_rules(RULES, symbols), *lapsed_wordings(WORDINGS, symbols, [path])],
+    )
+
+
+def _has_code(source: SourceTree, symbol: Symbol | None, snippet: str) -> bool:
+    return bool(symbol and source.find(symbol.path, snippet, symbol.node.lineno, symbol.node.end_lineno))
 
 
 def _entries(symbols: Symbols) -> Iterator[tuple[str, int, Symbol | None]]:
