@@ -10,7 +10,7 @@ from bot.models.graph import FunctionRef, Graph, Node
 CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
 MAX_CALL_DEPTH = 100
 # Inlining may add this many nodes to any file, or multiply its nodes by MAX_GROWTH if that allows more.
-FREE_NODES = 15_000
+FREE_NODES = 40_000
 MAX_GROWTH = 50
 # Copying costs by the name, of a node or of a tensor. These say how much of that an ordinary node stands for.
 _NAMES_PER_NODE = 4

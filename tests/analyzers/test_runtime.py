@@ -10,7 +10,9 @@ from bot import scan
 from tests.analyzers.builders import write_graphdef, write_onnx
 from tests.support import converter_python, triage_model
 
-DTYPES = [getattr(TensorProto, name) for name in ("FLOAT", "FLOAT16", "DOUBLE", "INT8", "INT16", "INT32", "UINT8")]
+DTYPES = [
+    getattr(TensorProto, name) for name in ("FLOAT", "FLOAT16", "BFLOAT16", "DOUBLE", "INT8", "INT16", "INT32", "UINT8")
+]
 
 
 def runtime_findings(path, **options):

@@ -18,6 +18,11 @@ def nested_loops():
     return repeat(lambda _, x: repeat(lambda _, y: tf.tanh(y), x), fed(2))
 
 
+def unranked_rows():
+    row = unranked()
+    return repeat(lambda i, rows: rows.write(i, -row), tf.TensorArray(tf.float32, 3)).stack()
+
+
 def loop_in_branch():
     return branch(flag(), fed(2), lambda x: repeat(lambda _, y: -y, x))
 
@@ -32,6 +37,7 @@ for prefix, form in (("tf1", switches), ("lowered", lambda build: build)):
     graph(f"{prefix}_loops_in_a_row", form(lambda: repeat(lambda _, x: -x, repeat(lambda _, x: tf.tanh(x), fed(2)))))
     graph(f"{prefix}_steady_loop", form(lambda: reshaping_loop(tf.tanh)))
     graph(f"{prefix}_loop_in_branch", form(loop_in_branch))
+graph("open_tf1_unranked_rows", switches(unranked_rows))
 graph("tf1_maps_in_a_row", switches(lambda: tf.map_fn(tf.exp, tf.map_fn(tf.tanh, fed(3, 2)))))
 graph("open_loop_in_functional_loop", functional(nested_loops))
 graph("open_loop_in_functional_branch", functional(loop_in_branch))

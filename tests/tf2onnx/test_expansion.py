@@ -33,7 +33,7 @@ BRANCHES = [calling(f"branch{number}", "f0") for number in range(50)]
 CASE = node("y", "Case", "b", "b", branches=[FunctionRef(branch.name) for branch in BRANCHES])
 CIRCLE = [f"f{number}" for number in range(9)]
 HUGE = {
-    "doubling calls": ending_in(CALL, doubling(17)),
+    "doubling calls": ending_in(CALL, doubling(15)),
     "long names": ending_in(CALL, doubling(10, call_name="n" * 3000)),
     "many bodies, each of a fair size": ending_in(CASE, [*BRANCHES, *doubling(10)]),
     "functions that all call each other": ending_in(CALL, [calling(name, *CIRCLE) for name in CIRCLE]),

@@ -73,10 +73,17 @@ def _unsteady_loops(scope: Scope) -> list[Node]:
             first_step.append(node)
     fed = {name: scope.tensors[name] for node in scope.originals if not node.inputs for name in node.outputs}
     tensors = infer(first_step, fed)
+    # A TensorArray is carried as a scalar, but what the step writes to it needs a rank too.
+    writes = (node for node in scope.originals if node.op == "TensorArrayWriteV3" and len(node.inputs) > 2)
+    unranked = {node.name for node in writes if _has_no_rank(tensors.get(node.inputs[2], UNKNOWN_TENSOR))}
     conditions = []
     for switch in scope.of_type("Switch"):
         merge, condition = variables.get(switch.inputs[:1]), scope.source(switch, 1, "LoopCond")
-        if merge and condition and _changes(*(tensors.get(name, UNKNOWN_TENSOR) for name in merge.inputs)):
+        if merge is None or condition is None:
+            continue
+        start, result = (tensors.get(name, UNKNOWN_TENSOR) for name in merge.inputs)
+        last = scope.source(scope.source(merge, 1))
+        if _changes(start, result) or (last and last.name in unranked):
             conditions.append(condition)
     return list(dict.fromkeys(conditions))
 
