@@ -60,7 +60,7 @@ def is_within(host: str, domains: tuple[str, ...]) -> bool:
 
 def _candidates(text: str, github_hosts: set[str]) -> Iterator[Link]:
     for url in find_urls(text):
-        parts = urlsplit(url)._replace(fragment="")
+        parts = urlsplit(url.replace("&amp;", "&"))._replace(fragment="")
         if link := _classify(url, parts._replace(netloc=parts.netloc.lower()), github_hosts):
             yield link
 

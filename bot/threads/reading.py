@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
+from bot.models.graph import Framework
 from bot.prepared import Request, split_names
 from bot.registry import Registry
 from bot.text import code, listing
@@ -22,6 +23,7 @@ CODE_BLOCK = re.compile(r"(?ms)^ {0,3}(```|~~~)[^`\n]*+$.*?(?:^ {0,3}\1|\Z)")
 QUOTE = re.compile(r"(?m)^ {0,3}>.*")
 SCREENSHOT = re.compile(r"!\[|<img ")
 UNSUPPORTED_OP = re.compile(r"(?i)unsupported op|\bop(?:erator)?s? (?:is |are )?not supported")
+CLAUSE_END = re.compile(r"[,;(]| - | (?:as|because|since|to|so|for better) ")
 MODEL_WORD = re.compile(r"(?i)model|graph|network|onnx|\.pb\b|模型|モデル")
 
 
@@ -121,6 +123,8 @@ def _read_as(converter: str, registry: Registry, title: str, passages: list[_Pas
     reported = [mentions[op] for op in sorted(mentions)]
     if topic(title, "") != "elsewhere":
         reported += _requests(logs, title, passages, said, reported)
+    elif not reported:  # "Support for Erfc, as the workaround is slow"
+        reported = _asked_outright(title, logs.frameworks(said))
     is_pictured = SCREENSHOT.search(said) and UNSUPPORTED_OP.search(said)
     return Reading(
         converter=converter,
@@ -148,6 +152,17 @@ def _run_in(passage: _Passage, converter: str, registry: Registry) -> Run:
             attached = attached.without_statements()
         run = run.followed_by(attached)
     return run
+
+
+def _asked_outright(title: str, frameworks: Sequence[Framework]) -> list[Mention]:
+    """The ops that the title's first clause asks for, where only the rest of it is about another topic."""
+    request = CLAUSE_END.split(title, maxsplit=1)[0]
+    if topic(request, "") == "elsewhere" or OTHER_TOOL.search(title):
+        return []
+    for framework in frameworks:
+        if found := {m.op: m for m in requested_ops(request, framework, is_title=True, loosely=False)}:
+            return list(found.values())
+    return []
 
 
 def _requests(logs: Logs, title: str, passages: list[_Passage], said: str, logged: list[Mention]) -> list[Mention]:

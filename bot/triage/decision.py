@@ -142,7 +142,7 @@ def _record(visit: Visit, reporters_version: str | None, rows: int) -> Record:
 def _in_order(records: Iterable[Record]) -> list[Section]:
     """What blocks comes first. A file that is linked twice is shown once."""
     sections = {section.text: section for record in records for section in record.sections}.values()
-    return sorted(sections, key=lambda s: (not s.blockers, not s.outgrown, not s.failing_when_run, s.is_unreadable))
+    return sorted(sections, key=lambda s: (not s.blockers, not s.failing_when_run, not s.outgrown, s.is_unreadable))
 
 
 def _fix(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
@@ -164,8 +164,10 @@ def _fix(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
         steps.append(f"pass {code(f'{option} {backend}')}")
     if opset := max((answer.opset or 0 for answer in answers), default=0):
         request = reading.request._replace(opset=opset)
-        # A command for another kind of model than the reporter's would not run.
-        command = reading.model_format and converter.pipeline.command(evidence.registry, reading.model_format, request)
+        command = None
+        # A command for another kind of model than the reporter's would not run, nor one that leaves an op failing.
+        if reading.model_format and all(answer.opset or answer.upgrade for answer in answers):
+            command = converter.pipeline.command(evidence.registry, reading.model_format, request)
         setting = f"opset {opset}" if command else logs_of(converter.name).opset_advice(opset)
         steps.append(f"retry with {setting}, which your runtime must accept too")
         commands += [command] if command else []

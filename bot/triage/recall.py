@@ -29,7 +29,7 @@ FINDING = re.compile(r"(?m)^(?:\| |\*\*(?:Upgrade: )?)(?P<ops>(?:`[^`\n]+`(?:, |
 STATUS_SIGNS: tuple[tuple[str, Status], ...] = (
     (r"[Hh]as had a handler|[Hh]as a handler (?:in the current|at opset)|lready has a handler", "supported"),
     (r"[Nn]eeds opset", "opset"),
-    (r"a custom op,|onnxruntime's own op", "custom"),
+    (r"does not define", "custom"),
     (r"but it fails on|may not cover every use|\.py:\d", "constraint"),
 )
 

@@ -29,12 +29,11 @@ def outline(scan: Scan) -> Section:
     """The section without its text."""
     report = scan.report
     blockers = sorted(report.blockers, key=lambda finding: finding.needs_handler)  # a missing handler says the most
-    failing = (finding.op for finding in report.findings if finding.kind == "runtime" and finding.status == "violated")
     section = Section(
         name=report.name,
         blockers={finding.op: _status(finding) for finding in blockers},
         outgrown=scan.outgrown,
-        failing_when_run=tuple(failing),
+        failing_when_run=tuple(finding.op for finding in report.runtime_failures),
         is_graph=not report.error,
         is_unreadable=bool(report.error),
     )

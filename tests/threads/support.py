@@ -2,6 +2,7 @@
 
 import re
 import threading
+import zipfile
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -42,6 +43,13 @@ def onnx_model(*ops, weights=()):
     ends = [[helper.make_tensor_value_info(f"t{end}", TensorProto.FLOAT, ["n"])] for end in (0, len(nodes))]
     graph = helper.make_graph(nodes, "chain", *ends, initializers)
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString()
+
+
+def archive(path, members):
+    with zipfile.ZipFile(path, "w") as file:
+        for name, data in members.items():
+            file.writestr(name, data)
+    return path.read_bytes()
 
 
 def text_graph(op):

@@ -1,3 +1,5 @@
+from urllib.parse import parse_qs, quote, urlsplit
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,3 +64,44 @@ def test_an_enterprise_servers_links_are_githubs():
     model, log = find_links(text, "https://git.example.com")
     assert model.address == "https://git.example.com/o/r/raw/main/m.pb"
     assert log.is_log
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        f"{ATTACHMENTS}/模型.zip",
+        f"{ATTACHMENTS}/my_モデル(1).onnx.zip",
+        f"{ATTACHMENTS}/журнал.log",
+        "https://huggingface.co/o/r/blob/main/modèles/réseau.v2.onnx?download=true",
+        "https://www.dropbox.com/scl/fi/a/모델.pb?rlkey=k&dl=0",
+    ],
+)
+@pytest.mark.parametrize("shape", ["{}", "[m]({}).", "在{}里面\uff0c还有b.onnx", "{} and c.onnx"])
+def test_a_name_in_another_script_is_part_of_its_link(url, shape):
+    assert [link.url for link in find_links(shape.format(url))] == [url]
+
+
+@pytest.mark.parametrize(
+    ("url", "is_model"),
+    [
+        (MODEL, True),
+        ("https://drive.google.com/file/d/ID1/view", True),
+        ("https://github.com/o/r", False),
+        ("https://github.com/o/r/blob/main/export.py", False),
+    ],
+)
+def test_a_sentence_that_follows_a_link_without_a_space_is_not(url, is_model):
+    assert [link.url for link in find_links(f"{url}导出的model.onnx")] == [url] * is_model
+
+
+@given(st.text(st.characters(categories=["Ll", "Lo", "Nd"]), min_size=1, max_size=20))
+def test_a_name_is_one_file_whether_or_not_it_is_escaped(name):
+    [link] = find_links(f"{ATTACHMENTS}/{name}.zip {ATTACHMENTS}/{quote(name)}.zip")
+    assert link.name == f"{name}.zip"
+
+
+@pytest.mark.parametrize("path", ["file/d/ID1/view?usp=sharing&", "open?id=ID1&", "uc?export=download&amp;id=ID1&amp;"])
+def test_drives_resource_key_is_passed_on(path):
+    [link] = find_links(f"https://drive.google.com/{path}resourcekey=0-a_B")
+    query = parse_qs(urlsplit(link.address).query)
+    assert (query["id"], query["resourcekey"]) == (["ID1"], ["0-a_B"])

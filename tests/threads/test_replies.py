@@ -1,6 +1,5 @@
 import gzip
 import shutil
-import zipfile
 
 import pytest
 
@@ -11,22 +10,9 @@ from bot.threads.thread import Post
 from bot.triage import Related
 from bot.triage.marker import backend_of, is_reply, missing_ops
 from tests.support import SHARED, needs_shared
-from tests.threads.support import ATTACHMENTS, banner, missing, onnx_model, text_graph, triage
+from tests.threads.support import archive, banner, missing, onnx_model, text_graph, triage
 
 REFUSED = "ERROR - Failed to convert node 'flip'\n'OP=ReverseV2\\nName=flip'\nValueError: 'axis' must be Const"
-
-
-@pytest.fixture
-def attach(tmp_path):
-    """Triage an issue with files attached."""
-
-    def run(files, text="", *comments, **options):
-        for name, data in files.items():
-            (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
-        attachments = {f"{ATTACHMENTS}/{name}": tmp_path / name for name in files}
-        return triage("\n".join([text, *attachments]), *comments, attachments=attachments, **options)
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -69,6 +55,11 @@ def test_a_whole_command_is_given_only_for_the_reporters_kind_of_model():
     log = banner("1.17.0", 15) + missing("TensorScatterAdd")
     assert "tf2onnx.convert --checkpoint" in triage(f"--checkpoint m.meta\n{log}").reply
     assert "tf2onnx.convert" not in triage(f"--keras m.h5\n{log}").reply
+
+
+def test_no_command_is_given_that_another_op_would_still_stop():
+    log = f"--checkpoint m.meta\n{banner('1.17.0', 15)}{missing('TensorScatterAdd')}\n{missing('Erfc')}"
+    assert "tf2onnx.convert" not in triage(log).reply
 
 
 def test_advice_for_a_custom_op_is_safe_to_paste_into_a_shell():
@@ -154,7 +145,9 @@ def test_a_model_gets_a_table_a_picture_and_the_way_forward(attach):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_attached_log_is_read_and_sets_the_scans_opset(attach, encoding):
     log = (banner("1.17.0", 9) + "INFO - working\r\n" * 500 + missing("Xlogy")).encode(encoding)
-    decision = attach({"net.pb.txt": text_graph("IsInf"), "run.log": log}, limits=Limits(log_bytes=2000))
+    decision = attach(
+        {"net.pb.txt": text_graph("IsInf"), "run.log": log},
+    )
     assert decision.read["ops"] == ["Xlogy"]
     assert decision.labels == ("unsupported-op", "needs-higher-opset")
 
@@ -227,13 +220,6 @@ def test_scaffold_is_not_offered_for_a_plain_list_of_ops(attach, tmp_path):
     assert "/scaffold" not in reply
 
 
-def archive(path, members):
-    with zipfile.ZipFile(path, "w") as file:
-        for name, data in members.items():
-            file.writestr(name, data)
-    return path.read_bytes()
-
-
 def test_a_compressed_log_is_read(attach, tmp_path):
     zipped = archive(tmp_path / "source", {"logs/convert.txt": missing("Erfc"), "logs/notes.md": "Hello"})
     decision = attach({"run.log.gz": gzip.compress(missing("Xlogy").encode()), "files.zip": zipped})
@@ -277,6 +263,7 @@ def test_a_log_with_a_thousand_ops_fits_too():
     reply = triage("\n".join(missing(f"Mystery{number}") for number in range(1000))).reply
     assert len(reply) < 60_000
     assert "**1,000 ops" in reply
+    assert "more, for which there is no room" in reply
 
 
 def test_models_past_the_limit_get_one_line(attach, tmp_path):
