@@ -91,7 +91,15 @@ runs:
           bin=$home/venv/bin
           pins=$GITHUB_ACTION_PATH/constraints.txt
           python3 -I -m pip install --quiet --disable-pip-version-check --no-compile --target "$home" -c "$pins" uv
-          "$home/bin/uv" venv --quiet --python '>=3.11,<3.13' "$home/venv" # those that the pinned TensorFlow has wheels for
+          # uv does not look in the runner's tool cache, and would download a Python on every run.
+          for cached in "${RUNNER_TOOL_CACHE:-}"/Python/3.*/*/bin; do PATH=$PATH:$cached; done
+          # Those that the converters' tests run on come first, then any that is there, and a download last.
+          "$home/bin/uv" venv --quiet --no-python-downloads --python '>=3.11,<3.13' "$home/venv" 2>/dev/null ||
+            "$home/bin/uv" venv --quiet --no-python-downloads --python '>=3.13,<3.15' "$home/venv" 2>/dev/null ||
+            "$home/bin/uv" venv --quiet --python '>=3.11,<3.13' "$home/venv"
+          if "$bin/python" -I -c 'import sys; sys.exit(sys.version_info < (3, 13))'; then
+            pins=$GITHUB_ACTION_PATH/constraints-3.13.txt
+          fi
           "$home/bin/uv" pip install --quiet --python "$bin/python" -c "$pins" "$GITHUB_ACTION_PATH"
           printf 'home=%s\npython=%s\n' "$home" "$bin/python" >>"$GITHUB_OUTPUT"
         fi

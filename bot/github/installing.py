@@ -19,6 +19,8 @@ class Installer(NamedTuple):
 
     def add_tensorflow(self) -> bool:
         constraints = self.project / "constraints.txt"
+        if sys.version_info >= (3, 13):
+            constraints = self.project / "constraints-3.13.txt"
         installed = self._uv(
             "pip",
             "install",
@@ -37,7 +39,10 @@ class Installer(NamedTuple):
     def test_environment(self, requirements: Sequence[str]) -> str | None:
         """A separate interpreter, so that nothing of the converter's is imported where the token is."""
         python = self.home / "tests" / "bin" / "python"
-        made = self._uv("venv", "--clear", "--python", sys.executable, self.home / "tests")
+        base = sys.executable
+        if sys.version_info >= (3, 13):
+            base = ">=3.11,<3.13"  # the converters' TensorFlow has no wheels for later ones
+        made = self._uv("venv", "--clear", "--python", base, self.home / "tests")
         return str(python) if made and self._uv("pip", "install", "--python", python, *requirements) else None
 
     def _uv(self, *arguments: str | Path) -> bool:
