@@ -5,7 +5,9 @@ import json
 import sys
 from pathlib import Path
 
+from bot.converters.choice import locate
 from bot.scaffold import Outcome, Plan, apply, plan, verify
+from bot.scaffold.edits import locked
 from bot.text import one_line
 
 
@@ -19,10 +21,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    planned = plan(args.op, args.source, args.backend, args.python or sys.executable)
-    outcome = verify(planned, args.python)
-    if not args.dry_run:
-        apply(planned)
+    _, root = locate(args.source)
+    with locked(root, on_wait=lambda: print("Waiting for another scaffold in this checkout.", file=sys.stderr)):
+        planned = plan(args.op, args.source, args.backend, args.python or sys.executable)
+        outcome = verify(planned, args.python)
+        planned = planned.given(outcome.verified)
+        if not args.dry_run:
+            apply(planned)
     if args.format == "json":
         print(json.dumps(_fields(planned, outcome) | ({"patch": planned.patch} if args.dry_run else {}), indent=2))
     elif args.dry_run:

@@ -19,6 +19,7 @@ from bot.github.scaffold import Order, Scaffolding, preview
 from bot.github.settings import access_with
 from bot.github.triage import Settings, answer_event
 from bot.inference import NO_TENSORFLOW
+from bot.running.signals import orderly_exit
 from bot.scaffold import requirements
 from bot.templates import prose, render
 from bot.threads.thread import Thread
@@ -81,7 +82,8 @@ STEPS = {step.__name__: step for step in (triage, choose, test, publish, diff)}
 
 def main(step: str) -> int:
     try:
-        STEPS[step]()
+        with orderly_exit():
+            STEPS[step]()
     except IssueGoneError as error:
         write_summary(f"No reply. {prose(error)}")
     except OptriageError as error:

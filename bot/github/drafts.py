@@ -33,7 +33,8 @@ class Checkout(NamedTuple):
             if len(ops) > 1:
                 root = shutil.copytree(root, Path(folder, "copy"), symlinks=True, ignore=shutil.ignore_patterns(".git"))
             for op in ops:
-                scaffold = plan(op, root, self.backend, python, trials.get(op, Trial()).match)
+                trial = trials.get(op, Trial())
+                scaffold = plan(op, root, self.backend, python, trial.match).given(trial.verified)
                 yield scaffold
                 if op != ops[-1]:
                     apply(scaffold)

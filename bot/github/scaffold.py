@@ -104,7 +104,7 @@ class Scaffolding:
                 try:
                     results.append(self._propose(order, batch, trials, base, run_url))
                 except OptriageError as error:
-                    results.append(Result(batch, error=str(error)))
+                    results.append(Result(batch, trials=trials, error=str(error)))
         return results
 
     def reply(self, order: Order, results: Sequence[Result]) -> str:
@@ -197,7 +197,11 @@ def _plans(ops: Batch, choice: Choice, trials: Mapping[str, Trial] = {}) -> list
 
 def _reply(order: Order, results: Sequence[Result]) -> str:
     """What could not be pushed is given as a patch."""
-    plans = _plans((*order.patch_for, *(op for result in results if result.error for op in result.ops)), order.choice)
+    unpushed = {}
+    for result in results:
+        if result.error:  # which may be about a trial's match, so that is left out
+            unpushed |= {op: Trial(result.trials.get(op, Trial()).verified) for op in result.ops}
+    plans = _plans((*order.patch_for, *unpushed), order.choice, unpushed)
     patch = "".join(change.patch() for change in merged_changes(plans))
     return render(
         "github/scaffold_reply.md.j2",

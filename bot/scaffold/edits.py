@@ -2,11 +2,13 @@
 
 import difflib
 import io
+import os
 import shutil
+import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,6 +48,7 @@ class Edits:
     """
 
     def __init__(self, root: Path, model_file: str) -> None:
+        self.support_tables: list[str] = []  # whoever edits such a table adds its path
         self._root = root
         self._model_file = model_file
         self._insertions: dict[str, dict[int, str]] = defaultdict(lambda: defaultdict(str))
@@ -90,6 +93,33 @@ class Edits:
         return _content(_inside(self._root, path))
 
 
+@contextmanager
+def locked(root: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+    """Have a checkout to oneself. The lock is on its folder, so it leaves no file, and it ends with the process."""
+    if sys.platform == "win32":  # it cannot lock a folder, but removes a lock file afterwards
+        from filelock import FileLock
+
+        with FileLock(root / ".optriage.lock"):
+            yield
+        return
+    import fcntl
+
+    folder = os.open(root, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            on_wait()
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
+
+
+def changed_meanwhile(path: str) -> UsageError:
+    return UsageError(f"{code(path)} changed while the scaffold was made. Nothing was written.")
+
+
 def write(root: Path, changes: Sequence[Change]) -> None:
     """Write every change, or leave `root` as it was."""
     try:
@@ -97,7 +127,7 @@ def write(root: Path, changes: Sequence[Change]) -> None:
             for change in changes:
                 file = _inside(root, change.path)
                 if _content(file) != change.before:
-                    raise UsageError(f"{code(change.path)} changed while the scaffold was made. Nothing was written.")
+                    raise changed_meanwhile(change.path)
                 for folder in reversed(file.parents):
                     if not folder.exists():
                         folder.mkdir()

@@ -10,11 +10,27 @@ from bot.definitions import FRAMEWORK_NAMES, definition, op_names
 from bot.errors import UsageError
 from bot.explain import nearest_names, spelling
 from bot.registry import Registry
-from bot.scaffold.edits import Edits, write
+from bot.scaffold.edits import Edits, changed_meanwhile, write
 from bot.scaffold.types import Job, Plan, Scaffolder
 from bot.scaffold.verification import interpreter
 from bot.source import SourceTree
 from bot.text import code, listing
+
+
+class SteadySource(SourceTree):
+    """Keeps each file as it was first read. Edits go by line number, and a person may save during a long search."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self._first_texts: dict[str, str] = {}
+
+    def text(self, path: str) -> str:
+        if path not in self._first_texts:
+            self._first_texts[path] = super().text(path)
+        return self._first_texts[path]
+
+    def is_stale(self, path: str) -> bool:
+        return path in self._first_texts and self._first_texts[path] != super().text(path)
 
 
 def plan(
@@ -35,11 +51,22 @@ def plan(
     found = definition(registry.framework, op) if registry.framework else None
     if not found:
         raise UsageError(_unknown(op, registry))
-    source = SourceTree(root)
+    source = SteadySource(root)
     edits = Edits(root, next(filter(source.exists, converter.markers)))
     job = Job(found, registry, source, edits, interpreter(python) if python else None, match)
     draft = _scaffolder(registry).draft(job)
-    return Plan(op, root=root, changes=edits.changes(), sign_off=_asks_for_sign_off(source), **draft._asdict())
+    changes = edits.changes()
+    for change in changes:
+        if source.is_stale(change.path):
+            raise changed_meanwhile(change.path)
+    return Plan(
+        op,
+        root=root,
+        changes=changes,
+        sign_off=_asks_for_sign_off(source),
+        support_tables=tuple(edits.support_tables),
+        **draft._asdict(),
+    )
 
 
 def apply(plan: Plan) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
+from bot.text import code
+
 if TYPE_CHECKING:
     from bot.definitions.types import OpDefinition
     from bot.registry import Location, Registry
@@ -78,7 +80,7 @@ class Plan(NamedTuple):
     """A scaffold that is not written yet. It has no changes if the op has a handler, or a template, already."""
 
     op: str
-    result: Literal["working", "template", "exists"]
+    result: Literal["working", "unproven", "template", "exists"]
     summary: str
     root: Path
     changes: tuple[Change, ...] = ()
@@ -88,6 +90,20 @@ class Plan(NamedTuple):
     match: str | None = None
     location: Location | None = None  # of the handler or template that was there
     sign_off: bool = False  # the repository asks for a Signed-off-by line
+    support_tables: tuple[str, ...] = ()  # those of the changed files that tell readers what is supported
+
+    def given(self, verified: str) -> Plan:
+        """The plan once its test has been tried. A whole handler that fails it is not listed as supported."""
+        if self.result != "working" or verified != "failed":
+            return self
+        listings = (f"Once the test passes, list the op in {code(table)}." for table in self.support_tables)
+        return self._replace(
+            result="unproven",
+            summary=f"A whole handler for {code(self.op)}, which fails its test.",
+            changes=tuple(change for change in self.changes if change.path not in self.support_tables),
+            todo=("Get the test to pass.", *listings, *self.todo),
+            support_tables=(),
+        )
 
     @property
     def files(self) -> list[str]:

@@ -111,6 +111,28 @@ def test_several_ops_share_a_pull_request_and_asking_again_links_it(repo, ask, o
     assert len(repo.pulls()) == 1 and repo.branches()[pull["head"]["ref"]] == persons
 
 
+@pytest.mark.parametrize("may_push", [True, False])
+def test_a_handler_that_fails_its_test_is_unproven_and_in_no_table(repo, checkout, outcomes, tmp_path, may_push):
+    source = shutil.copytree(checkout, tmp_path / "source")
+    (source / "support_status.md").write_text("| Abs | 1 ~ 18 |\n")
+    repo.commit(texts_in(source))
+    repo.open_issue("Help", "Text")
+    outcomes["Erfc"] = Outcome("failed")
+    if not may_push:
+        repo.front.scopes.remove("contents")
+
+    run_action(repo, repo.comment(1, "/scaffold Erfc Xlogy", "boss"), source, {"mode": "scaffold"}, in_process=True)
+
+    [reply] = repo.comments(1)
+    if may_push:
+        [pull] = repo.pulls()
+        assert pull["title"].startswith("Begin") and "`Erfc`: an unproven handler" in reply
+        rows = repo.changes(pull["head"]["ref"])["support_status.md"].decode()
+    else:
+        rows = reply
+    assert "| Xlogy |" in rows and "| Erfc |" not in rows
+
+
 def test_no_op_means_those_of_the_reply(repo, ask):
     ask("/scaffold")
     assert "Name one" in repo.comments(1)[0]

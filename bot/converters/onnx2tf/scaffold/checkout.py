@@ -51,6 +51,7 @@ class Onnx2tf(Backend):
                 break
             rows.append(Row(line.split("|")[1].strip(), number, number))
         if rows:
+            job.edits.support_tables.append(README)
             text = f"{lines[heading].partition('|')[0]}|{'|'.join([job.op, *cells])}|\n"
             listed = next((row.first_line for row in rows if row.key == job.op), None)
             if not listed:

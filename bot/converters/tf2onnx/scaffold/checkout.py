@@ -77,6 +77,7 @@ def add_table_row(job: Job, opset: int) -> None:
             break
     if not rows:
         return
+    job.edits.support_tables.append(TABLE)
     last = highest.most_common(1)[0][0]
     text = f"| {job.op} | {opset} ~ {last} |\n" if opset < last else f"| {job.op} | {opset} |\n"
     stale = next((row for row in rows if row.key == job.op), None)
