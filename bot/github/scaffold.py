@@ -197,7 +197,7 @@ def _plans(ops: Batch, choice: Choice, trials: Mapping[str, Trial] = {}) -> list
 
 def _reply(order: Order, results: Sequence[Result]) -> str:
     """What could not be pushed is given as a patch."""
-    unpushed = {}
+    unpushed: dict[str, Trial] = {}
     for result in results:
         if result.error:  # which may be about a trial's match, so that is left out
             unpushed |= {op: Trial(result.trials.get(op, Trial()).verified) for op in result.ops}
