@@ -127,7 +127,7 @@ def rows() -> list[Row]:
             [*cold, "converter", "onnx2tf-2", "-c", CONVERT_IN_ONNX2TF, INPUTS / "minilm.onnx"],
         ),
         Row("`scaffold --dry-run`", [OPTRIAGE, "scaffold", "Xlogy", "--source", sources("tf2onnx"), "--dry-run"]),
-        Row("`strip`, 170 MB `.pb`", [OPTRIAGE, "strip", INPUTS / "heavy.pb", "--output", "stripped.zip"]),
+        Row("`strip`, 170 MB `.pb`", [OPTRIAGE, "strip", INPUTS / "heavy.pb", "--output", "stripped.zip", "--force"]),
         Row("`diff` of two onnx2tf releases", [OPTRIAGE, "diff", "onnx2tf==1.29.17", "onnx2tf==1.29.19"]),
     ]
 
