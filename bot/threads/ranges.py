@@ -8,7 +8,7 @@ from bot.threads.remote import RemoteFile
 BLOCK = 4096
 MAX_READ_AHEAD = 2048  # blocks
 RANGE_SHARE = 0.7  # of a file's requests; the others are left for the stream, its redirects and its retries
-FREE_SECONDS = 0.5  # of waiting for ranges, which are not worth saving
+FREE_SECONDS = 1  # of waiting for ranges, which are not worth saving
 
 
 class RangeReader(io.RawIOBase):

@@ -235,7 +235,7 @@ def test_a_file_that_changes_between_ranges_is_refused(host):
 
 
 def test_a_170_mb_model_is_scanned_from_under_5_percent_of_its_bytes():
-    model = onnx_model("Mystery", weights=[3_400_000] * 50)
+    model = onnx_model("Mystery", weights=[8_500_000] * 20)
     with serving() as server:
         server.routes["/big.onnx"] = model
         decision = triage(f"{server.url}/big.onnx", converter="tvm", offline=False, server_url=server.url)

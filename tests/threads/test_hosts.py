@@ -114,7 +114,7 @@ def test_a_file_takes_at_most_100_requests_however_it_is_read(server, starts):
 
 def test_ranges_give_way_to_one_stream_where_each_request_is_slow(server):
     server.routes["/m.onnx"] = delayed(DATA, 0.1)
-    check_reads(server, MANY[:60])
+    check_reads(server, MANY[-60:])
     assert len(server.requests) < 40
 
 
