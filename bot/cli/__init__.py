@@ -14,6 +14,7 @@ from bot.text import one_line
 
 COMMANDS = {
     "scan": "list what blocks a converter on a model",
+    "reproduce": "run the converter, pin a failure on a few nodes, and try remedies",
     "explain": "print all that is known of one op",
     "triage": "answer a GitHub issue, or preview the answer",
     "scaffold": "write a handler and its test into a converter's checkout",

@@ -12,6 +12,10 @@ from typing import Literal, Protocol
 
 from bot.prepared import Request
 
+# The files in a case's folder.
+DATA = "data.npz"
+EXPECTED = "expected.npz"
+
 # Why the source framework gave no results: it rejects the model, lacks one of its ops, or fails on every input tried.
 Obstacle = Literal["invalid", "no-kernel", "no-inputs"]
 # What becomes of a tensor whose node is cut away.
@@ -32,6 +36,7 @@ class Step:
     results: tuple[str, ...] = ()  # tensor names
     inner: tuple[Step, ...] = ()  # the steps of its bodies and of the functions that it calls, at any depth
     is_plumbing: bool = False  # such as an identity: not counted, and never blamed while there is another
+    is_static: bool = False  # it follows from constants and shapes, whatever the values of the inputs
     is_erratic: bool = False  # random, or a rounding error in its input can change its result by much
 
 
@@ -59,6 +64,11 @@ class Case:
     error: str | None = None  # the source framework's, if there is an obstacle
     notes: tuple[str, ...] = ()  # sentences on what was assumed, such as seeded weights
 
+    @property
+    def folder(self) -> Path:
+        """It holds this case and no other."""
+        return self.data.parent
+
 
 @dataclass(frozen=True)
 class Gap:
@@ -85,6 +95,9 @@ class Subject(Protocol):
 
     def reseeded(self, case: Case) -> Iterator[Case]:
         """With seeded values in place of learned weights and recorded inputs, the most thorough first."""
+
+    def control(self, case: Case) -> Case | None:
+        """A model of one common op, with which any working converter copes."""
 
     def noise(self, case: Case) -> Sequence[Gap]:
         """For each result, how far rounding, ties and random ops can move it in the source framework itself."""

@@ -1,0 +1,82 @@
+"""How to run onnx2tf's two backends, and what to try when one fails."""
+
+import shlex
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from bot.converters.onnx_remedies import rewrite_candidates
+from bot.converters.runner import Candidate, Installation, Job, Runner, Situation
+from bot.converters.scripts import filled_script
+from bot.prepared import Request
+from bot.registry import Registry
+from bot.text import code, listing
+
+FLATBUFFER_DIRECT = "flatbuffer_direct"
+TF_CONVERTER = "tf_converter"
+
+
+def _driver(registry: Registry) -> str:
+    return f"{__name__}.{registry.backend}"
+
+
+def _installation(registry: Registry) -> Installation:
+    try:
+        release = Version(registry.version or "")
+    except InvalidVersion:
+        return Installation(python="3.12", requirements=("onnx2tf[tensorflow]",))
+    if release.major < 2:
+        return Installation(python="3.11", requirements=(f"onnx2tf=={release}",))
+    extra = "[tensorflow]" if registry.backend == TF_CONVERTER else ""
+    return Installation(python="3.12", requirements=(f"onnx2tf{extra}=={release}",))
+
+
+def _arguments(registry: Registry, _model_format: str, _request: Request) -> tuple[str, ...]:
+    if registry.facts.get("default_backend", [registry.backend]) == [registry.backend]:
+        return ()
+    return ("--tflite_backend", registry.backend)
+
+
+def _command(job: Job, _model_format: str) -> str:
+    return shlex.join(["onnx2tf", "-i", str(job.model), *job.arguments])
+
+
+def _candidates(situation: Situation) -> Iterator[Candidate]:
+    yield from _option_candidates(situation)
+    yield from rewrite_candidates(situation, opsets=(13, 17))
+    other = TF_CONVERTER if situation.registry.backend == FLATBUFFER_DIRECT else FLATBUFFER_DIRECT
+    yield Candidate(text=f"Use the {code(other)} backend.", backend=other)
+
+
+def _option_candidates(situation: Situation) -> Iterator[Candidate]:
+    shapes = situation.input_shapes
+    if any(name.startswith("-") for name in shapes):  # it would be taken for an option
+        return
+    fixing: tuple[str, ...] = ()
+    if situation.has_dynamic_inputs:
+        fixing = ("-ois", *(f"{name}:{','.join(map(str, shape))}" for name, shape in shapes.items() if shape))
+        yield Candidate(text="Fix the input shapes.", arguments=fixing, family="options")
+    # onnx2tf takes the second axis of these for channels, and moves it to the end.
+    moved = [name for name, shape in shapes.items() if 3 <= len(shape) <= 5]
+    if moved:
+        names = listing(map(code, moved))
+        yield Candidate(text=f"Keep the axes of {names} as they are.", arguments=("-kat", *moved), family="options")
+        yield Candidate(text=f"Keep the channels of {names} first.", arguments=("-k", *moved), family="options")
+        if fixing:
+            text = f"Fix the input shapes, and keep the axes of {names} as they are."
+            yield Candidate(text=text, arguments=(*fixing, "-kat", *moved), family="options")
+    yield Candidate(text="Convert without onnxsim.", arguments=("-nuo",), family="options")
+
+
+RUNNER = Runner(
+    backends=(FLATBUFFER_DIRECT, TF_CONVERTER),
+    driver=_driver,
+    installation=_installation,
+    arguments=_arguments,
+    command=_command,
+    candidates=_candidates,
+    script=partial(filled_script, Path(__file__).with_name("script.py.in")),
+    folds_constants=True,
+)

@@ -1,0 +1,76 @@
+"""onnx2tf's direct backend. This runs in the sandbox.
+
+When it refuses a node, it tries again with a placeholder op in that node's place, and reports success. No runtime has
+a kernel for a placeholder, so the refusal is the failure.
+"""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+from bot.converters.onnx2tf.running.command_line import prepare_command, run_command
+from bot.converters.onnx2tf.running.interpreter import Runtime, failing_tensors
+from bot.converters.runner import Blame, Driver, Job
+from bot.converters.tracebacks import causes, innermost_local
+
+PLACEHOLDER = re.compile(rb"ONNX_([A-Z][A-Z0-9_]*)\0")  # ONNX_GRIDSAMPLE
+
+builder: Any = import_module("onnx2tf.tflite_builder")
+_export = builder.export_tflite_model_flatbuffer_direct
+_handled_ops = set(import_module("onnx2tf.tflite_builder.op_registry").get_supported_onnx_ops())
+_refusals: list[Exception] = []  # of the attempts without placeholders
+
+
+def prepare() -> None:
+    prepare_command()
+    builder.export_tflite_model_flatbuffer_direct = _watched_export
+
+
+def _watched_export(**options: Any) -> Any:
+    try:
+        return _export(**options)
+    except Exception as error:
+        if not options.get("flatbuffer_direct_allow_custom_ops"):
+            _refusals.append(error)
+        raise
+
+
+def _convert(job: Job) -> Path:
+    try:
+        result = run_command(job)
+    except (Exception, SystemExit):
+        if not _refusals:
+            raise
+    else:
+        placeholder = PLACEHOLDER.search(result.read_bytes())
+        if not placeholder:
+            return result
+        if not _refusals:
+            raise NotImplementedError(f"The result holds the placeholder op ONNX_{placeholder[1].decode()}.")
+    raise _refusals[-1]
+
+
+def _blame(error: BaseException) -> Blame:
+    chain = list(causes(error))
+    refusals: list[Any] = [cause for cause in chain if hasattr(cause, "node_op")]
+    if refusals:
+        refusal = refusals[-1]
+        node = innermost_local(refusal, "node", "/tflite_builder/")
+        names = (refusal.node_name, *_results(node))
+        return Blame(refusal, op=refusal.node_op, names=names, is_unsupported=refusal.node_op not in _handled_ops)
+    while error.__cause__:
+        error = error.__cause__
+    node = innermost_local(error, "node", "/tflite_builder/dispatcher.py")
+    if node is not None:
+        return Blame(error, op=node.op, names=(node.name, *_results(node)))
+    return Blame(error, names=failing_tensors(error, innermost_local(error, "interpreter", "/running/")))
+
+
+def _results(node: Any) -> list[str]:
+    return [output.name for output in getattr(node, "outputs", ())]
+
+
+DRIVER = Driver(convert=_convert, run=Runtime(Interpreter, OpResolverType).run, blame=_blame, moves_axes=True)

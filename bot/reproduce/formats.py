@@ -1,0 +1,21 @@
+"""The model formats that can be reproduced."""
+
+from dataclasses import dataclass
+
+from bot.models.graph import Framework
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelFormat:
+    framework: Framework
+    guest: str  # the module that does a `SandboxedSubject`'s work
+    runs_beside_the_converter: bool  # in its environment; otherwise in optriage's own
+    has_external_files: bool = False  # the guest's `external_files` names those that a model needs
+
+
+# By the names that `bot.models` gives them.
+FORMATS: dict[str, ModelFormat] = {
+    "onnx": ModelFormat(
+        framework="onnx", guest="bot.reproduce.onnx.guest", runs_beside_the_converter=False, has_external_files=True
+    ),
+}

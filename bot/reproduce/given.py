@@ -1,0 +1,105 @@
+"""From what the user names, a file, a folder, an archive or a link, to one model on disk."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.errors import ModelError, UsageError
+from bot.models import archives, foreign, limits, pbtxt, wire
+from bot.reproduce.formats import FORMATS
+from bot.reproduce.unpacking import is_packed, unpack
+from bot.text import code, listing
+
+HEAD_BYTES = archives.BUFFER_BYTES
+
+
+@dataclass(frozen=True)
+class GivenModel:
+    name: str
+    path: Path  # for a SavedModel, its folder
+    format: str
+
+
+def find_model(path: Path, store: Path, member: str | None = None) -> GivenModel:
+    """`store` is an empty folder for what is unpacked. `member` chooses among several models by the end of its path."""
+    name = Path(os.path.abspath(path)).name  # noqa: PTH100 - resolving would name a link's target
+    try:
+        models = list(_models(path, name, _Store(store), depth=0))
+    except OSError as error:
+        raise ModelError(f"{code(name)} cannot be opened: {(error.strerror or str(error)).lower()}.") from error
+    if not models:
+        raise ModelError(f"{code(name)}: {_why_no_model(path)}")
+    chosen = [model for model in models if member is None or f"/{model.name}".endswith(f"/{member}")]
+    if len(chosen) != 1:
+        names = listing(code(model.name.removeprefix(f"{name}/")) for model in models)
+        raise UsageError(f"{code(name)} holds {names}. Choose one with `--member`.")
+    return chosen[0]
+
+
+class _Store:
+    def __init__(self, folder: Path) -> None:
+        self.entries = limits.entries()
+        self._folder = folder
+        self._unpacked: limits.Budget | None = None
+        self._count = 0
+
+    def unpacked(self, archive: Path) -> Path:
+        self._unpacked = self._unpacked or limits.unpacked_bytes(archive.stat().st_size)
+        self._count += 1
+        return unpack(archive, self._folder / str(self._count), self._unpacked, self.entries)
+
+
+def _models(path: Path, name: str, store: _Store, depth: int) -> Iterator[GivenModel]:
+    if depth > 2 * limits.MAX_ARCHIVE_DEPTH:  # a .tar.gz counts twice
+        raise limits.LimitError(f"nests archives more than {limits.MAX_ARCHIVE_DEPTH} deep")
+    if path.is_dir():
+        for file in _files(path, store.entries):
+            yield from _models(file, f"{name}/{file.relative_to(path).as_posix()}", store, depth)
+        return
+    with path.open("rb") as stream:
+        head = stream.read(HEAD_BYTES)
+    model_format = _format_of(path, head)
+    if model_format == "saved_model" and model_format in FORMATS:
+        yield GivenModel(name=name, path=_saved_model_folder(path), format=model_format)
+    elif model_format in FORMATS:
+        yield GivenModel(name=name, path=path, format=model_format)
+    elif model_format is None and is_packed(head):
+        yield from _models(store.unpacked(path), name, store, depth + 1)
+
+
+def _files(folder: Path, entries: limits.Budget) -> Iterator[Path]:
+    for parent, subfolders, files in os.walk(folder):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__MACOSX")))
+        entries.spend(len(subfolders) + len(files))
+        paths = (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+        yield from (path for path in paths if path.is_file() and path.name not in COMPANIONS)
+
+
+COMPANIONS = ("fingerprint.pb", "keras_metadata.pb")
+
+
+def _format_of(path: Path, head: bytes) -> str | None:
+    """By content, never by name. None for an archive."""
+    if archives.is_zip(head):
+        with path.open("rb") as stream, archives.open_zip(archives.buffered(stream), nested=False) as archive:
+            return foreign.recognise_zip(archive.namelist())
+    if is_packed(head):
+        return None
+    text = head.decode("utf-8-sig", errors="replace")
+    return wire.recognise(head) or pbtxt.recognise(text) or foreign.recognise(path.name, head)
+
+
+def _saved_model_folder(file: Path) -> Path:
+    """A renamed one is given as the file, since its folder would not load."""
+    return file.parent if file.stem == "saved_model" else file
+
+
+def _why_no_model(path: Path) -> str:
+    from bot.models.files import read_path
+    from bot.models.graph import Unreadable
+
+    first = next(read_path(path))
+    if isinstance(first, Unreadable):
+        return first.error
+    return f"A model in the format {code(first.format)} cannot be run."

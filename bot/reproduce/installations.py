@@ -1,0 +1,133 @@
+"""Which release of which converter runs, and in what environment."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import distributions
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from bot.converters import Converter as KnownConverter
+from bot.converters import converters
+from bot.converters.choice import Choice, locate, parse_requirement
+from bot.converters.releases import cache_folder, canonical_version
+from bot.converters.runner import Runner
+from bot.errors import OptriageError, UsageError
+from bot.models.graph import Framework
+from bot.registry import Registry
+from bot.reproduce.bench import Bench, Environment
+from bot.reproduce.converter_judge import Converter
+from bot.reproduce.remedies import Alternatives
+from bot.running.environments import environment
+from bot.running.interpreters import inspect_interpreter
+from bot.text import code
+
+
+@dataclass(frozen=True)
+class Installed:
+    converter: KnownConverter
+    version: str
+    folder: Path  # that holds its package
+
+
+class Installations:
+    def __init__(self, bench: Bench, choice: Choice, python: Path | None, framework: Framework) -> None:
+        if choice.registry_file:
+            raise UsageError("A registry file cannot be run. Name a converter, or give its command with `--command`.")
+        self._bench = bench
+        self._python = python
+        self._framework = framework
+        self.choice = choice
+        self._sources = (_import_root(choice.source),) if choice.source else ()
+        if python and not choice.source:
+            self.choice = _installed_choice(choice, python, framework)
+        self.registry = self.choice.registry(framework)
+
+    def start(self, registry: Registry) -> Converter:
+        """The chosen release runs where the user said. Any other gets an environment from the cache."""
+        runner = _runner(registry)
+        is_chosen_release = registry.version == self.registry.version
+        sources = self._sources if is_chosen_release else ()
+        python = self._python if is_chosen_release else None
+        return Converter(self._bench, runner, registry, Environment(python or self._built(runner, registry), sources))
+
+    def alternatives(self) -> Alternatives:
+        latest = Choice(converter=self.registry.converter).registries()
+        newer = (registry for registry in latest if self._can_replace(registry) and self._is_newer(registry))
+        return Alternatives(backend=self._backend, latest=next(newer, None), start=self.start)
+
+    def _backend(self, name: str) -> Registry | None:
+        with suppress(OptriageError):
+            return self.choice._replace(backend=name).registry(self._framework)
+        return None
+
+    def _can_replace(self, registry: Registry) -> bool:
+        return registry.framework == self._framework
+
+    def _is_newer(self, registry: Registry) -> bool:
+        with suppress(InvalidVersion):
+            return Version(registry.version or "") > Version(self.registry.version or "")
+        return False
+
+    def _built(self, runner: Runner, registry: Registry) -> Path:
+        installation = runner.installation(registry)
+        with self._bench.clock_stopped():
+            return environment(
+                registry.label,
+                python=installation.python,
+                requirements=installation.requirements,
+                cache=cache_folder(),
+                offline=self.choice.offline,
+                on_build=lambda: self._bench.tell(f"Installing {registry.label}, which is needed only once"),
+            )
+
+
+def _runner(registry: Registry) -> Runner:
+    converter = converters()[registry.converter]
+    runner: Runner | None = None
+    if any(converter.folder.glob("running*")):
+        runner = converter.module("running").RUNNER
+    if runner is None or registry.backend not in runner.backends:
+        raise UsageError(
+            f"The {registry.backend} backend of {registry.label} cannot be run. Give its command with `--command`."
+        )
+    return runner
+
+
+def _import_root(source: Path) -> Path:
+    """The folder that holds the converter's package: in TVM's checkout, that is `python/`."""
+    converter, root = locate(source)
+    marker = next(Path(marker) for marker in converter.markers if (root / marker).is_file())
+    return root.joinpath(*marker.parts[: marker.parts.index(converter.name)])
+
+
+def _installed_choice(choice: Choice, python: Path, framework: Framework) -> Choice:
+    """What runs is what the interpreter has, so that is what the report must name."""
+    installed = list(_installed(python))
+    wanted_version = None
+    if choice.converter:
+        wanted, wanted_version = parse_requirement(choice.converter)
+        installed = [each for each in installed if each.converter == wanted]
+    installed.sort(key=lambda each: each.converter.default_for != framework)
+    if not installed:
+        return choice  # it may be on the import path in another way; if not, starting it says so
+    found = installed[0]
+    if wanted_version and canonical_version(found.converter, wanted_version) != found.version:
+        raise UsageError(f"{code(python)} has {found.converter.name} {found.version}, not {code(wanted_version)}.")
+    latest = Choice(converter=found.converter.name, backend=choice.backend, offline=choice.offline)
+    package = found.folder / found.converter.name
+    if not package.is_dir():  # an editable install
+        return latest._replace(converter=f"{found.converter.name}=={found.version}")
+    if Choice(converter=found.converter.name).registry().version == found.version:
+        return latest
+    return latest._replace(converter=None, source=package)
+
+
+def _installed(python: Path) -> Iterator[Installed]:
+    parts = inspect_interpreter(python).installation
+    folders = [folder for part in parts if part.name == "lib" for folder in part.glob("python3*/*-packages")]
+    for converter in converters().values():
+        for folder in folders:
+            for distribution in distributions(name=converter.distribution, path=[str(folder)]):
+                yield Installed(converter=converter, version=distribution.version, folder=folder)

@@ -1,0 +1,224 @@
+"""From a failing model to the fewest steps that fail in the same way.
+
+1. Try the step that the error names, alone. That is often the end of it.
+2. Find where the failure shows: at that step, or else by bisecting the model's beginnings.
+3. Find how far back it reaches, by bisecting what that step depends on.
+4. Take out or bypass ever smaller runs of steps, until each one that is left is needed.
+5. Open a function or a body that is left, and begin again.
+
+Every trial has three answers: the same failure, a pass, or another failure. Only the first one counts.
+"""
+
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from bot.reproduce import steps
+from bot.reproduce.bench import Bench
+from bot.reproduce.subject import Boundary, Case, Step, Subject
+from bot.reproduce.verdicts import Judge, Verdict
+from bot.text import counted
+
+Answer = Literal["same", "passes", "other"]
+
+MAX_SUSPECTS = 3
+NEIGHBOURHOOD = 4  # most failures that need more than one step need no more than these
+MAX_OPENINGS = 8
+PATIENCE_FACTOR = 8  # a part hangs if it takes this many times longer than any run that ended
+LEAST_PATIENCE = 3
+
+
+@dataclass(frozen=True)
+class Failing:
+    case: Case
+    verdict: Verdict
+
+
+class Reduction:
+    """`smallest` is always a case that was seen to fail, so the work can be stopped at any moment."""
+
+    def __init__(self, bench: Bench, subject: Subject, judge: Judge, start: Failing, hints: Sequence[str] = ()) -> None:
+        """`hints` name the nodes that a scan objects to."""
+        self.smallest = start
+        self.is_seeded = False
+        self.is_finished = False
+        self._bench = bench
+        self._subject = subject
+        self._judge = judge
+        self._hints = hints
+        self._start = start
+        self._verdicts = {start.case.digest: start.verdict}
+        self._slowest = 0.0 if start.verdict.hangs else start.verdict.seconds
+        self._boundaries: tuple[Boundary, ...] = ("folded",) if judge.folds_constants else ("folded", "fed")
+
+    @property
+    def _case(self) -> Case:
+        return self.smallest.case
+
+    @property
+    def patience(self) -> float:
+        if self._slowest:
+            return max(LEAST_PATIENCE, PATIENCE_FACTOR * self._slowest) + 30 * (not self._start.verdict.hangs)
+        return self._start.verdict.seconds
+
+    def shrink(self) -> None:
+        if self._start.verdict.hangs:  # learn how long a run takes that ends
+            self._keep(steps.keys_of(self._case.steps[:1]))
+        for _ in range(MAX_OPENINGS):
+            if len(self._case.steps) > 1 and not self._try_suspects():
+                self._find_beginning(self._find_end())
+                self._thin_out(lambda: self._case.steps, (self._remove, self._bypass))
+            if not self._open():
+                break
+        self._thin_out(lambda: [inner for step in self._case.steps for inner in step.inner], (self._bypass,))
+        self.is_finished = True
+
+    def reseed(self) -> None:
+        self.is_seeded = any(self._try(case) == "same" for case in self._subject.reseeded(self._case))
+
+    def fails_again(self) -> bool:
+        """A last run, which no earlier one answers for."""
+        self._tell("Checking the reproducer")
+        return self._trial(self._case, 3 * self.patience).signature == self.smallest.verdict.signature
+
+    def _try_suspects(self) -> bool:
+        suspects = steps.accused(self._case, self.smallest.verdict)
+        suspects += [step for step in steps.all_steps(self._case) if step.name in self._hints]
+        keys = dict.fromkeys(steps.holder(self._case, step).key for step in suspects)
+        return any(self._keep({key}) == "same" for key in list(keys)[:MAX_SUSPECTS])
+
+    def _find_end(self) -> str:
+        """The step at which the failure shows. What comes after it is cut away."""
+        accused = steps.accused(self._case, self.smallest.verdict)
+        if len(accused) == 1:
+            key = steps.holder(self._case, accused[0]).key
+            if self._keep_nearest(key, NEIGHBOURHOOD) or self._keep_nearest(key, len(self._case.steps)):
+                return key
+        # A shape or a constant makes an odd result, so those steps come in only with their readers.
+        order = [step.key for step in self._case.steps if not step.is_static] or [step.key for step in self._case.steps]
+        count = self._fewest(len(order), lambda count: self._keep(set(steps.upstream(self._case, order[:count]))))
+        key = order[count - 1]
+        if self._keep({key}) != "same" and not self._keep_nearest(key, NEIGHBOURHOOD):
+            self._keep_nearest(key, len(self._case.steps))
+        return key
+
+    def _find_beginning(self, end: str) -> None:
+        order = [step.key for step in self._case.steps]
+        if len(order) > 2 * NEIGHBOURHOOD:
+            is_connected = steps.sinks(self._case) == {end}
+
+            def keep_last(count: int) -> Answer:
+                keep = set(order[-count:])
+                return self._keep(set(steps.upstream(self._case, [end], within=keep)) if is_connected else keep)
+
+            self._fewest(len(order), keep_last)
+
+    def _fewest(self, most: int, attempt: Callable[[int], Answer]) -> int:
+        """Bisect for the smallest count that fails. Where a cut makes a failure of its own, try beside it."""
+        passing, failing = 0, most
+        while failing - passing > 1:
+            middle = (passing + failing) // 2
+            answer: Answer = "other"
+            for count in range(middle, min(failing, middle + 3)):
+                answer = attempt(count)
+                if answer != "other":
+                    break
+            if answer == "same":
+                failing = count
+            else:
+                passing = count
+        return failing
+
+    def _thin_out(self, current: Callable[[], Sequence[Step]], ways: Sequence[Callable[[Set[str]], Answer]]) -> None:
+        size = max(1, len(current()) // 2)
+        while True:
+            keys = [step.key for step in reversed(current())]
+            has_shrunk = False
+            for start in range(0, len(keys), size):
+                run = steps.keys_of(current()).intersection(keys[start : start + size])
+                if run and any(way(run) == "same" for way in ways):
+                    has_shrunk = True
+            if size == 1 and not has_shrunk:
+                return
+            size = max(1, min(size, len(current())) // 2)
+
+    def _open(self) -> bool:
+        for step in self._case.steps:
+            if step.inner and any(self._adopt(case) for case in self._subject.opened(self._case, step.key)):
+                return True
+        return False
+
+    def _adopt(self, opened: Case) -> bool:
+        """Outside its body a node is reached by other code, so there the error need only name the same op or words."""
+        old = self.smallest.verdict
+        new = self._verdict(opened)
+        is_quoted = bool(new.signature.op) and new.signature.op in old.error.replace(",", " ").split()
+        if new.outcome != old.outcome:
+            return False
+        if (new.signature.kind, new.signature.words) != (old.signature.kind, old.signature.words) and not is_quoted:
+            return False
+        self.smallest = Failing(opened, new)
+        return True
+
+    def _keep_nearest(self, key: str, count: int) -> bool:
+        return self._keep(set(steps.upstream(self._case, [key])[:count])) == "same"
+
+    def _remove(self, keys: Set[str]) -> Answer:
+        """With them goes whatever only they needed, unless they are the end."""
+        keep = steps.keys_of(self._case.steps) - keys
+        ends = steps.sinks(self._case)
+        if ends - keys:
+            keep = set(steps.upstream(self._case, ends - keys, within=keep))
+        return self._keep(keep)
+
+    def _bypass(self, keys: Set[str]) -> Answer:
+        return self._try_smaller(self._subject.bypass(self._case, keys))
+
+    def _keep(self, keys: Set[str]) -> Answer:
+        if keys >= steps.keys_of(self._case.steps):
+            return "same"
+        answer: Answer = "other"
+        if not keys:
+            return answer
+        cuts_nothing_off = len(steps.upstream(self._case, keys)) == len(keys)
+        for boundary in self._boundaries:
+            answer = self._try_smaller(self._subject.cut(self._case, keys, boundary))
+            if answer == "same" or cuts_nothing_off:
+                break
+        return answer
+
+    def _try_smaller(self, case: Case | None) -> Answer:
+        if case is None or _size(case) >= _size(self._case):
+            return "other"
+        return self._try(case)
+
+    def _try(self, case: Case) -> Answer:
+        verdict = self._verdict(case)
+        if verdict.signature != self.smallest.verdict.signature:
+            self._bench.remove(case.folder)
+            return "passes" if verdict.outcome == "matches" else "other"
+        if self._case is not self._start.case:
+            self._bench.remove(self._case.folder)
+        self.smallest = Failing(case, verdict)
+        return "same"
+
+    def _verdict(self, case: Case) -> Verdict:
+        if case.digest not in self._verdicts:
+            self._tell("Reducing")
+            verdict = self._verdicts[case.digest] = self._trial(case, self.patience)
+            if not verdict.hangs:
+                self._slowest = max(self._slowest, verdict.seconds)
+        return self._verdicts[case.digest]
+
+    def _trial(self, case: Case, patience: float) -> Verdict:
+        if self._start.verdict.outcome == "fails-to-convert":  # then nothing is learnt by running the result
+            case = replace(case, expected=None)
+        return self._judge.trial(case, patience)
+
+    def _tell(self, activity: str) -> None:
+        nodes = counted(len(steps.working_steps(self._case)), "node")
+        self._bench.tell(f"{activity}: {nodes} after {counted(self._judge.runs, 'run')}")
+
+
+def _size(case: Case) -> tuple[int, int]:
+    return len(steps.working_steps(case)), len(steps.all_steps(case))

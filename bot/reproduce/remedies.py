@@ -1,0 +1,142 @@
+"""Trying what might make a failing model work. Only what was seen to convert, run and match is kept."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from bot.converters.runner import Candidate, Situation
+from bot.errors import OptriageError
+from bot.registry import Registry
+from bot.reproduce import steps
+from bot.reproduce.bench import Bench
+from bot.reproduce.converter_judge import Converter, ConverterJudge, Invocation
+from bot.reproduce.findings import RemedyKind
+from bot.reproduce.investigation import Investigation
+from bot.reproduce.subject import Case, Subject
+from bot.text import code, counted, listing
+
+LEAST_SHARE_BEFORE_A_CUT = 0.5  # of the steps; converting less than that is no remedy
+
+
+@dataclass(frozen=True)
+class Verified:
+    kind: RemedyKind
+    text: str
+    invocation: Invocation
+    case: Case  # what was converted
+    needs_no_options: bool = False  # it is a rewrite, and nothing else
+
+    @property
+    def is_derived(self) -> bool:
+        return self.kind in ("rewrite", "cut")
+
+
+@dataclass(frozen=True)
+class Alternatives:
+    """Other backends and releases. Starting one may raise OptriageError, as when it cannot be installed."""
+
+    backend: Callable[[str], Registry | None]
+    latest: Registry | None  # if it is newer than the one in use
+    start: Callable[[Registry], Converter]
+
+
+class RemedySearch:
+    """It may be stopped at any moment: `verified` then holds what is known so far, the least intrusive first."""
+
+    def __init__(self, bench: Bench, subject: Subject, invocation: Invocation, investigation: Investigation) -> None:
+        self.verified: list[Verified] = []
+        self.notes: list[str] = []
+        self.runs = 0
+        self._bench = bench
+        self._subject = subject
+        self._invocation = invocation
+        self._investigation = investigation
+        self._whole = investigation.whole
+        self._tried = {(invocation.converter, self._whole.digest, invocation.arguments(self._whole))}
+
+    def try_candidates(self, alternatives: Alternatives) -> None:
+        whole, converter = self._whole, self._invocation.converter
+        situation = Situation(
+            registry=converter.registry,
+            request=self._invocation.request,
+            model_format=whole.model_format,
+            outcome=self._investigation.verdict.outcome,
+            op=self._investigation.found[0].op,
+            input_shapes={tensor.name: tensor.shape for tensor in whole.inputs},
+            has_dynamic_inputs=any(tensor.is_dynamic for tensor in whole.inputs),
+        )
+        cured_families = set()
+        for candidate in converter.runner.candidates(situation):
+            if candidate.family in cured_families:
+                continue
+            if self._try_candidate(candidate, alternatives) and candidate.family:
+                cured_families.add(candidate.family)
+        if alternatives.latest:
+            self._try_elsewhere(
+                "release", f"Upgrade to {alternatives.latest.label}.", alternatives.latest, alternatives
+            )
+
+    def try_cut(self) -> None:
+        """Convert what comes before the failures, and leave the rest to the program that runs the model."""
+        whole = self._whole
+        culprits = [steps.holder(whole, found.culprit).key for found in self._investigation.found if found.culprit]
+        after = steps.downstream(whole, culprits)
+        working = [step.key for step in whole.steps if not step.is_static]
+        before = [key for key in working if key not in after]
+        if not culprits or len(before) < max(1, LEAST_SHARE_BEFORE_A_CUT * len(working)):
+            return
+        part = self._subject.cut(whole, set(steps.upstream(whole, before)), "folded")
+        if part:
+            rest = counted(len(working) - len(before), "node")
+            text = (
+                f"End the model at {listing(map(code, part.outputs), limit=4)}, and compute the last {rest} outside it."
+            )
+            self._verify(Verified("cut", text, self._invocation, part))
+
+    def _try_candidate(self, candidate: Candidate, alternatives: Alternatives) -> bool:
+        if candidate.backend:
+            registry = alternatives.backend(candidate.backend)
+            return bool(registry and self._try_elsewhere("backend", candidate.text, registry, alternatives))
+        invocation = replace(
+            self._invocation,
+            request=candidate.request or self._invocation.request,
+            further_arguments=self._invocation.further_arguments + candidate.arguments,
+        )
+        if not candidate.rewrite:
+            return self._verify(Verified("options", candidate.text, invocation, self._whole))
+        self._bench.tell(f"Trying a remedy: {candidate.text}")
+        case = self._subject.rewritten(self._whole, candidate.rewrite)
+        if case is None:
+            return False
+        is_plain = invocation == self._invocation
+        return self._verify(Verified("rewrite", candidate.text, invocation, case, needs_no_options=is_plain))
+
+    def _try_elsewhere(self, kind: RemedyKind, text: str, registry: Registry, alternatives: Alternatives) -> bool:
+        try:
+            converter = alternatives.start(registry)
+            converter.worker.start()
+        except OptriageError:
+            self.notes.append(
+                f"{registry.label} is not installed with {code(registry.backend)}, so that was not tried."
+            )
+            return False
+        try:
+            return self._verify(Verified(kind, text, replace(self._invocation, converter=converter), self._whole))
+        finally:
+            converter.worker.stop()
+
+    def _verify(self, remedy: Verified) -> bool:
+        case = remedy.case
+        attempt = (remedy.invocation.converter, case.digest, remedy.invocation.arguments(case))
+        is_cure = False
+        if attempt not in self._tried:
+            self._tried.add(attempt)
+            self._bench.tell(f"Trying a remedy: {remedy.text}")
+            self.runs += 1
+            judge = ConverterJudge(self._bench, self._subject, remedy.invocation)
+            verdict = judge.trial(case, self._investigation.patience)
+            is_cure = verdict.outcome == "matches"
+        if is_cure:
+            self.verified.append(remedy)
+        elif remedy.is_derived:
+            self._bench.remove(case.folder)
+        return is_cure

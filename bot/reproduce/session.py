@@ -1,0 +1,253 @@
+"""One reproduction from beginning to end."""
+
+import math
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from bot.converters.choice import Choice
+from bot.converters.runner import Job, Script
+from bot.errors import ModelError, UsageError
+from bot.prepared import Request
+from bot.reproduce import steps
+from bot.reproduce.bench import Bench, Environment, OutOfTimeError, open_bench
+from bot.reproduce.command_judge import CommandJudge
+from bot.reproduce.converter_judge import Converter, ConverterJudge, Invocation
+from bot.reproduce.findings import Failure, Remedy, Reproduction, Stop
+from bot.reproduce.formats import FORMATS, ModelFormat
+from bot.reproduce.given import GivenModel, find_model
+from bot.reproduce.hints import scanned_suspects
+from bot.reproduce.installations import Installations
+from bot.reproduce.investigation import Found, Investigation
+from bot.reproduce.output import OutputFolder
+from bot.reproduce.remedies import RemedySearch, Verified
+from bot.reproduce.sandboxed import SandboxedSubject
+from bot.reproduce.subject import Case, Subject
+from bot.text import code
+from bot.threads.access import Access
+
+DEFAULT_SECONDS = 900
+SHARE_FOR_REMEDIES = 0.6
+SHARE_FOR_FURTHER_FAILURES = 0.7
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    choice: Choice = field(default_factory=Choice)
+    request: Request = field(default_factory=Request)
+    arguments: tuple[str, ...] = ()  # further options for the converter
+    command: str | None = None
+    python: Path | None = None
+    data: Path | None = None
+    member: str | None = None
+    output: Path | None = None
+    quick: bool = False
+    time_limit: float = DEFAULT_SECONDS
+    trust: bool = False
+    access: Access = field(default_factory=Access)
+    progress: Callable[[str], None] = lambda _activity: None
+
+
+def reproduce_with(model: str | Path, options: Options) -> Reproduction:
+    """`model` is a path or a link."""
+    _check(options)
+    with tempfile.TemporaryDirectory(prefix="optriage-") as store:
+        path = Path(model)
+        if str(model).lower().startswith(("https://", "http://")):
+            from bot.reproduce.links import download  # here, since it loads an HTTP client
+
+            options.progress("Downloading the model")
+            path = download(str(model), options.access, Path(tempfile.mkdtemp(dir=store)))
+        given = find_model(path, Path(store), options.member)
+        with open_bench(options.time_limit, options.trust, options.progress) as bench:
+            return _Session(bench, given, options).run()
+
+
+def _check(options: Options) -> None:
+    if not 0 < options.time_limit < math.inf:
+        raise UsageError("The time limit must be a positive number of seconds.")
+    if options.request.opset is not None and options.request.opset < 1:
+        raise UsageError(f"The opset must be 1 or higher, not {options.request.opset}.")
+    if options.data and not options.data.is_file():
+        raise UsageError(f"The data {code(options.data)} is not a file.")
+    choice = options.choice
+    if options.command is not None and (choice.converter or choice.source or choice.backend or options.arguments):
+        raise UsageError("Give either a command, or a converter and its options.")
+
+
+class _Session:
+    def __init__(self, bench: Bench, given: GivenModel, options: Options) -> None:
+        self._bench = bench
+        self._given = given
+        self._options = options
+        default_folder = Path(f"{PurePosixPath(given.name.partition('/')[0]).stem}.reproduction")
+        self._folder = OutputFolder(options.output or default_folder, bench.scratch)
+        self._stopped: Stop | None = None
+        self._search: RemedySearch | None = None
+        self._installations: Installations | None = None
+        self._judge: ConverterJudge | CommandJudge
+        model_format = FORMATS[given.format]
+        if options.command is not None:
+            self._judge = CommandJudge(bench, options.command, options.python)
+            self._subject = self._start_subject(model_format, converter=None)
+        else:
+            self._installations = Installations(bench, options.choice, options.python, model_format.framework)
+            converter = self._installations.start(self._installations.registry)
+            self._subject = self._start_subject(model_format, converter)
+            self._judge = ConverterJudge(
+                bench, self._subject, Invocation(converter, options.request, options.arguments)
+            )
+
+    def _start_subject(self, model_format: ModelFormat, converter: Converter | None) -> Subject:
+        if converter and model_format.runs_beside_the_converter:
+            worker = converter.worker
+        else:
+            python = Path(sys.executable)
+            if model_format.runs_beside_the_converter:
+                python = self._options.python or python
+            worker = self._bench.worker(Environment(python), model_format.guest)
+        return SandboxedSubject(self._bench, worker, model_format.guest, model_format.has_external_files)
+
+    def run(self) -> Reproduction:
+        investigation = Investigation(self._bench, self._subject, self._judge, self._whole(), self._scan)
+        try:
+            investigation.confirm()
+            if investigation.found and not self._options.quick:
+                self._go_on(investigation)
+        except OutOfTimeError:
+            self._stopped = "time-limit"
+        except KeyboardInterrupt:
+            self._stopped = "interrupted"
+        if investigation.is_cut_short:
+            self._stopped = self._stopped or "time-limit"
+        return self._report(investigation)
+
+    def _whole(self) -> Case:
+        self._bench.tell("Running the model in its own framework")
+        data = None
+        if self._options.data:
+            data = shutil.copyfile(self._options.data, self._bench.new_folder() / "given.npz")
+        try:
+            return self._subject.prepare(self._given.path, self._options.request, data)
+        except OutOfTimeError:
+            raise ModelError("The time limit passed before the model had run in its own framework.") from None
+
+    def _scan(self, case: Case) -> list[str]:
+        if self._installations is None:
+            return []
+        return scanned_suspects(self._bench, self._installations.registry, case)
+
+    def _go_on(self, investigation: Investigation) -> None:
+        """Remedies come before further failures, since they help the user more if time runs out."""
+        if isinstance(self._judge, ConverterJudge) and self._installations and investigation.whole.expected:
+            self._search = RemedySearch(self._bench, self._subject, self._judge.invocation, investigation)
+            with self._share_of_time(SHARE_FOR_REMEDIES):
+                self._search.try_candidates(self._installations.alternatives())
+        with self._share_of_time(SHARE_FOR_FURTHER_FAILURES):
+            investigation.find_further_failures()
+        if self._search:
+            self._search.try_cut()
+
+    @contextmanager
+    def _share_of_time(self, share: float) -> Iterator[None]:
+        with self._bench.share_of_time(share):
+            try:
+                yield
+            except OutOfTimeError:
+                self._stopped = "time-limit"
+
+    def _report(self, investigation: Investigation) -> Reproduction:
+        judge, whole, verdict = self._judge, investigation.whole, investigation.verdict
+        search = self._search
+        failures = tuple(map(self._failure, investigation.found))
+        notes = list(whole.notes)
+        if failures and whole.obstacle:
+            notes.append("The model does not run in its own framework, so no remedy could be verified.")
+        if search:
+            notes += search.notes
+        if isinstance(judge, CommandJudge):
+            report = partial(
+                Reproduction, converter=Path(judge.words[0]).name, version=None, backend=None, arguments=()
+            )
+        else:
+            registry = judge.invocation.converter.registry
+            report = partial(
+                Reproduction,
+                converter=registry.converter,
+                version=registry.version,
+                backend=registry.backend,
+                arguments=judge.invocation.arguments(whole),
+            )
+        return report(
+            model=self._given.name,
+            model_format=self._given.format,
+            input_shapes={tensor.name: tensor.shape for tensor in whole.inputs},
+            outcome=verdict.outcome,
+            reason=verdict.error if verdict.outcome == "unchecked" else None,
+            is_compared=judge.compares_results,
+            runs=judge.runs + (search.runs if search else 0),
+            failures=failures,
+            remedies=tuple(map(self._remedy, search.verified if search else ())),
+            notes=tuple(notes),
+            stopped=self._stopped,
+            folder=self._folder.path,
+        )
+
+    def _failure(self, found: Found) -> Failure:
+        stem = self._folder.free_number()
+        model, data = self._folder.write_case(found.case, stem)
+        return Failure(
+            outcome=found.verdict.outcome,
+            error=found.verdict.error,
+            op=found.op,
+            node=found.culprit.name if found.culprit else None,
+            ops=tuple(step.op for step in steps.working_steps(found.case)),
+            signature=found.signature,
+            model=model,
+            data=data,
+            script=self._folder.write_script(self._script(found, model, data), stem),
+            is_minimal=found.reduction.is_finished,
+            is_seeded=found.reduction.is_seeded,
+        )
+
+    def _script(self, found: Found, model: str, data: str) -> str:
+        if isinstance(self._judge, CommandJudge):
+            return self._judge.script(model, data)
+        script = Script(
+            model=model,
+            data=data,
+            model_format=found.case.model_format,
+            arguments=self._judge.invocation.arguments(found.case),
+            inputs=tuple(tensor.name for tensor in found.case.inputs),
+            outputs=found.case.outputs,
+            outcome=found.verdict.outcome,
+            tolerance=found.case.tolerance,
+        )
+        return self._judge.invocation.converter.runner.script(script)
+
+    def _remedy(self, verified: Verified) -> Remedy:
+        file = data = None
+        path = Path(self._given.path.name)
+        if verified.is_derived:
+            stem = self._folder.free_name("part" if verified.kind == "cut" else "fixed")
+            file, data = self._folder.write_case(verified.case, stem)
+            path = Path(file)
+        job = Job(
+            model=path,
+            arguments=verified.invocation.arguments(verified.case),
+            inputs=tuple(tensor.name for tensor in verified.case.inputs),
+            outputs=verified.case.outputs,
+        )
+        return Remedy(
+            kind=verified.kind,
+            text=verified.text,
+            command=verified.invocation.converter.runner.command(job, verified.case.model_format),
+            model=file if verified.needs_no_options else None,
+            data=data if verified.needs_no_options else None,
+            file=file,
+        )
