@@ -25,6 +25,7 @@ TRIES_PER_OP, TRIES_PER_GUARD, MAX_TRIES = 12, 15, 150
 WALKS_PER_OP, SECONDS_PER_MODEL = 3, 10
 # A model picked for a verdict cannot show a refusal that the registry lacks, so some are picked blindly.
 SHARES = {"condition": 0.64, "blind": 0.2, "no handler": 0.07, "hidden": 0.09}
+CHAINS_PER_MODEL = 0.4  # for ONNX, on top of the shares
 
 
 class Sample(NamedTuple):
@@ -38,7 +39,7 @@ Found = dict[str, list[Group]]  # by the keys of SHARES
 
 
 def generate(converter: str, count: int, seed: int) -> list[Sample]:
-    """About `count` distinct models, spread evenly over the ops and then over each op's conditions."""
+    """About `count` distinct models, spread evenly over the ops and over each op's conditions, and chains of some."""
     registry, random = Choice(converter).registry(), Random(f"{converter} {seed}")
     assert registry.framework
     models_of(registry)  # imported once, before the workers fork
@@ -56,7 +57,23 @@ def generate(converter: str, count: int, seed: int) -> list[Sample]:
         # What the earlier kinds could not fill goes to the blind ones.
         wanted = round(count * share) + (round(count * SHARES["condition"]) - len(samples) if kind == "blind" else 0)
         samples += islice(_distinct(chain.from_iterable(filter(None, by_turns)), samples), wanted)
+    if registry.framework == "onnx":
+        samples += islice(_chains(samples, random), round(count * CHAINS_PER_MODEL))
     return samples
+
+
+def _chains(samples: list[Sample], random: Random) -> list[Sample]:
+    """Pairs and short chains around the ops that were not picked for blocking. No verdict chooses among them."""
+    from conformance.onnx_chains import chained
+
+    plain = [sample for sample in samples if sample.family.startswith(("blind", "keeps"))]
+    random.shuffle(plain)
+    chains = []
+    for sample in plain:
+        if found := chained(sample.model, random):
+            layout, model = found
+            chains.append(Sample(f"chain: {layout}", sample.op, model))
+    return chains
 
 
 def models_of(registry: Registry) -> ModuleType:

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from onnx2tf import onnx2tf, tflite_builder
+from onnx2tf import tflite_builder
 from onnx2tf.tflite_builder.op_registry import get_supported_onnx_ops
 
+from conformance.judges.onnx2tf_command import run_onnx2tf
 from conformance.judges.onnxsim_command import inline_onnxsim
 from conformance.judges.worker import CONVERTS, Row, held, kind_of, refused, serve
 
@@ -32,7 +33,7 @@ def convert(model: Path, case: Row) -> Row:
 
     try:
         with inline_onnxsim, patch.object(tflite_builder, "export_tflite_model_flatbuffer_direct", export):
-            onnx2tf.convert(str(model))
+            run_onnx2tf(model, case)
     except (Exception, SystemExit) as error:
         return _failure(errors[-1] if errors else error)
     if not placeholders:

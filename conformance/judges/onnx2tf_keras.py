@@ -8,6 +8,7 @@ import numpy as np
 import tf_keras
 from onnx2tf import onnx2tf
 
+from conformance.judges.onnx2tf_command import run_onnx2tf
 from conformance.judges.onnxsim_command import inline_onnxsim
 from conformance.judges.worker import CONVERTS, Row, held, kind_of, refused, serve
 
@@ -19,7 +20,7 @@ def convert(model: Path, case: Row) -> Row:
     tf_keras.backend.clear_session()
     try:
         with inline_onnxsim, patch.object(onnx2tf, "download_test_image_data", IMAGES.copy):
-            onnx2tf.convert(str(model))
+            run_onnx2tf(model, case)
     except (Exception, SystemExit) as error:
         ops = [node.op for node in held(error, PACKAGE, "graph_node")[:1] if node]
         # The export to TFLite comes after the handlers, and its message quotes the file of the one at fault.
