@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import partial
 
 from bot.analyzers.advice import advise
 from bot.analyzers.constraints import check_constraints
 from bot.analyzers.device import check_device
-from bot.analyzers.edges import Cut, edge_cut
+from bot.analyzers.edges import edge_cut
 from bot.analyzers.lapses import with_lapsed_stages
 from bot.analyzers.neighbours import with_neighbours
 from bot.analyzers.opsets import better_opset
 from bot.analyzers.runtime import check_runtime
 from bot.analyzers.support import check_support
+from bot.analyzers.unfolded import explain_unfolded
+from bot.analyzers.variants import check_variants
 from bot.converters import pipeline_of
+from bot.errors import ModelError
 from bot.findings import Finding, Fix, ModelReport
 from bot.models.graph import Model
 from bot.passes.tensorflow_pruning import split_shape
@@ -23,22 +27,9 @@ from bot.text import code, listing
 
 
 def analyze(model: Model, registry: Registry, request: Request) -> ModelReport:
-    pipeline = pipeline_of(registry)
-    request = request._replace(outputs=_without_shapes(request.outputs))
-    if not hasattr(pipeline, "TAKES_SHAPES"):
-        request = request._replace(inputs=_without_shapes(request.inputs))
-    prepared = pipeline.prepare(model, registry, request)
-    constraints, unread = check_constraints(prepared, registry, model.framework)
-    findings = [*prepared.findings, *check_support(prepared, registry), *constraints]
-    findings = with_lapsed_stages(findings, model, prepared, registry)
-    if prepared.review:
-        findings = prepared.review(findings)
-    if model.framework == "onnx":
-        findings += check_runtime(prepared.sites, model.opsets.get(""))
-    else:
-        findings += check_device(prepared.sites, model)
-    findings, upgrades = advise(findings, registry, model)
-    findings, retries = _retries(findings, model, prepared, registry, request)
+    prepared, findings, unread = _examine(model, registry, request)
+    findings, upgrades = advise(findings, registry, model, partial(_findings_of, model, request=request))
+    findings, retries = _retries(findings, model, prepared, registry, _as_taken(request, registry))
     findings.sort(key=lambda finding: (not finding.blocks, finding.status != "violated"))
     return ModelReport(
         model.name,
@@ -49,6 +40,36 @@ def analyze(model: Model, registry: Registry, request: Request) -> ModelReport:
         (*prepared.fixes, *upgrades, *retries),
         (*model.notes, *prepared.notes, *unread),
     )
+
+
+def _examine(model: Model, registry: Registry, request: Request) -> tuple[Prepared, list[Finding], list[str]]:
+    """The model as the handlers meet it, the findings without their next steps, and notes on unread guards."""
+    prepared = pipeline_of(registry).prepare(model, registry, _as_taken(request, registry))
+    constraints, unread = check_constraints(prepared, registry, model.framework)
+    if model.framework == "onnx":
+        constraints = explain_unfolded(constraints, prepared, registry)
+    findings = [*prepared.findings, *check_support(prepared, registry), *constraints]
+    findings += check_variants(findings, prepared, registry, model.framework)
+    findings = with_lapsed_stages(findings, model, prepared, registry)
+    if prepared.review:
+        findings = prepared.review(findings)
+    if model.framework == "onnx":
+        findings += check_runtime(prepared.sites, model.opsets.get(""))
+    else:
+        findings += check_device(prepared.sites, model)
+    return prepared, findings, unread
+
+
+def _findings_of(model: Model, registry: Registry, request: Request) -> list[Finding]:
+    return _examine(model, registry, request)[1]
+
+
+def _as_taken(request: Request, registry: Registry) -> Request:
+    """The request without the shapes that this converter has no use for."""
+    request = request._replace(outputs=_without_shapes(request.outputs))
+    if not hasattr(pipeline_of(registry), "TAKES_SHAPES"):
+        request = request._replace(inputs=_without_shapes(request.inputs))
+    return request
 
 
 def _without_shapes(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -73,23 +94,45 @@ def _retries(
         fixes.append(Fix(text, command(registry, model.format, request)))
         advice = f"Convert with opset {opset}."
         findings = [f._replace(advice=advice) if f.blocks and f.op in freed else f for f in findings]
+    return findings, [*fixes, *_cuts(findings, freed, model, prepared, registry, request)]
+
+
+def _cuts(
+    findings: list[Finding], freed: set[str], model: Model, prepared: Prepared, registry: Registry, request: Request
+) -> list[Fix]:
+    """The cut that leaves out every blocker but the ops that the request's opset has `freed`, if there is one."""
     remaining = defaultdict[str, set[str]](set)
     for finding in findings:
         if finding.blocks and finding.op not in freed and finding not in prepared.findings:
             remaining[finding.op].update(finding.nodes)
     inputs, outputs = prepared.inputs or model.graph.inputs, prepared.outputs or model.graph.outputs
     cut = edge_cut(model.graph, remaining, inputs, outputs) if remaining else None
-    if cut and _works(cut, model, registry, request):
-        text = (
-            f"{listing(map(code, sorted(cut.ops)))} can be left to your own pre- or post-processing: "
-            f"convert from {listing(map(code, cut.inputs))} to {listing(map(code, cut.outputs))}."
-        )
-        request = request._replace(inputs=tuple(shaped.get(name, name) for name in cut.inputs), outputs=cut.outputs)
-        fixes.append(Fix(text, command(registry, model.format, request)))
-    return findings, fixes
+    if cut is None:
+        return []
+    new_ends = {*cut.inputs, *cut.outputs} - {*inputs, *outputs}
+    if prepared.cut_points is not None and not new_ends <= prepared.cut_points:
+        return []
+    shaped = {split_shape(name)[0]: name for name in request.inputs}
+    # An ONNX converter is told only of the end that moves, since each option makes it rebuild the graph.
+    if model.framework != "onnx" or set(cut.inputs) != set(inputs):
+        request = request._replace(inputs=tuple(shaped.get(name, name) for name in cut.inputs))
+    if model.framework != "onnx" or set(cut.outputs) != set(outputs):
+        request = request._replace(outputs=cut.outputs)
+    if not _is_clear(model, registry, request, prepared):
+        return []
+    text = (
+        f"{listing(map(code, sorted(cut.ops)))} can be left to your own pre- or post-processing: "
+        f"convert from {listing(map(code, cut.inputs))} to {listing(map(code, cut.outputs))}."
+    )
+    return [Fix(text, pipeline_of(registry).command(registry, model.format, request))]
 
 
-def _works(cut: Cut, model: Model, registry: Registry, request: Request) -> bool:
-    """Not every converter can cut a graph, and some fail on an op even beyond the cut."""
-    prepared = pipeline_of(registry).prepare(model, registry, request._replace(inputs=cut.inputs, outputs=cut.outputs))
-    return cut.ops.isdisjoint([*(site.node.op for site in prepared.sites), *(f.op for f in prepared.findings)])
+def _is_clear(model: Model, registry: Registry, cut: Request, whole: Prepared) -> bool:
+    """Whether a scan of the cut finds no blocker, and no reason why the converter may be unable to make it."""
+    try:
+        prepared, findings, _ = _examine(model, registry, cut)
+    except ModelError:  # the converter has lost one of these tensors by then
+        return False
+    known = {(finding.op, finding.message) for finding in whole.findings}
+    has_new_doubt = any((finding.op, finding.message) not in known for finding in prepared.findings)
+    return not has_new_doubt and not any(finding.blocks for finding in findings)

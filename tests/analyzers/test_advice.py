@@ -50,7 +50,14 @@ def test_an_op_of_a_later_release_gets_an_upgrade(tmp_path):
     assert [(finding.advice, finding.needs_handler) for finding in model.findings] == [
         ("Added in 1.5.2: upgrade.", False)
     ]
-    assert model.fixes[0].command == 'pip install -U "tf2onnx>=1.5.2"'
+    assert model.fixes[0].command == 'pip install -U "tf2onnx>=1.17.0"'  # the release that was scanned
+
+
+def test_no_upgrade_is_advised_if_the_latest_release_refuses_this_use(tmp_path):
+    path = write_graphdef(tmp_path / "m.pb", tf.reverse, tensor=MATRIX, axis=(tf.int32, [1]))
+    (model,) = scan(path, converter="tf2onnx==1.5.1", opset=10).models
+    assert model.fixes == ()
+    assert model.blockers[0].advice.startswith("A handler was added in 1.5.2, but tf2onnx 1.17.0 refuses this use")
 
 
 def test_python_code_in_a_graph_wants_no_handler(tmp_path):

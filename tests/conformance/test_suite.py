@@ -26,6 +26,7 @@ def test_a_slice_meets_the_targets(environment):
     assert run.returncode == 0, run.stdout + run.stderr
     labels = read_rows(CACHE / f"{environment}-0-{MODELS}" / "labels.jsonl")
     assert {"converts", "blocked"} <= {label["outcome"] for label in labels if label["kind"] != "crash"}
+    assert environment == "tf2onnx" or any(label["family"].startswith("chain") for label in labels)
 
 
 @needs_shared

@@ -125,3 +125,9 @@ def test_extracted_and_written_guards_follow_an_edit(name, file, old, new, tmp_p
     handler = edited / "onnx2tf" / "ops" / file
     handler.write_text(handler.read_text().replace(old, new))
     assert not report(CASES[name], tmp_path, source=edited).blockers
+
+
+def test_an_op_that_crashes_inside_tensorflow_is_unchecked(tmp_path):
+    case = Case("", "y = ReduceSumSquare(x)", "(float[2,4] x) => (float[1,1] y)")
+    findings = report(case, tmp_path, converter="onnx2tf==1.29.16").findings
+    assert [(finding.op, finding.status) for finding in findings] == [("ReduceSumSquare", "unchecked")]

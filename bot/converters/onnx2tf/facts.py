@@ -2,11 +2,14 @@
 
 import ast
 
+from bot.conditions.fingerprints import fingerprint
 from bot.conditions.symbols import Symbols
 from bot.converters.onnx2tf.layout import BUILDER, BUILDER_PACKAGE, FLATBUFFER_DIRECT, LOWERING, MAIN
 from bot.converters.syntax import compared_with, strings
 
 _RULES = f"{BUILDER_PACKAGE}.preprocess.rules"
+_LOWERING = f"{BUILDER_PACKAGE}.lower_from_onnx2tf"
+_RANK_GUESSER = "_infer_missing_tensor_ranks_with_axis_constraints"
 
 # A stage is there if its code is, in the main module.
 _STAGES = {
@@ -33,7 +36,9 @@ def read_facts(symbols: Symbols, backend: str) -> dict[str, list[str]]:
         body_reader = tree(f"{BUILDER_PACKAGE}.op_builders.control._lower_graph_nodes")
         dtypes = tree(f"{BUILDER_PACKAGE}.core.onnx_analysis._ONNX_TYPE_TO_TFLITE_DTYPE")
         fallback = tree(f"{BUILDER_PACKAGE}.op_registry._resolve_generic_custom_fallback")
+        rank_guesser = tree(f"{BUILDER_PACKAGE}.core.onnx_analysis.{_RANK_GUESSER}", f"{_LOWERING}.{_RANK_GUESSER}")
         facts |= {
+            "rank_guesser": [fingerprint(rank_guesser)] if "Flatten" in compared_with(rank_guesser, "op") else [],
             "folded_ops": strings(tree(f"{_RULES}.constant_fold._FOLDABLE_OPS")),
             "pseudo_ops": [*compared_with(pseudo_ops, "node_op")] or strings(pseudo_ops),
             "branch_ops": strings(tree(f"{BUILDER_PACKAGE}.op_builders.control._IF_GENERIC_BRANCH_SAFE_OPS")),

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from functools import partial
 
-from bot.converters.onnx2tf import channels, control_flow, flatbuffer, folding, onnxsim
+from bot.converters.onnx2tf import channels, control_flow, cuts, doubts, flatbuffer, folding, onnxsim, records
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT
 from bot.converters.onnx2tf.review import review
 from bot.inference.onnx import Scopes, infer, refine, sparse_initializers
@@ -27,6 +27,8 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
         prepared.sites[:] = run.prepare().sites
 
     prepared.refine = infer_further
+    if registry.backend == FLATBUFFER_DIRECT:
+        prepared.variants = partial(records.variants, prepared.sites, model.graph, registry)
     prepared.review = partial(review, model, registry, prepared, run.objections)
     return prepared
 
@@ -36,9 +38,9 @@ def command(registry: Registry, model_format: str | None, request: Request) -> s
     if registry.facts.get("default_backend", [registry.backend]) != [registry.backend]:
         words += ["--tflite_backend", registry.backend]
     if request.inputs:
-        words += ["--input_names_to_interrupt_model_conversion", *request.inputs]
+        words += ["--input_names_to_interrupt_model_conversion", *cuts.as_named(request.inputs, registry)]
     if request.outputs:
-        words += ["--output_names_to_interrupt_model_conversion", *request.outputs]
+        words += ["--output_names_to_interrupt_model_conversion", *cuts.as_named(request.outputs, registry)]
     return shlex.join(words)
 
 
@@ -67,12 +69,14 @@ class _Run:
             sites = prune(sites, [*graph.outputs, *outputs])
         if self._direct:
             sites = folding.fold(sites, set(self.registry.facts.get("folded_ops", ())))
+        findings = doubts.constant_branches(graph, scope) if self._simplified else []
         if self.request.inputs or self.request.outputs:
+            findings += cuts.obstacles(sites, graph, self.request, self.registry)
             sites = self._cut(sites, inputs, outputs)
         if self._direct:
             flatbuffer.forget_captured_constants(sites, self.registry)
             sites = list(flatbuffer.expand_pseudo_ops(sites, self.registry))
-        findings = flatbuffer.refused_dtypes(sites, self.registry) + flatbuffer.refused_constants(sites, self.registry)
+        findings += flatbuffer.refused_dtypes(sites, self.registry) + flatbuffer.refused_constants(sites, self.registry)
         sites = list(self._with_bodies(sites))
         if self._direct:
             sites = flatbuffer.as_dispatched(sites, graph, self.model.opsets.get("", 1))
@@ -112,7 +116,7 @@ class _Run:
 
     def _cut(self, sites: list[Site], inputs: tuple[str, ...], outputs: tuple[str, ...]) -> list[Site]:
         kept = prune(sites, outputs, inputs)
-        if not (self._direct and "late cut" in self._stages):
+        if not cuts.is_late(self.registry):
             return kept
         # The whole model is lowered first. What lies outside the cut can only be dropped if it became a placeholder.
         inside, fatal = {site.node for site in kept}, self.registry.facts.get("no_placeholder_ops", ())

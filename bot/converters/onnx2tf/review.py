@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 
+from bot.converters.onnx2tf import cuts, doubts
 from bot.converters.onnx2tf.channels import has_moved_input
 from bot.converters.onnx2tf.flatbuffer import LOST
 from bot.converters.onnx2tf.folding import tensor
@@ -33,12 +34,23 @@ def review(
     sites = {site.node.name: site for site in prepared.sites} if findings else {}
     findings = [_explained(finding, objections, functions, sites) for finding in findings]
     findings += _cuda_findings(prepared, registry)
+    findings += doubts.unfollowed(prepared.sites, registry, findings)
     blockers = [finding for finding in findings if finding.blocks]
     if any(finding.op in functions for finding in blockers):
         prepared.fixes.append(Fix("Inline the model's own functions:", shlex.join(["python", "-c", _INLINE])))
     if blockers and all(_becomes_placeholder(finding, registry) for finding in blockers):
         prepared.notes.append(_PLACEHOLDERS)
+    if cuts.is_late(registry):
+        prepared.cut_points = _ends_of_placeholders(blockers, sites, registry)
     return findings
+
+
+def _ends_of_placeholders(blockers: list[Finding], sites: dict[str, Site], registry: Registry) -> set[str]:
+    """A late cut needs the whole model lowered. By then any tensor but a placeholder's may be renamed or fused away."""
+    if not all(_becomes_placeholder(finding, registry) for finding in blockers):
+        return set()
+    nodes = [sites[name].node for finding in blockers for name in finding.nodes if name in sites]
+    return {name for node in nodes for name in (*node.inputs, *node.outputs)}
 
 
 def _explained(finding: Finding, objections: dict[str, str], functions: set[str], sites: dict[str, Site]) -> Finding:

@@ -3,6 +3,7 @@
 from functools import cache, partial
 
 from bot.converters.tvm.relax import CONSTANT, FORMS, SHAPE, VARIABLE
+from bot.converters.tvm.relax.doubts import open_questions
 from bot.converters.tvm.relax.forms import OMITTED, Results, forms_of, held
 from bot.findings import Finding, Status
 from bot.grouping import Groups
@@ -32,8 +33,15 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
         if request.inputs or request.outputs
         else [],
         refine=partial(refine, model, importer.scopes),
-        review=partial(_first_refusals, refusals),
+        folding_advice="Fold the model's constants before you import it, for instance with onnxsim.",
+        review=partial(_review, model, importer.sites, refusals),
     )
+
+
+def _review(model: Model, sites: list[Site], refusals: list[Finding], findings: list[Finding]) -> list[Finding]:
+    findings = _first_refusals(refusals, findings)
+    blocked = {node for finding in findings if finding.blocks for node in finding.nodes}
+    return findings + open_questions(model, sites, blocked)
 
 
 def _first_refusals(refusals: list[Finding], findings: list[Finding]) -> list[Finding]:

@@ -1,0 +1,63 @@
+"""Tells an input that merely needs folding from one that depends on the data."""
+
+from __future__ import annotations
+
+from bot.conditions.evaluate import Evaluator
+from bot.conditions.language import parse
+from bot.findings import Finding
+from bot.models.graph import UNKNOWN_TENSOR
+from bot.passes.onnx_pruning import reads
+from bot.prepared import Prepared, Site
+from bot.registry import Registry
+from bot.text import code
+
+_RANDOM = ("Random", "Multinomial", "Bernoulli")
+
+
+def explain_unfolded(findings: list[Finding], prepared: Prepared, registry: Registry) -> list[Finding]:
+    """Rewords each ONNX blocker that would go if an input that follows from constants were a constant."""
+    if not any(finding.blocks and finding.kind == "constraint" for finding in findings):
+        return findings
+    foldable = _foldable(prepared.sites)
+    sites = {site.node.name: site for site in prepared.sites}
+    explained = []
+    for finding in findings:
+        if finding.blocks and finding.kind == "constraint" and sites.keys() >= set(finding.nodes):
+            causes = [_cause(finding, sites[name], foldable, prepared, registry) for name in finding.nodes]
+            if causes and causes[0]:
+                found = f"{code(causes[0])} follows from constants alone, but the converter does not fold it"
+                finding = finding._replace(found=found)
+            if causes and all(causes):
+                finding = finding._replace(advice=prepared.folding_advice)
+        explained.append(finding)
+    return explained
+
+
+def _foldable(sites: list[Site]) -> set[str]:
+    """The computed tensors whose values do not depend on what the model is fed."""
+    foldable: set[str] = set()
+    for node, tensors, _ in sites:
+        sources = (name in foldable or tensors.get(name, UNKNOWN_TENSOR).constant for name in reads(node))
+        is_fixed = all(sources) and not node.op.startswith(_RANDOM) and not node.domain
+        for name in node.outputs:
+            if is_fixed or tensors.get(name, UNKNOWN_TENSOR).values is not None:
+                foldable.add(name)
+    return foldable
+
+
+def _cause(finding: Finding, site: Site, foldable: set[str], prepared: Prepared, registry: Registry) -> str | None:
+    """The input that breaks the finding's guard only as long as it is not folded."""
+    handler = registry.handler(site.node.op, prepared.opset)
+    if handler is None:
+        return None
+    conditions = [parse(guard.fails) for guard in handler.guards if guard.source == finding.source]
+    as_it_is = Evaluator(site.node, site.tensors, prepared.opset)
+    broken = [condition for condition in conditions if as_it_is.holds(condition) is True]
+    for name in site.node.inputs:
+        tensor = site.tensors.get(name, UNKNOWN_TENSOR)
+        if broken and name in foldable and not tensor.constant:
+            changed = site.with_tensors({name: tensor._replace(constant=True, facts=())})
+            folded = Evaluator(site.node, changed.tensors, prepared.opset)
+            if not any(folded.holds(condition) is True for condition in broken):
+                return name
+    return None
