@@ -8,30 +8,39 @@ import onnx
 import pytest
 
 from bot import scan
+from bot.converters import converters
+from bot.converters.releases import release_source
 from conformance.judges import judge
 from tests.onnx2tf.cases import Case, blockers, report
+from tests.onnx2tf.test_flatbuffer import CASES
 from tests.support import converter_python
 
 RELEASES = {"onnx2tf-1": "onnx2tf==1.29.16", "onnx2tf-2": "onnx2tf==2.6.9"}
 WEIGHTS = {"w": (4, 4), "k": (4, 4, 1, 1), "g": (4,)}
 IMAGE = "(float[1,4,3,3] x) => (float[1,4,3,3] y)"
-HEAD = "h = ai.onnx.ml.Binarizer(x)"
-BOTH = Case("", f"{HEAD} m = MatMul(h, w) y = my.Glitter(m)", constants=WEIGHTS)
+WITH_HEAD = "(float[2,4] x) => (float[2,4] y) <float[2,4] h>"
+HEADS = {"onnx2tf-1": "h = CastLike(x, w)", "onnx2tf-2": "h = my.Sparkle(x)"}
 
-# The model, and the names of its inner tensors where they are not the case's own.
-CUTS = {
-    "tail": (Case("", "c = Conv(x, k) r = Relu(c) y = my.Glitter(r)", IMAGE, WEIGHTS), {}),
-    "head": (Case("", f"{HEAD} y = MatMul(h, w)", constants=WEIGHTS), {}),
-    "both_with_exporters_names": (BOTH, {"h": "head:0", "m": "/dense/MatMul_output_0"}),
-}
+
+def cuts(head):
+    """By name: the model, and the names of its inner tensors where they are not the case's own."""
+    both = Case("", f"{head} m = MatMul(h, w) y = my.Glitter(m)", WITH_HEAD, WEIGHTS)
+    return {
+        "tail": (Case("", "c = Conv(x, k) r = Relu(c) y = my.Glitter(r)", IMAGE, WEIGHTS), {}),
+        "head": (Case("", f"{head} y = MatMul(h, w)", WITH_HEAD, WEIGHTS), {}),
+        "both_with_exporters_names": (both, {"h": "head:0", "m": "/dense/MatMul_output_0"}),
+    }
 
 
 def save(case, path, names=None):
+    names = names or {}
     model = onnx.load(case.save(path))
     model.opset_import.append(onnx.helper.make_opsetid("ai.onnx.ml", 1))
     for node in model.graph.node:
         for tensors in (node.input, node.output):
-            tensors[:] = [(names or {}).get(name, name) for name in tensors]
+            tensors[:] = [names.get(name, name) for name in tensors]
+    for declared in model.graph.value_info:
+        declared.name = names.get(declared.name, declared.name)
     onnx.save(model, path)
     return path
 
@@ -60,16 +69,25 @@ def inlined(folder, environment):
 def test_every_kind_of_printed_command_converts(environment, tmp_path):
     converter = RELEASES[environment]
     runs = [inlined(tmp_path, environment)]
-    for name, (case, names) in CUTS.items():
+    for name, (case, names) in cuts(HEADS[environment]).items():
         path = save(case, tmp_path / f"{name}.onnx", names)
-        runs.append({"file": path.name, "command": printed_cut(path, converter)})
+        command = printed_cut(path, converter)
+        assert command
+        runs.append({"file": path.name, "command": command})
     if environment == "onnx2tf-1":
         runs.append(with_advised_option(Case("", "y = Acos(x)"), tmp_path / "acos.onnx", converter))
     else:
-        pooled = Case("", "y = GroupNormalization<num_groups=2>(x, g, g)", IMAGE.replace("3,3", "3,W"), WEIGHTS, 21, 10)
-        runs.append(with_advised_option(pooled, tmp_path / "dynamic.onnx", converter, "x:1,4,3,3"))
+        dynamic = CASES["state_of_dynamic_batch"]
+        runs.append(with_advised_option(dynamic, tmp_path / "dynamic.onnx", converter, "x:1,5,4"))
     errors = {run["file"]: label["error"] for run, label in zip(runs, judge(environment, tmp_path, runs), strict=True)}
     assert errors == dict.fromkeys(errors, "")
+
+
+def test_the_option_that_keeps_the_axes_converts(tmp_path):
+    case = Case("", "y = DFT(x)", "(float[1,8,1] x) => (float[1,8,2] y)", opset=17)
+    run = with_advised_option(case, tmp_path / "dft.onnx", "onnx2tf==1.29.19", "x")
+    (label,) = judge("onnx2tf-1", tmp_path, [run], release_source(converters()["onnx2tf"], "1.29.19"))
+    assert label["error"] == ""
 
 
 @pytest.mark.parametrize("converter", RELEASES.values())
@@ -85,8 +103,7 @@ def test_no_cut_is_printed_that_would_fail(body, converter, tmp_path):
 
 
 def test_an_early_cut_does_not_start_at_a_tensor_that_onnx_cannot_infer(tmp_path):
-    signature = "(float[2,4] x) => (float[2,4] y) <float[2,4] h>"
-    case = Case("", "h = ai.onnx.ml.Normalizer(x) y = MatMul(h, w)", signature, WEIGHTS)
+    case = Case("", "h = ai.onnx.ml.Normalizer(x) y = MatMul(h, w)", WITH_HEAD, WEIGHTS)
     path = save(case, tmp_path / "m.onnx")
     assert printed_cut(path, "onnx2tf==1.29.16") is None
     (finding,) = scan(path, converter="onnx2tf==1.29.16", inputs=["h"]).models[0].findings

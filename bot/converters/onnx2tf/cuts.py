@@ -59,7 +59,7 @@ def _shapeless(sites: list[Site]) -> set[str]:
     shapeless: set[str] = set()
     for site in sites:
         node = site.node
-        if lacks_inference(node) or not uninferred.isdisjoint(node.inputs):
+        if node.domain or lacks_inference(node) or not uninferred.isdisjoint(node.inputs):
             uninferred.update(node.outputs)
         for name in (*node.inputs, *node.outputs):
             if not tensor(site, name).shape and not tensor(site, name).constant:

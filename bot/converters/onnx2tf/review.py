@@ -10,6 +10,7 @@ from bot.converters.onnx2tf.channels import has_moved_input
 from bot.converters.onnx2tf.flatbuffer import LOST
 from bot.converters.onnx2tf.folding import tensor
 from bot.converters.onnx2tf.layout import BUILDER, FLATBUFFER_DIRECT
+from bot.converters.onnx2tf.records import lacks_inference
 from bot.findings import Finding, Fix
 from bot.models.graph import Model
 from bot.prepared import Prepared, Site
@@ -21,6 +22,7 @@ _INLINE = (
 )
 _KEEP_AXES = "If the model's input is no image, name it in `--keep_shape_absolutely_input_names`."
 _FIX_SHAPES = "Fix the model's input shapes with `--overwrite_input_shape`."
+_ASKS_FOR_LENGTHS = re.compile(r"must be (fixed|known)|^dimension|^the shape|each item of the shape")
 _PLACEHOLDERS = (
     "onnx2tf may still exit with status 0, but the `.tflite` file then holds `ONNX_*` placeholder ops, "
     "and LiteRT will not load it."
@@ -69,7 +71,8 @@ def _explained(finding: Finding, objections: dict[str, str], functions: set[str]
     if "the shape of" in found and has_moved_input(site):
         return finding._replace(found=f"{found}, once onnx2tf has moved its channels last", advice=_KEEP_AXES)
     is_dynamic = any(None in (tensor(site, name).shape or ()) for name in site.node.inputs)
-    if is_dynamic and re.search(r"must be (fixed|known)|^dimension|^the shape|each item of the shape", finding.message):
+    # The option fixes the inputs, and leaves it to ONNX's inference to fix the results.
+    if is_dynamic and not lacks_inference(site.node) and _ASKS_FOR_LENGTHS.search(finding.message):
         return finding._replace(advice=_FIX_SHAPES)
     return finding
 

@@ -20,7 +20,7 @@ _KEEP_BATCH = ("AveragePool", "Conv", "ConvTranspose", "Gemm", "GlobalAveragePoo
 _FLOATS = ("float16", "float32", "float64")
 _QUANTIZED = ("int8", "uint8", "int16", "uint16")
 # By op and position: the types that the function of `relax.op` behind the handler was seen to take.
-_TAKEN_TYPES = {
+_TAKEN_TYPES: dict[str, dict[int, tuple[str, ...]]] = {
     "QuantizeLinear": {0: ("float16", "float32"), 1: ("float16", "float32"), 2: _QUANTIZED},
     "DequantizeLinear": {0: (*_QUANTIZED, "int32"), 1: ("float16", "float32")},
     "PRelu": {0: _FLOATS},
