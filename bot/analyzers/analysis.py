@@ -91,7 +91,10 @@ def _retries(
     if freed:
         ops = listing(map(code, sorted(freed)))
         text = f"Opset {opset} is the lowest that takes {ops}; your runtime must accept it too."
-        fixes.append(Fix(text, command(registry, model.format, request)))
+        if _is_clear(model, registry, request, prepared):
+            fixes.append(Fix(text, command(registry, model.format, request)))
+        else:
+            fixes.append(Fix(text))
         advice = f"Convert with opset {opset}."
         findings = [f._replace(advice=advice) if f.blocks and f.op in freed else f for f in findings]
     return findings, [*fixes, *_cuts(findings, freed, model, prepared, registry, request)]
@@ -127,12 +130,15 @@ def _cuts(
     return [Fix(text, pipeline_of(registry).command(registry, model.format, request))]
 
 
-def _is_clear(model: Model, registry: Registry, cut: Request, whole: Prepared) -> bool:
-    """Whether a scan of the cut finds no blocker, and no reason why the converter may be unable to make it."""
+def _is_clear(model: Model, registry: Registry, retry: Request, whole: Prepared) -> bool:
+    """Whether a scan with these options finds nothing that fails, and no new reason why the converter may."""
     try:
-        prepared, findings, _ = _examine(model, registry, cut)
+        prepared, findings, _ = _examine(model, registry, retry)
     except ModelError:  # the converter has lost one of these tensors by then
         return False
     known = {(finding.op, finding.message) for finding in whole.findings}
     has_new_doubt = any((finding.op, finding.message) not in known for finding in prepared.findings)
+    # Of an ONNX model, a runtime finding speaks of the original, and not of what the command makes.
+    if model.framework != "onnx" and any(finding.fails_at_run_time for finding in findings):
+        return False
     return not has_new_doubt and not any(finding.blocks for finding in findings)
