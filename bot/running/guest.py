@@ -1,6 +1,6 @@
 """The program of a worker: `python guest.py MODULE SOURCE...`, in a converter's environment. See worker.py.
 
-That environment has none of our dependencies, and may have an older Python. This file needs the standard library alone.
+That environment has none of our dependencies, so this file needs the standard library alone.
 """
 
 from __future__ import annotations
@@ -97,6 +97,8 @@ def serve(module: str, sources: list[str]) -> None:
     sys.meta_path.insert(0, BarePackages)
     if sys.platform == "linux":  # a trial's orphans become our children, so that they are noticed
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, ctypes.c_long(1), 0, 0, 0)
+    from bot.running.narrowing import narrow
+
     gc.disable()
     try:
         getattr(import_module(module), "prepare", lambda: None)()
@@ -113,6 +115,7 @@ def serve(module: str, sources: list[str]) -> None:
             try:
                 requests.close()
                 replies.close()
+                narrow()
                 run_trial(json.loads(line))
                 status = 0
             finally:

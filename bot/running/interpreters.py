@@ -16,7 +16,8 @@ QUESTION = """
 import sys
 del sys.path[0]  # the working folder
 import json, site
-print(json.dumps({"prefixes": [sys.prefix, sys.base_prefix], "path": sys.path, "user": site.getuserbase()}))
+answer = {"prefixes": [sys.prefix, sys.base_prefix], "path": sys.path, "user": site.getuserbase()}
+print(json.dumps(dict(answer, version=sys.version_info[:2])))
 """
 # A prefix may be a project's folder or ~/.local, which hold much else.
 PARTS_OF_A_PREFIX = ("bin", "lib", "lib64", "pyvenv.cfg")
@@ -28,6 +29,7 @@ class Interpreter:
     installation: tuple[Path, ...]
     sources: tuple[Path, ...]  # the rest of its import path, such as an editable install's checkout
     user_base: str
+    version: tuple[int, ...]
 
 
 def inspect_interpreter(python: str | Path, inherit: Iterable[str] = ()) -> Interpreter:
@@ -43,4 +45,10 @@ def inspect_interpreter(python: str | Path, inherit: Iterable[str] = ()) -> Inte
     except (ValueError, LookupError, TypeError):
         raise refusal from None
     sources = [Path(entry) for entry in answer["path"] if not any(map(Path(entry).is_relative_to, installation))]
-    return Interpreter(path=path, installation=(path, *installation), sources=tuple(sources), user_base=answer["user"])
+    return Interpreter(
+        path=path,
+        installation=(path, *installation),
+        sources=tuple(sources),
+        user_base=answer["user"],
+        version=tuple(answer["version"]),
+    )

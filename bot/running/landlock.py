@@ -1,4 +1,4 @@
-"""Which files and ports a child may use, as a Landlock ruleset. Making one confines nobody: `launcher.py` applies it.
+"""Which files and ports a child may use, as a Landlock ruleset. Making one confines nobody until it is applied.
 
 The three calls are made directly, as the kernel's manual describes them. The `landlock` package knows of files only.
 """
@@ -14,6 +14,7 @@ from pathlib import Path
 # The numbers are the same on x86-64 and Arm.
 CREATE_RULESET = 444
 ADD_RULE = 445
+RESTRICT_SELF = 446
 ASK_VERSION = 1
 PATH_RULE = 1
 PORT_RULE = 2
@@ -53,10 +54,13 @@ def kernel_abi() -> int:
 
 
 @contextmanager
-def ruleset(rights: Iterable[tuple[Path, int]], ports: Collection[int], abi: int) -> Iterator[int]:
-    """A descriptor for rules that deny all but these rights below these paths, and connections to these TCP ports."""
+def ruleset(rights: Iterable[tuple[Path, int]], ports: Collection[int] | None, abi: int) -> Iterator[int]:
+    """A descriptor for rules that deny all but these rights below these paths, and connections to these TCP ports.
+
+    With None for `ports`, the rules say nothing of the network.
+    """
     network = scopes = 0
-    if abi >= PORTS_ABI:
+    if abi >= PORTS_ABI and ports is not None:
         network = BIND_TCP | CONNECT_TCP
     if abi >= SIGNALS_ABI:
         scopes = ABSTRACT_SOCKETS_AND_SIGNALS
@@ -66,11 +70,16 @@ def ruleset(rights: Iterable[tuple[Path, int]], ports: Collection[int], abi: int
         for path, allowed in rights:
             _allow_path(descriptor, path, allowed)
         if network:
-            for port in ports:
+            for port in ports or ():
                 _call(ADD_RULE, descriptor, PORT_RULE, struct.pack("=QQ", CONNECT_TCP, port), 0)
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def restrict_self(rules: int) -> None:
+    """Add a layer to a sandbox that this process is in already. Only what every layer allows is allowed."""
+    _call(RESTRICT_SELF, rules, 0)
 
 
 def _allow_path(rules: int, path: Path, allowed: int) -> None:

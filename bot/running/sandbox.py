@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.errors import OptriageError, UsageError
-from bot.running import landlock
+from bot.running import landlock, narrowing
 from bot.running.child import MAX_OUTPUT, Capture, Command, Finished, started
 from bot.running.limits import Exceeded, Limits, watch
 from bot.running.signals import orderly_exit
@@ -25,8 +25,7 @@ LAUNCHER = Path(__file__).with_name("launcher.py")
 SYSTEM = (
     *("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/localtime", "/etc/os-release"),
     *("/dev/urandom", "/dev/random", "/dev/zero"),
-    # Numerical libraries size themselves by these. No process's own folder in /proc is readable.
-    *("/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/system/cpu", "/sys/devices/system/node"),
+    *("/sys/devices/system/cpu", "/sys/devices/system/node"),
 )
 NETWORK_SETTINGS = ("/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf", "/etc/gai.conf", "/etc/host.conf")
 
@@ -107,6 +106,7 @@ def confined(
             abi = landlock.kernel_abi()
             ruleset = stack.enter_context(landlock.ruleset(_rights(policy, Path(program)), policy.ports, abi))
             command = [sys.executable, "-I", "-S", LAUNCHER, _launcher_settings(policy, ruleset, abi), *command]
+            environment |= narrowing.settings(abi)
             options["pass_fds"] = [ruleset]
         yield stack.enter_context(started(command, environment, **options))
 
@@ -121,6 +121,7 @@ def _launcher_settings(policy: Policy, ruleset: int, abi: int) -> str:
 def _rights(policy: Policy, program: Path) -> Iterator[tuple[Path, int]]:
     yield policy.scratch, landlock.WRITE
     yield Path(os.devnull), landlock.WRITE
+    yield Path("/proc"), landlock.READ_FILE  # see narrowing.py
     readable = [program, *map(Path, SYSTEM), *policy.readable]
     readable += [Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder.startswith("/")]
     if policy.ports:

@@ -15,6 +15,8 @@ from typing import Any
 import pyseccomp as seccomp
 from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, Arg
 
+from bot.running import landlock
+
 # Landlock decides which paths these reach.
 FILES = """
     open openat creat close close_range read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek
@@ -64,6 +66,8 @@ def compiled_filter(*, network: bool, signals_are_scoped: bool) -> bytes:
     if signals_are_scoped:
         for name in SIGNALS.split():
             _add(rules, ALLOW, name)
+    for number in (landlock.CREATE_RULESET, landlock.ADD_RULE, landlock.RESTRICT_SELF):  # these only take away
+        rules.add_rule(ALLOW, number)
     _allow_by_argument(rules)
     if network:
         _allow_network(rules)

@@ -28,6 +28,7 @@ from bot.running.signals import orderly_exit
 from bot.running.trials import Raised, Trial, read_raised, read_trial
 from bot.text import code
 
+OLDEST_PYTHON = (3, 10)  # that our modules for the sandbox are written for
 START_SECONDS = 300
 MAX_REPLY = 1 << 20
 
@@ -59,6 +60,9 @@ class Worker:
         if not hasattr(os, "fork"):
             raise WorkerError("Running a converter needs Linux or macOS. On Windows, use WSL.")
         interpreter = inspect_interpreter(python)
+        if interpreter.version < OLDEST_PYTHON:
+            version = ".".join(map(str, interpreter.version))
+            raise WorkerError(f"{code(python)} is Python {version}, and running a converter needs 3.10 or later.")
         sources = [source.absolute() for source in sources]
         self.python = interpreter.path
         self.module = module

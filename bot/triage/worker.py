@@ -14,6 +14,7 @@ from bot.findings import ModelReport
 from bot.models.files import read_stream
 from bot.models.graph import Framework, Model, Unreadable
 from bot.prepared import Request
+from bot.running.narrowing import narrow
 from bot.scanning import scan_model
 from bot.text import code, counted
 from bot.threads.access import DownloadError
@@ -151,6 +152,7 @@ def _cpu_limit(seconds: float) -> Iterator[None]:
 
 
 def main() -> None:
+    narrow()
     job: Job = pickle.load(sys.stdin.buffer)
     if sys.platform == "linux":
         import resource

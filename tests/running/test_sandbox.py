@@ -125,6 +125,18 @@ def test_another_process_is_out_of_reach(confined, free, way):
         assert free.trial("reach_process", arguments, seconds=60).ending == "returned"
 
 
+@pytest.mark.parametrize("name", ["environ", "mem", "maps"])
+def test_a_command_cannot_read_its_parent(tmp_path, name):
+    def opens(process):
+        return run_confined(["sh", "-c", f"true < /proc/{process}/{name}"], Policy(scratch=tmp_path), seconds=60).status
+
+    assert (opens("self"), bool(opens(os.getpid()))) == (0, True)
+
+
+def test_a_trial_reads_its_own_command_line(confined):
+    assert "probes" in evaluate(confined, "open('/proc/self/cmdline').read()").value
+
+
 def test_the_environment_is_an_allow_list_and_no_privilege_is_left(monkeypatch):
     monkeypatch.setenv("UNFORESEEN", "secret")
     with worker_at(RUNNERS_ABI) as worker:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,9 @@ from hypothesis import strategies as st
 
 from bot.converters.choice import Choice
 from bot.findings import Finding, ModelReport
+from bot.running.interpreters import inspect_interpreter
+from bot.running.sandbox import Policy
+from bot.running.variables import OWN_PYTHON
 from bot.triage import sandbox
 from bot.triage.results import Scan
 from bot.triage.transport import decode, encode
@@ -51,6 +55,18 @@ def test_it_reaches_its_model_and_not_its_parent(tmp_path, monkeypatch):
     assert reached == dict.fromkeys(["variables", "environment", "memory", "file", "cache"], "False") | {
         "model": "True"
     }
+
+
+def test_tensorflow_infers_shapes_there(tmp_path):
+    program = (
+        "from bot.running.narrowing import narrow; narrow(); import tensorflow as tf\n"
+        "with tf.Graph().as_default() as graph: tf.zeros(tf.constant([1]) + 2)\n"
+        "with tf.Graph().as_default(): print(tf.import_graph_def(graph.as_graph_def(), None, ['zeros:0'])[0].shape)"
+    )
+    own = inspect_interpreter(sys.executable, inherit=OWN_PYTHON)
+    policy = Policy(scratch=tmp_path, readable=own.installation, sources=own.sources)
+    child = sandbox.run_confined([sys.executable, "-c", program], policy, seconds=120, inherit=OWN_PYTHON)
+    assert (child.status, "(3,)" in child.log) == (0, True)
 
 
 @given(st.text(), st.lists(st.text()).map(tuple))
