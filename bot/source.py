@@ -42,7 +42,7 @@ class SourceTree:
         self._modules: dict[str, ast.Module] = {}
         self._outlines: dict[str, Outline] = {}
         self._lines: dict[str, list[str]] = {}
-        self._code: dict[str, str] = {}
+        self._code: dict[str, list[str]] = {}
         self._openings: dict[str, list[tuple[int, str]]] = {}
 
     def exists(self, path: str) -> bool:
@@ -62,18 +62,18 @@ class SourceTree:
             self._lines[path] = self.text(path).split("\n")
         return self._lines[path]
 
-    def code(self, path: str) -> str:
+    def code(self, path: str, first_line: int = 1, last_line: int | None = None) -> str:
         """The text without comments and docstrings, on the same lines."""
         if path not in self._code:
-            self._code[path] = _STRING_OR_COMMENT.sub(_without_prose, self.text(path))
-        return self._code[path]
+            self._code[path] = _STRING_OR_COMMENT.sub(_without_prose, self.text(path)).split("\n")
+        return "\n".join(self._code[path][first_line - 1 : last_line])
 
     def find(self, path: str, snippet: str, first_line: int = 1, last_line: int | None = None) -> int | None:
         """The first line on which that code begins, however it is laid out. Nothing is parsed."""
         if not self.exists(path):
             return None
-        text = "\n".join(self.code(path).split("\n")[first_line - 1 : last_line])
-        match = re.search(_LAYOUT.join(map(re.escape, _TOKEN.findall(snippet))), text)
+        text = self.code(path, first_line, last_line)
+        match = in_any_layout(snippet).search(text)
         return first_line + text.count("\n", 0, match.start()) if match else None
 
     def parse(self, path: str) -> ast.Module:
@@ -109,6 +109,12 @@ class SourceTree:
             except RegistryError:  # the cuts may be at fault, so the whole file decides
                 return Outline(self.parse(path).body, {})
         return self._outlines[path]
+
+
+@cache
+def in_any_layout(snippet: str) -> re.Pattern[str]:
+    """A pattern for which `check(a, "b")` also matches `check(a,'b',)` and the same over several lines."""
+    return re.compile(_LAYOUT.join(map(re.escape, _TOKEN.findall(snippet))))
 
 
 def statements_around(tree: ast.AST, line: int) -> list[ast.stmt]:

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from tests.support import CACHE
 
 os.environ["OPTRIAGE_CACHE"] = str(CACHE)
+os.environ["OPTRIAGE_DEBUG"] = "1"  # a slip in a rule fails the test, instead of making an answer unknown
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 for name in [name for name in os.environ if name.startswith("GITHUB_")]:
     del os.environ[name]  # a test run inside GitHub Actions must not reach the real repository

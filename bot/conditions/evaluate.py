@@ -8,10 +8,11 @@ from typing import Any
 from bot.conditions import values
 from bot.conditions.terms import FACTS, TENSOR_FACTS, Term
 from bot.conditions.values import UNREAD, Array, Unknown
+from bot.debug import OWN_FAULTS, is_debugging
 from bot.models.graph import UNKNOWN_TENSOR, Node, Tensor
 
 # What the converter's own code would crash on. A crash is no deliberate refusal, so it decides nothing.
-_ACCIDENTS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_ACCIDENTS = (ArithmeticError, LookupError, ValueError)
 
 
 class Evaluator:
@@ -21,6 +22,7 @@ class Evaluator:
         self.opset = opset
         self._bound: dict[str, Any] = {}
         self._known: dict[Term, Any] = {}
+        self._rounds = 0  # of all comprehensions together, which may be nested
 
     def holds(self, condition: Term) -> bool | Unknown:
         head, args = condition.head, condition.args
@@ -40,6 +42,10 @@ class Evaluator:
             try:
                 result = self._compute(expression)
             except _ACCIDENTS:
+                result = UNREAD
+            except OWN_FAULTS:
+                if is_debugging():
+                    raise
                 result = UNREAD
             self._known[expression] = result
         return self._known[expression]
@@ -61,15 +67,18 @@ class Evaluator:
                 return self._map(*args)
         operands = [self.value(arg) for arg in args]
         if head == "list":
-            return operands
+            return values.small(operands)
         if head == "dict":
             keys = operands[::2]
-            return UNREAD if values.first_unknown(keys) is not None else dict(zip(keys, operands[1::2], strict=True))
+            pairs = zip(keys, operands[1::2], strict=True)
+            return UNREAD if values.first_unknown(keys) is not None else values.on_operands(dict)(pairs)
         if (unknown := values.first_unknown(_needed(head, operands))) is not None:
             return unknown
-        if head == "index" and args[0].head == "inputs" and operands[1] >= len(operands[0]):
+        if head == "index" and args[0].head == "inputs" and _is_beyond(*operands):
             return ""  # optional inputs at the end may simply be left off
-        return self._fact(head, *operands) if head in FACTS else values.FUNCTIONS[head](*operands)
+        if head in FACTS:
+            return self._fact(head, *operands)
+        return values.call(head, operands)
 
     def _first_decisive(self, expression: Term) -> Any:
         """Python's `and` and `or`, which give an operand and not a boolean."""
@@ -93,15 +102,17 @@ class Evaluator:
         items = self.value(sequence)
         if isinstance(items, Unknown):
             return items
-        outer, results = (self._bound, self._known), []
+        outer, results, size = (self._bound, self._known), [], 0
         try:
             for item in values.FUNCTIONS["listed"](items):
+                self._rounds = values.bounded(self._rounds + 1)
                 self._bound, self._known = {**outer[0], variable.data: item}, {}
                 keep = self.holds(kept)
                 if isinstance(keep, Unknown):
                     return keep
                 if keep:
                     results.append(self.value(element))
+                    size = values.bounded(size + values.weight(results[-1]))
         finally:
             self._bound, self._known = outer
         return results
@@ -113,6 +124,8 @@ class Evaluator:
             if tensor_name != "" and tensor_name not in node.inputs and tensor_name not in node.outputs:
                 return UNREAD
             return _tensor_fact(name, tensor_name, self.tensors.get(tensor_name, UNKNOWN_TENSOR), *options)
+        if name in ("has_attr", "attr") and not isinstance(operands[0], str):
+            return UNREAD
         match name:
             case "has_attr":
                 return operands[0] in node.attrs
@@ -129,6 +142,10 @@ class Evaluator:
 def static_value(expression: Term) -> Any:
     """The value of a term that reads no fact."""
     return Evaluator(Node("", ""), {}, None).value(expression)
+
+
+def _is_beyond(items: Any, index: Any) -> bool:
+    return isinstance(index, int) and index >= len(items)
 
 
 def _needed(head: str, operands: list[Any]) -> list[Any]:

@@ -216,7 +216,7 @@ def _on_items(function: str, keys: int) -> Callable[..., Term | None]:
             return term(
                 "list", *FUNCTIONS[function](list(items.args), *(key.data for key in args[:keys]), *args[keys:])
             )
-        except (IndexError, TypeError, ValueError):
+        except (IndexError, ValueError):
             return UNKNOWN
 
     return rule

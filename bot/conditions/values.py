@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from bot.definitions.kernels import refusal
 
 MAX_ITEMS = 100_000  # a model chooses the numbers that a condition may build a list from
+MAX_BITS = 4096
 
 
 class Unknown:
@@ -38,7 +39,7 @@ class Array(NamedTuple):
         rows: list[Any] = list(self.items)
         for axis in range(len(self.shape) - 1, -1, -1):
             width = self.shape[axis]
-            rows = [rows[n * width : (n + 1) * width] for n in range(_bounded(math.prod(self.shape[:axis])))]
+            rows = [rows[n * width : (n + 1) * width] for n in range(bounded(math.prod(self.shape[:axis])))]
         return rows[0]
 
 
@@ -101,14 +102,59 @@ def _unequal(left: Any, right: Any) -> Any:
 
 def _contains(item: Any, container: Any) -> bool | Unknown:
     if isinstance(container, str):
-        return item in container
+        return bool(on_operands(operator.contains)(container, item))
     return any_of(equal(item, member) for member in _list(container))
 
 
-def _bounded(count: int) -> int:
+def bounded(count: int) -> int:
     if count > MAX_ITEMS:
         raise OverflowError
     return count
+
+
+def weight(value: Any) -> int:
+    """How much there is of a value, nested items included. Counting stops with an error at the limit."""
+    if isinstance(value, list):
+        count = 1
+        for item in value:
+            count = bounded(count + weight(item))
+        return count
+    if isinstance(value, Array):
+        return weight(list(value.items))
+    if isinstance(value, str):
+        return 1 + len(value) // 8
+    if isinstance(value, int) and value.bit_length() > MAX_BITS:
+        raise OverflowError
+    return 1
+
+
+def small(value: Any) -> Any:
+    """Every result passes here, so that no chain of steps can double one without end."""
+    bounded(weight(value))
+    return value
+
+
+def on_operands(function: Callable[..., Any]) -> Callable[..., Any]:
+    """One of Python's own operations, whose TypeError is the converter's accident and no fault of ours: `len(None)`."""
+
+    def apply(*operands: Any) -> Any:
+        try:
+            return function(*operands)
+        except TypeError as error:
+            raise ValueError(error) from error
+
+    return apply
+
+
+def call(name: str, operands: list[Any]) -> Any:
+    function = FUNCTIONS[name]
+    try:
+        return small(function(*operands))
+    except TypeError as error:
+        # With no frame below this one, a built-in refused the operands, or there were too many for the function.
+        if error.__traceback__ and error.__traceback__.tb_next is None:
+            raise ValueError(error) from error
+        raise
 
 
 def _array(value: Any) -> Array:
@@ -122,9 +168,11 @@ def _array(value: Any) -> Array:
 
 
 def _list(value: Any) -> list[Any]:
+    rows = value.tolist() if isinstance(value, Array) else value
+    items: list[Any] = on_operands(list)(rows)
     if isinstance(value, Array):
-        return [_array(row) if isinstance(row, list) else row for row in value.tolist()]
-    return list(value)
+        return [_array(row) if isinstance(row, list) else row for row in items]
+    return items
 
 
 def _flat(value: Any) -> Array:
@@ -138,10 +186,12 @@ def _item(value: Any) -> Any:
 
 
 def _scalar(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda value: convert(_item(value) if isinstance(value, Array) else value)
+    return lambda value: on_operands(convert)(_item(value) if isinstance(value, Array) else value)
 
 
 def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
+    function = on_operands(function)
+
     def apply(*operands: Any) -> Any:
         if not any(isinstance(operand, Array) for operand in operands):
             return function(*operands)
@@ -156,41 +206,59 @@ def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
 def _multiply(left: Any, right: Any) -> Any:
     for sequence, count in ((left, right), (right, left)):
         if isinstance(sequence, list | str):
-            _bounded(len(sequence) * count)
+            bounded(len(sequence) * count)
     return left * right
 
 
 def _index(container: Any, key: Any) -> Any:
-    return (_list(container) if isinstance(container, Array) else container)[key]
+    return on_operands(operator.getitem)(_list(container) if isinstance(container, Array) else container, key)
 
 
 def _slice(sequence: Any, *bounds: Any) -> Any:
-    part = _index(sequence, slice(*bounds))
+    part = _index(sequence, on_operands(slice)(*bounds))
     return _array(part) if isinstance(sequence, Array) else part
 
 
 def _replaced(container: Any, key: Any, value: Any) -> Any:
     if isinstance(container, Array):
         return _array(_replaced(_list(container), key, value))
-    copy = container.copy()
-    copy[key] = value
+    copy = _copy(container)
+    on_operands(operator.setitem)(copy, key, value)
     return copy
 
 
 def _removed(container: Any, key: Any) -> Any:
-    copy = container.copy()
-    del copy[key]
+    copy = _copy(container)
+    on_operands(operator.delitem)(copy, key)
     return copy
 
 
+def _copy(container: Any) -> Any:
+    if not isinstance(container, list | dict):
+        raise ValueError(container)
+    return container.copy()
+
+
+def _product(values: Any) -> Any:
+    result = 1
+    for item in _flat(values).items:
+        result = small(on_operands(_multiply)(result, item))
+    return result
+
+
+def _replace(text: Any, old: Any, new: Any, count: Any = -1) -> str:
+    bounded(len(text) + text.count(old) * len(new) if isinstance(text, str) else 0)
+    return str.replace(text, old, new, count)
+
+
 def _range(*bounds: int) -> list[int]:
-    numbers = range(*bounds)
-    _bounded(len(numbers))
+    numbers = on_operands(range)(*bounds)
+    bounded(len(numbers))
     return list(numbers)
 
 
 def _extreme(choose: Callable[[Any], Any]) -> Callable[..., Any]:
-    return lambda *values: choose(values if len(values) > 1 else _list(values[0]))
+    return lambda *values: on_operands(choose)(values if len(values) > 1 else _list(values[0]))
 
 
 def _integers(value: Any) -> list[Any]:
@@ -202,6 +270,8 @@ _PLAIN_TYPES = ("complex", "bool", "float", "int", "string", "uint")
 
 def _runtime_refusal(op: str, opset: int, dtypes: list[Any]) -> str | None:
     """A converter gives lists and tables a form of its own, so only plain types are judged."""
+    if not (isinstance(op, str) and isinstance(opset, int) and isinstance(dtypes, list)):
+        return None
     plain = (dtype if isinstance(dtype, str) and dtype.startswith(_PLAIN_TYPES) else None for dtype in dtypes)
     return refusal(op, opset, tuple(plain))
 
@@ -222,11 +292,11 @@ LENIENT: dict[str, Callable[..., Any]] = {
     "all": lambda values: all_of(_list(values)),
     "any": lambda values: any_of(_list(values)),
     "bool": truth,
-    "concat": lambda lists: [item for items in lists for item in _list(items)],
+    "concat": lambda lists: [item for items in _list(lists) for item in _list(items)],
     "enumerate": lambda values: [list(pair) for pair in enumerate(_list(values))],
     "ints": _integers,
     "kind": lambda value: "none" if value is None else _KINDS[type(value)],
-    "len": lambda value: value.shape[0] if isinstance(value, Array) else len(value),
+    "len": lambda value: value.shape[0] if isinstance(value, Array) else on_operands(len)(value),
     "listed": _list,
     "removed": _removed,
     "replaced": _replaced,
@@ -249,7 +319,7 @@ STRICT: dict[str, Callable[..., Any]] = {
     "|": _elementwise(operator.or_),
     "^": _elementwise(operator.xor),
     ">>": _elementwise(operator.rshift),
-    "<<": lambda number, places: number << min(places, 64),
+    "<<": on_operands(lambda number, places: number << min(places, 64)),
     "abs": _elementwise(abs),
     "array": _array,
     "ceil": _elementwise(math.ceil),
@@ -266,17 +336,17 @@ STRICT: dict[str, Callable[..., Any]] = {
     "max": _extreme(max),
     "min": _extreme(min),
     "position": lambda values, item: _list(values).index(item),
-    "prod": lambda values: math.prod(_flat(values).items),
+    "prod": _product,
     "range": _range,
-    "replace": str.replace,
+    "replace": on_operands(_replace),
     "round": _scalar(round),
-    "set": lambda values: frozenset(_list(values)),
-    "sorted": lambda values: sorted(_list(values)),
+    "set": lambda values: on_operands(frozenset)(_list(values)),
+    "sorted": lambda values: on_operands(sorted)(_list(values)),
     "split": str.split,
     "startswith": str.startswith,
     "str": lambda value: str(value) if isinstance(value, str | int | None) else UNREAD,
     "strip": str.strip,
-    "sum": lambda values: sum(_list(values)),
+    "sum": lambda values: on_operands(sum)(_list(values)),
     "tolist": lambda value: _array(value).tolist(),
     "upper": str.upper,
 }

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from bot.models.graph import Shape
 
 Dim = int | None
-MISFITS = (ArithmeticError, LookupError, TypeError, ValueError)
+MISFITS = (ArithmeticError, LookupError, ValueError)
 
 
 def size(shape: Sequence[Dim]) -> Dim:

@@ -11,7 +11,7 @@ BASICS = (
 )
 
 # A caller adds the groups that its child needs.
-OWN_PYTHON = ("PYTHON*", "OPTRIAGE_CACHE")  # for a child that imports what this interpreter does
+OWN_PYTHON = ("PYTHON*", "OPTRIAGE_CACHE", "OPTRIAGE_DEBUG")  # for a child that imports what we do
 USER_SETTINGS = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "PROGRAMDATA", "XDG_*")
 NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_*", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 INSTALLERS = (*USER_SETTINGS, *NETWORK, "PIP_*", "UV_*", "NETRC", "DBUS_SESSION_BUS_ADDRESS")  # the last for keyrings

@@ -1,10 +1,15 @@
 """Plain words for extracted guards whose conditions are too involved to be worded from their parts.
 
-Each is found by its test as the source spells it, so a guard that is edited loses its wording and keeps its effect.
+Each is found by its test as the source spells it, in any layout.
+A guard that is edited loses its wording and keeps its effect.
 """
 
+import ast
+import re
+from functools import cache
+
 from bot.registry import Guard
-from bot.source import SourceTree
+from bot.source import SourceTree, in_any_layout, statements_around
 
 _SET_SHAPE = "Give the tensor a shape with `tf.ensure_shape` when you export the model."
 _OPSET_11 = "Convert with opset 11 or later."
@@ -89,12 +94,34 @@ _WORDINGS: dict[str, tuple[str, str | None]] = {
 
 
 def worded(guard: Guard, source: SourceTree) -> Guard:
-    path, line = guard.source
-    lines = source.lines(path)
-    text = lines[line - 1]
-    if text.lstrip().startswith("raise "):
-        text = lines[line - 2]
-    elif text.endswith("("):
-        text += "".join(part.strip() for part in lines[line : line + 2])
-    message, advice = next((words for test, words in _WORDINGS.items() if test in text), (None, None))
+    text = _test_of(guard, source)
+    matching = (
+        words for test, words in _WORDINGS.items() if _longest_word(test) in text and in_any_layout(test).search(text)
+    )
+    message, advice = next(matching, (None, None))
     return guard._replace(message=message, advice=advice)
+
+
+@cache
+def _longest_word(test: str) -> str:
+    """Looking for it first spares compiling most of the patterns."""
+    return max(re.split(r"\W+", test), key=len)
+
+
+def _test_of(guard: Guard, source: SourceTree) -> str:
+    """The code of the guard's statement, from the `if` above it for a `raise`, and without any block under it."""
+    path, line = guard.source
+    around = statements_around(source.parse(path), line)
+    if not around:
+        return ""
+    statement = around[-1]
+    if (
+        isinstance(statement, ast.Raise)
+        and len(around) > 1
+        and isinstance(around[-2], ast.If)
+        and statement in around[-2].body
+    ):
+        statement = around[-2]
+    if isinstance(statement, ast.If):
+        return source.code(path, statement.lineno, statement.body[0].lineno - 1)
+    return source.code(path, line, line if hasattr(statement, "body") else statement.end_lineno)

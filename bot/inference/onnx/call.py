@@ -16,6 +16,7 @@ class Call(NamedTuple):
     opset: int
     inputs: list[Tensor]
     contents: list[Elements | None]
+    dtype: str | None = None  # of the output whose elements are asked for
 
     def has(self, index: int) -> bool:
         return index < len(self.inputs) and self.node.inputs[index] != ""
@@ -54,6 +55,8 @@ class Call(NamedTuple):
     def ranges(self) -> list[tuple[int, slice | None]]:
         """The axes of a Slice, each with what is taken of it, if that is known."""
         starts, ends = (self.elements(i) if self.has(i) else self.attr(n) for i, n in ((1, "starts"), (2, "ends")))
+        if starts is None or ends is None:
+            raise LookupError("starts")
         axes = self.operand(3, "axes") or range(len(starts))
         steps = self.elements(4) if self.has(4) else (1,) * len(starts)
         bounds = zip(starts, ends, steps, strict=True)

@@ -1,9 +1,13 @@
 """One pass over a model's nodes, which ONNX keeps in order of execution."""
 
 from collections import ChainMap
-from collections.abc import MutableMapping
+from collections.abc import Callable, MutableMapping
+from typing import TypeVar
 
+from bot.debug import OWN_FAULTS, is_debugging
+from bot.definitions import definition
 from bot.inference import shapes
+from bot.inference.malformed import is_malformed
 from bot.inference.onnx import shape_rules, values
 from bot.inference.onnx.call import Call, Elements
 from bot.inference.onnx.dtypes import output_dtypes
@@ -13,9 +17,9 @@ from bot.models.limits import MAX_VALUES
 
 Scope = MutableMapping[str, Tensor]
 Scopes = dict[Graph, Scope]
+Answer = TypeVar("Answer")
 
 MAX_RANK = 32
-_UNKNOWN = (*shapes.MISFITS, AttributeError)
 
 
 def infer(model: Model, *, folded: bool = False) -> Scopes:
@@ -104,12 +108,22 @@ def _after_folding(call: Call) -> Call:
     return call if contents == call.contents else call._replace(contents=contents)
 
 
+def apply(rule: Callable[[Call], Answer], call: Call) -> Answer | None:
+    """A rule's answer, or None if what it needs is not known or makes no sense."""
+    try:
+        return rule(call)
+    except shapes.MISFITS:
+        return None
+    except OWN_FAULTS:
+        node = call.node
+        if is_debugging() and not is_malformed(node, definition("onnx", node.op, call.opset), call.contents):
+            raise
+        return None
+
+
 def _shapes(call: Call) -> list[Shape]:
     rule = None if call.node.domain else shape_rules.RULES.get(call.node.op)
-    try:
-        found = rule(call) if rule else None
-    except _UNKNOWN:
-        found = None
+    found = apply(rule, call) if rule else None
     if found is None and rule and call.node.op in shape_rules.RANK_KEEPING and call.inputs and call.inputs[0].shape:
         found = (None,) * len(call.inputs[0].shape)
     results = [] if found is None else found if isinstance(found, list) else [found]
@@ -126,13 +140,8 @@ def _elements(call: Call, result: Tensor) -> Elements | None:
     count = shapes.size(result.shape) if rule and result.shape is not None else None
     if rule is None or count is None or count > MAX_VALUES:
         return None
-    try:
-        elements = rule(call)
-        if elements is None or len(elements) != count:
-            return None
-        return elements if call.node.op in values.MOVING else values.cast(elements, result.dtype)
-    except _UNKNOWN:
-        return None
+    elements = apply(rule, call._replace(dtype=result.dtype))
+    return elements if elements is not None and len(elements) == count else None
 
 
 def _combined(found: Tensor, declared: Tensor | None) -> Tensor:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 
 from bot.inference import shapes
+from bot.inference.arithmetic import single
 from bot.inference.onnx.call import Call
-from bot.inference.onnx.values import single
 from bot.inference.shapes import Dim
 from bot.models.graph import Shape
 
@@ -157,9 +157,18 @@ def _gemm(call: Call) -> Shape:
     return (left[1 if call.attr("transA") else 0], right[0 if call.attr("transB") else 1])
 
 
-def _gather_nd(call: Call) -> Shape:
+def _gather_nd(call: Call) -> Shape | None:
     *outer, depth = call.shape(1)
+    if depth is None:
+        return None
     return (*outer, *call.shape()[call.attr("batch_dims", 0) + depth :])
+
+
+def _transpose(call: Call) -> Shape:
+    order = call.attr("perm")
+    if call.inputs[0].shape is None and order is not None:
+        return _unknown(len(order))
+    return shapes.transpose(call.shape(), order)
 
 
 def _range(call: Call) -> Shape:
@@ -294,8 +303,6 @@ RULES: dict[str, Rule] = {
     "Split": _split,
     "Squeeze": _squeeze,
     "TopK": _top_k,
-    "Transpose": lambda call: shapes.transpose(
-        _unknown(len(call.attr("perm"))) if call.inputs[0].shape is None else call.shape(), call.attr("perm")
-    ),
+    "Transpose": _transpose,
     "Unsqueeze": _unsqueeze,
 }

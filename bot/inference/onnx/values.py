@@ -3,34 +3,21 @@
 import itertools
 import math
 import operator
-import struct
 from collections.abc import Callable
-from typing import Any
 
-from bot.inference import shapes
+from bot.inference import arithmetic, shapes
 from bot.inference.onnx.call import Call, Elements
+from bot.models.limits import MAX_VALUES
 
 Rule = Callable[[Call], Elements | None]
 
-_INTEGER_LIMITS = {"int64": 2**63, "int32": 2**31}
-# One operation in Python's doubles, then rounded, gives just what it gives in float32. Narrow integers would wrap.
-_COMPUTED = (*_INTEGER_LIMITS, "bool", "float32", "float64")
+
+def _elementwise(name: str) -> Rule:
+    return lambda call: arithmetic.elementwise(arithmetic.OPERATIONS[name], call.dtype, _columns(call))
 
 
-def _elementwise(function: Callable[..., Any]) -> Rule:
-    def rule(call: Call) -> Elements | None:
-        if not all(tensor.dtype in _COMPUTED for tensor in call.inputs):
-            return None
-        return tuple(None if None in row else function(*row) for row in _rows(call))
-
-    return rule
-
-
-def _rows(call: Call) -> list[Elements]:
-    """The inputs' elements side by side, broadcast."""
-    columns = [_vector(call, index) for index in range(len(call.inputs))]
-    length = max(map(len, columns))
-    return list(zip(*(column * length if len(column) == 1 else column for column in columns), strict=True))
+def _columns(call: Call) -> list[Elements]:
+    return [_vector(call, index) for index in range(len(call.inputs))]
 
 
 def _vector(call: Call, index: int = 0) -> Elements:
@@ -39,18 +26,12 @@ def _vector(call: Call, index: int = 0) -> Elements:
     return call.elements(index)
 
 
-def _divide(left: float, right: float) -> float:
-    if isinstance(left, float):
-        return left / right
-    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
-
-
 def _mod(call: Call) -> Elements | None:
-    return None if call.attr("fmod") else _elementwise(operator.mod)(call)
+    return None if call.attr("fmod") else _elementwise("mod")(call)
 
 
 def _where(call: Call) -> Elements:
-    return tuple(None if test is None else yes if test else no for test, yes, no in _rows(call))
+    return tuple(None if test is None else yes if test else no for test, yes, no in arithmetic.rows(_columns(call)))
 
 
 def _gather(call: Call) -> Elements:
@@ -74,11 +55,16 @@ def _transpose(call: Call) -> Elements | None:
 
 def _offsets(shape: Elements) -> list[range]:
     """For each axis, how far into the elements each of its indices leads."""
+    if None in shape:
+        raise LookupError(shape)
     return [range(0, math.prod(shape[axis:]), math.prod(shape[axis + 1 :])) for axis in range(len(shape))]
 
 
 def _picked(call: Call, offsets: list[range]) -> Elements:
     elements = call.elements()
+    if not all(offsets):
+        return ()
+    _bounded(math.prod(map(len, offsets)))
     return tuple(elements[sum(steps)] for steps in itertools.product(*offsets))
 
 
@@ -88,67 +74,78 @@ def _shape(call: Call) -> Elements:
 
 def _fill(call: Call) -> Elements:
     (length,) = call.operand(0) or (1,)
-    return tuple(call.attr("value").values * length if "value" in call.node.attrs else (0.0,) * length)
+    (element,) = (call.attr("value").values or (None,)) if "value" in call.node.attrs else (0.0,)
+    return (element,) * _bounded(length)
+
+
+def _range(call: Call) -> Elements | None:
+    bounds = [call.elements(index)[0] for index in range(3)]
+    if not all(isinstance(bound, int) for bound in bounds):
+        return None
+    _bounded(len(range(*bounds)))
+    return tuple(range(*bounds))
+
+
+def _concat(call: Call) -> Elements:
+    parts = _columns(call)
+    _bounded(sum(map(len, parts)))
+    return tuple(itertools.chain.from_iterable(parts))
 
 
 def _product(call: Call) -> Elements | None:
-    if call.attr("noop_with_empty_axes") or call.inputs[0].dtype not in _INTEGER_LIMITS:
+    if call.attr("noop_with_empty_axes"):
         return None
-    return (math.prod(_vector(call)),)
+    return (arithmetic.total(operator.mul, call.dtype, _vector(call), start=1),)
 
 
-def cast(elements: Elements, dtype: str | None) -> Elements | None:
-    """`elements` as a tensor of `dtype` holds them, or None if it would wrap them or its rounding is not modelled."""
-    if dtype not in _COMPUTED:
-        return None
-    if (limit := _INTEGER_LIMITS.get(dtype or "")) and any(
-        element and not abs(element) < limit for element in elements
-    ):
-        return None
-    convert = int if limit else bool if dtype == "bool" else single if dtype == "float32" else float
-    return tuple(None if element is None else convert(element) for element in elements)
+def _cast(call: Call) -> Elements:
+    return tuple(arithmetic.cast(element, call.dtype) for element in call.elements())
 
 
-def single(number: float) -> float:
-    """Rounded to float32."""
-    return float(struct.unpack("f", struct.pack("f", number))[0])
+def _bounded(count: int) -> int:
+    """Every rule that can give more elements than it was given asks first, or a chain of nodes could double them."""
+    if count > MAX_VALUES:
+        raise OverflowError(count)
+    return count
 
 
-# These rules only move elements. What the others compute goes through `cast`.
+# These rules only move elements.
 MOVING = frozenset(
     {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Gather", "Slice", "Concat", "Where"}
 )
 
 RULES: dict[str, Rule] = {
-    **dict.fromkeys(("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast", "CastLike"), Call.elements),
+    **dict.fromkeys(("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"), Call.elements),
     "Shape": _shape,
     "Size": lambda call: (shapes.size(call.shape()),),
     "Gather": _gather,
     "Slice": _slice,
     "Transpose": _transpose,
-    "Concat": lambda call: tuple(element for index in range(len(call.inputs)) for element in _vector(call, index)),
+    "Concat": _concat,
     "Where": _where,
     "ConstantOfShape": _fill,
-    "Range": lambda call: tuple(range(*(call.elements(index)[0] for index in range(3)))),
+    "Range": _range,
     "ReduceProd": _product,
-    "Add": _elementwise(operator.add),
-    "Sub": _elementwise(operator.sub),
-    "Mul": _elementwise(operator.mul),
-    "Div": _elementwise(_divide),
+    "Cast": _cast,
+    "CastLike": _cast,
     "Mod": _mod,
-    "Neg": _elementwise(operator.neg),
-    "Abs": _elementwise(abs),
-    "Floor": _elementwise(math.floor),
-    "Ceil": _elementwise(math.ceil),
-    "Sqrt": _elementwise(math.sqrt),
-    "Min": _elementwise(lambda *row: min(row)),
-    "Max": _elementwise(lambda *row: max(row)),
-    "Equal": _elementwise(operator.eq),
-    "Less": _elementwise(operator.lt),
-    "LessOrEqual": _elementwise(operator.le),
-    "Greater": _elementwise(operator.gt),
-    "GreaterOrEqual": _elementwise(operator.ge),
-    "Not": _elementwise(operator.not_),
-    "And": _elementwise(operator.and_),
-    "Or": _elementwise(operator.or_),
+    "Add": _elementwise("add"),
+    "Sub": _elementwise("subtract"),
+    "Mul": _elementwise("multiply"),
+    "Div": _elementwise("divide"),
+    "Neg": _elementwise("negative"),
+    "Abs": _elementwise("abs"),
+    "Floor": _elementwise("floor"),
+    "Ceil": _elementwise("ceil"),
+    "Sqrt": _elementwise("sqrt"),
+    "Min": _elementwise("minimum"),
+    "Max": _elementwise("maximum"),
+    "Equal": _elementwise("equal"),
+    "Less": _elementwise("less"),
+    "LessOrEqual": _elementwise("less_equal"),
+    "Greater": _elementwise("greater"),
+    "GreaterOrEqual": _elementwise("greater_equal"),
+    "Not": _elementwise("logical_not"),
+    "And": _elementwise("logical_and"),
+    "Or": _elementwise("logical_or"),
 }

@@ -22,6 +22,7 @@ class Call(NamedTuple):
     shapes: list[Shape | None]
     values: list[Values | None]
     demands: dict[int, Shape]  # filled by the rule: what the op requires of inputs whose rank is not known
+    dtype: str | None = None  # of the first output
 
     def shape(self, index: int) -> Shape:
         shape = self.shapes[index]

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 
+from bot.debug import OWN_FAULTS, is_debugging
 from bot.definitions import definition
 from bot.inference import shapes
+from bot.inference.malformed import is_malformed
 from bot.inference.tensorflow import shape_rules
 from bot.inference.tensorflow import values as value_rules
 from bot.inference.tensorflow.call import MAX_RANK, MAX_VALUES, Call, NotKnownError, Values
@@ -14,7 +16,6 @@ from bot.models.graph import UNKNOWN_TENSOR, Node, Shape, Tensor
 PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
 _LIMIT = 2**63
 _INDEX_TYPES = ("int32", "int64")
-_MISFITS = (*shapes.MISFITS, AttributeError)  # a file's attributes can have any type
 Fallback = Callable[[Node, Call, list[Tensor]], list[Shape | None] | None]
 
 
@@ -69,14 +70,21 @@ class _Inference:
                 self._record(name, self._source(node, name), exact=True, static=node.op == "Const")
             return
         inputs = [self.tensors.get(name, UNKNOWN_TENSOR) for name in node.inputs]
-        call = Call(node.attrs, [tensor.shape for tensor in inputs], [*map(self.values.get, node.inputs)], {})
+        dtypes = list(islice(_dtypes(node, inputs), len(node.outputs)))
+        call = Call(
+            attrs=node.attrs,
+            shapes=[tensor.shape for tensor in inputs],
+            values=[self.values.get(name) for name in node.inputs],
+            demands={},
+            dtype=dtypes[0] if dtypes else None,
+        )
         found, exact = self._shapes(node, call, inputs)
         if self.blind:
             self._note_demands(node, call)
         exact = exact and self.exact.issuperset(node.inputs)
         static = bool(inputs) and self.static.issuperset(node.inputs)
         values = _values(node, call, found[0]) if found and node.op in value_rules.RULES else []
-        results = zip(node.outputs, _dtypes(node, inputs), chain(found, repeat(None)), strict=False)
+        results = zip(node.outputs, dtypes, chain(found, repeat(None)), strict=False)
         for index, (name, dtype, shape) in enumerate(results):
             declared = self.declared.get(name, UNKNOWN_TENSOR)
             if not self.blind:
@@ -123,8 +131,11 @@ class _Inference:
                 return [*map(_plausible, estimate)], False
         except NotKnownError:
             return [], node.op in shape_rules.RULES
-        except _MISFITS:
+        except shapes.MISFITS:
             pass
+        except OWN_FAULTS:
+            if _is_own_fault(node, call):
+                raise
         found = self.fallback and self.fallback(node, call, inputs)
         # TensorFlow knows what a handle holds, which a stand-in for it does not tell.
         is_exact = bool(found) and all(tensor.dtype not in ("resource", "variant") for tensor in inputs)
@@ -164,11 +175,20 @@ def _values(node: Node, call: Call, shape: Shape | None) -> list[Values]:
         return []
     try:
         values = value_rules.RULES[node.op](call, size)
-    except _MISFITS:
+    except shapes.MISFITS:
+        return []
+    except OWN_FAULTS:
+        if _is_own_fault(node, call):
+            raise
         return []
     if values is None or len(values) != size * len(node.outputs) or not _are_numbers(values):
         return []
     return [values[index * size :][:size] for index in range(len(node.outputs))]
+
+
+def _is_own_fault(node: Node, call: Call) -> bool:
+    """Asked only when debugging, since the answer changes nothing otherwise."""
+    return is_debugging() and not is_malformed(node, definition("tensorflow", node.op), call.values)
 
 
 def _are_numbers(values: Values) -> bool:

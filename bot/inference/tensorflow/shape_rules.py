@@ -1,10 +1,11 @@
 """Shape rules for TensorFlow's common ops. Each is meant to find at least what TensorFlow's own rule finds."""
 
 import math
+import operator
 from collections.abc import Callable
 from functools import partial, reduce
 
-from bot.inference import shapes
+from bot.inference import arithmetic, shapes
 from bot.inference.tensorflow.call import MAX_RANK, Call, registers
 from bot.inference.tensorflow.values import slice_entries
 from bot.models.graph import Shape
@@ -241,7 +242,12 @@ def _one_hot(call: Call) -> Result:
 @rule("Range")
 def _range(call: Call) -> Result:
     start, limit, delta = map(call.scalar, range(3))
-    return (None if None in (start, limit, delta) else max(0, math.ceil((limit - start) / delta)),)
+    if None in (start, limit, delta):
+        return (None,)
+    if all(isinstance(bound, int) for bound in (start, limit, delta)):
+        return (len(range(start, limit, delta)),)
+    steps = arithmetic.compute(operator.truediv, call.dtype, arithmetic.cast(limit - start, call.dtype), delta)
+    return (None if steps is None else max(0, math.ceil(steps)),)
 
 
 def _is_channels_first(call: Call) -> bool:

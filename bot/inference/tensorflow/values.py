@@ -1,60 +1,60 @@
 """The values of short TensorFlow vectors: enough arithmetic to follow how a model computes shapes and axes."""
 
-import math
 import operator
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
-from bot.inference import shapes
+from bot.inference import arithmetic, shapes
 from bot.inference.tensorflow.call import Call, NotKnownError, Values, registers
 
 # A rule gets the size of the result, and gives the elements of all the outputs together.
 RULES: dict[str, Callable[[Call, int], Values | None]] = {}
 rule = partial(registers, RULES)
 
-ELEMENTWISE: dict[str, Callable[..., Any]] = {
-    "Abs": abs,
-    "Add": operator.add,
-    "AddV2": operator.add,
-    "Equal": operator.eq,
-    "FloorDiv": operator.floordiv,
-    "FloorMod": operator.mod,
-    "Greater": operator.gt,
-    "GreaterEqual": operator.ge,
-    "Less": operator.lt,
-    "LessEqual": operator.le,
-    "LogicalAnd": operator.and_,
-    "LogicalNot": operator.not_,
-    "LogicalOr": operator.or_,
-    "Maximum": max,
-    "Minimum": min,
-    "Mul": operator.mul,
-    "Neg": operator.neg,
-    "NotEqual": operator.ne,
-    "RealDiv": operator.truediv,
-    "SelectV2": lambda condition, first, second: first if condition else second,
-    "Sub": operator.sub,
+# Each op's name in `arithmetic.OPERATIONS`.
+ELEMENTWISE = {
+    "Abs": "abs",
+    "Add": "add",
+    "AddV2": "add",
+    "Equal": "equal",
+    "FloorDiv": "floor_divide",
+    "FloorMod": "mod",
+    "Greater": "greater",
+    "GreaterEqual": "greater_equal",
+    "Less": "less",
+    "LessEqual": "less_equal",
+    "LogicalAnd": "logical_and",
+    "LogicalNot": "logical_not",
+    "LogicalOr": "logical_or",
+    "Maximum": "maximum",
+    "Minimum": "minimum",
+    "Mul": "multiply",
+    "Neg": "negative",
+    "NotEqual": "not_equal",
+    "RealDiv": "divide",
+    "Sub": "subtract",
 }
 
 
-def _elementwise(function: Callable[..., Any], call: Call, size: int) -> Values | None:
-    operands = [call.require(index) for index in range(len(call.values))]
-    stretched = (values * size if len(values) == 1 else values for values in operands)
-    return tuple(function(*elements) for elements in zip(*stretched, strict=True))
+def _operands(call: Call) -> list[Values]:
+    return [call.require(index) for index in range(len(call.values))]
 
 
-RULES.update({op: partial(_elementwise, function) for op, function in ELEMENTWISE.items()})
+def _elementwise(name: str, call: Call, _: int) -> Values:
+    return arithmetic.elementwise(arithmetic.OPERATIONS[name], call.dtype, _operands(call))
+
+
+RULES.update({op: partial(_elementwise, name) for op, name in ELEMENTWISE.items()})
+rule("SelectV2")(lambda call, _: tuple(yes if test else no for test, yes, no in arithmetic.rows(_operands(call))))
 rule("Shape")(lambda call, _: call.shapes[0])
 rule("Size")(lambda call, _: (shapes.size(call.shape(0)),))
 rule("Rank")(lambda call, _: (len(call.shape(0)),))
 rule("Identity StopGradient Snapshot Reshape ExpandDims Squeeze")(lambda call, _: call.values[0])
 rule("Enter")(lambda call, _: call.values[0] if call.attrs["is_constant"] else None)
 rule("Fill")(lambda call, size: call.require(1) * size)
-rule("OnesLike")(lambda _, size: (1,) * size)
-rule("Range")(lambda call, size: tuple(call.scalar(0) + step * call.scalar(2) for step in range(size)))
-rule("Prod")(lambda call, _: (math.prod(call.require(0)),))
-rule("Sum")(lambda call, _: (sum(call.require(0)),))
+rule("OnesLike")(lambda call, size: (arithmetic.cast(1, call.dtype),) * size)
+rule("Prod")(lambda call, _: (arithmetic.total(operator.mul, call.dtype, call.require(0), start=1),))
+rule("Sum")(lambda call, _: (arithmetic.total(operator.add, call.dtype, call.require(0), start=0),))
 rule("Unpack")(lambda call, _: _vector(call))
 rule("Slice")(lambda call, size: _vector(call)[call.require(1)[0] :][:size])
 rule("Gather GatherV2")(lambda call, _: tuple(_vector(call)[index] for index in call.require(1)))
@@ -68,8 +68,17 @@ def _vector(call: Call) -> Values:
 
 @rule("Cast")
 def _cast(call: Call, _: int) -> Values | None:
-    convert = {"int32": int, "int64": int, "float32": float, "float64": float, "bool": bool}[call.attrs["DstT"]]
-    return tuple(None if value is None else convert(value) for value in call.values[0] or ())
+    if call.attrs.get("Truncate") and "float" in str(call.dtype):  # it cuts digits off instead of rounding
+        return None
+    return tuple(arithmetic.cast(value, call.dtype) for value in call.values[0] or ())
+
+
+@rule("Range")
+def _range(call: Call, size: int) -> Values | None:
+    """Releases differ in whether they add the step up or multiply it, so only exact elements are known."""
+    (start,), (step,) = call.require(0), call.require(2)
+    exact = tuple(start + index * step for index in range(size))
+    return exact if all(arithmetic.cast(element, call.dtype) == element for element in exact) else None
 
 
 @rule("Pack")
@@ -90,7 +99,11 @@ def _concat(call: Call, _: int) -> Values | None:
 @rule("StridedSlice")
 def _strided_slice(call: Call, _: int) -> Values | None:
     values = call.values[0]
-    if values is None or call.known(1) is None or call.known(2) is None:
+    if values is not None and not values:  # its other axes may be of any length
+        return ()
+    if values is None or len(values) != shapes.size(call.shape(0)):
+        return None
+    if call.known(1) is None or call.known(2) is None:
         return None
     offsets = [0]
     for dim, entry in (axis for axis in slice_entries(call) if axis):

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -14,8 +13,9 @@ from bot.conditions.values import UNREAD
 from bot.converters.tvm.relax import CONSTANT, FORMS, ITEMS, SCALAR, SEQUENCE, SHAPE, VARIABLE, result_key
 from bot.inference.onnx import values
 from bot.inference.onnx.call import Call, Elements
+from bot.inference.onnx.propagation import apply
 from bot.inference.onnx.shape_rules import BROADCASTING, SHAPE_KEEPING
-from bot.inference.shapes import MISFITS, size
+from bot.inference.shapes import size
 from bot.models.graph import Node, Tensor
 from bot.models.limits import MAX_VALUES
 from bot.registry import Registry
@@ -140,15 +140,21 @@ def _dimensions(call: Call, result: Tensor) -> Any:
     """The items of a symbolic shape or scalar: each a number, None for a symbol, or unknown."""
     if result.values is not None:
         return result.values
-    with suppress(*MISFITS):
-        if call.node.op == "Shape":
-            return tuple(
-                UNREAD if d is None and not call.inputs[0].settled else d for d in values.RULES["Shape"](call) or ()
-            )
-        if call.node.op in values.MOVING and None not in call.contents:
-            return values.RULES[call.node.op](call) or UNREAD
+    if call.node.op == "Shape" and (dims := apply(values.RULES["Shape"], call)) is not None:
+        return tuple(UNREAD if dim is None and not call.inputs[0].settled else dim for dim in dims)
+    is_moved = call.node.op in values.MOVING and None not in call.contents
+    if is_moved and (items := apply(_moved, call)) is not None:
+        return items or UNREAD
     length = size(result.shape) if result.shape is not None else None
     return UNREAD if length is None or length > MAX_VALUES else (UNREAD,) * length
+
+
+def _moved(call: Call) -> Elements | None:
+    """The inputs that say which items to take must be known."""
+    choosing = {"Gather": call.contents[1:], "Slice": call.contents[1:], "Where": call.contents[:1]}
+    if any(item is UNREAD for items in choosing.get(call.node.op, ()) for item in items or ()):
+        return None
+    return values.RULES[call.node.op](call)
 
 
 def _contents(tensor: Tensor) -> Elements | None:

@@ -1,0 +1,39 @@
+"""The other tests judge the snapshots. These hold the snapshots to the code that writes them."""
+
+import json
+
+import pytest
+
+from bot.converters import converters
+from bot.converters.choice import read_release
+from bot.converters.snapshots import PATTERN, read_snapshots
+from bot.registry_file import to_json
+
+
+def fresh(name):
+    converter = converters()[name]
+    return read_release(converter, next(read_snapshots(converter)).version, offline=True)
+
+
+@pytest.mark.parametrize("name", converters())
+def test_each_snapshot_equals_a_fresh_extraction(name):
+    stored = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(converters()[name].folder.glob(PATTERN))]
+    extracted = [json.loads(to_json(registry)) for registry in fresh(name)]
+    stale = [
+        (old["backend"], part)
+        for old, new in zip(stored, extracted, strict=True)
+        for part in [*differing(old, new), *differing(old["handlers"], new["handlers"])]
+    ]
+    assert stale == [], f"run scripts/snapshot_registries.py {name}=={stored[0]['version']}"
+
+
+def differing(old, new):
+    return sorted(key for key in old | new if old.get(key) != new.get(key))
+
+
+@pytest.mark.parametrize("name", converters())
+def test_nothing_written_has_lapsed_in_the_latest_release(name):
+    for registry in fresh(name):
+        assert registry.lapses() == []
+        guards = [(op, guard) for op, each in registry.handlers.items() for h in each for guard in h.guards]
+        assert [(op, guard.message) for op, guard in guards if guard.origin == "lapsed"] == []
