@@ -34,7 +34,7 @@ def cast(element: object, dtype: str | None) -> Element:
         lowest, count = _INTEGERS[dtype]
         if isinstance(element, float):
             return int(element) if lowest - 1 < element < lowest + count else None
-        return (element - lowest) % count + lowest
+        return int((element - lowest) % count + lowest)
     if dtype in _FLOATS:
         return _rounded(element, dtype)
     return None

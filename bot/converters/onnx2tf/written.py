@@ -88,14 +88,14 @@ TF_CONVERTER_RULES = [
     WrittenRule(
         ("Col2Im",),
         "onnx2tf.ops.Col2Im.make_node",
-        ("778faa8c32db", "1c1c2ff402fb"),
+        ("af17500a0ca8", "778faa8c32db", "1c1c2ff402fb"),
         "len(attr('strides', [1, 1])) != 2 or len(attr('dilations', [1, 1])) != 2 or len(attr('pads', [0] * 4)) != 4",
         "attributes `strides`, `dilations` and `pads` must be for two spatial axes",
     ),
     WrittenRule(
         ("Col2Im",),
         "onnx2tf.ops.Col2Im.make_node",
-        ("778faa8c32db", "1c1c2ff402fb"),
+        ("af17500a0ca8", "778faa8c32db", "1c1c2ff402fb"),
         f"prod(shape(inputs()[0])[1:]) != shape(inputs()[0])[1] // {_BLOCK_SIZE} * {_BLOCK_SIZE} * {_BLOCKS}",
         "the shape of its input must fit the blocks of a two-dimensional image",
     ),
