@@ -8,8 +8,8 @@ from pathlib import Path
 import graphs
 import numpy as np
 import onnxruntime
-import open_graphs  # noqa: F401  (it adds to the tables of graphs.py)
 import tensorflow as tf
+import unpredicted_graphs  # noqa: F401  (it adds to the tables of graphs.py)
 from tf2onnx import handler, optimizer, tf_loader, tfonnx
 
 

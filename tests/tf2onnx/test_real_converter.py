@@ -38,7 +38,7 @@ def all_outcomes(folder):
 @pytest.fixture(scope="module")
 def outcomes(all_outcomes):
     """Those of the models that a scan decides."""
-    return {name: outcome for name, outcome in all_outcomes.items() if not name.startswith("open_")}
+    return {name: outcome for name, outcome in all_outcomes.items() if not name.startswith("unpredicted_")}
 
 
 def test_the_parsed_registry_is_the_imported_one(folder):
@@ -82,11 +82,11 @@ def test_a_result_that_does_not_load_has_a_finding(outcomes):
 
 
 def test_a_failure_that_is_not_predicted_is_left_open(all_outcomes):
-    failures = {name: outcome for name, outcome in all_outcomes.items() if name.startswith("open_")}
+    failures = {name: outcome for name, outcome in all_outcomes.items() if name.startswith("unpredicted_")}
     assert len(failures) > 10
     converted = {name for name, (real, _) in failures.items() if real.get("loads")}
     # These two convert in some runs and fail in others.
-    assert converted <= {"open_tf1_nested_loops-15", "open_lowered_nested_loops-15"}
+    assert converted <= {"unpredicted_tf1_nested_loops-15", "unpredicted_lowered_nested_loops-15"}
     statuses = {name: [finding.status for finding in scanned.findings] for name, (_, scanned) in failures.items()}
     assert statuses == {name: ["unchecked"] for name in failures}
 

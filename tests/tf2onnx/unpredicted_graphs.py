@@ -1,4 +1,4 @@
-"""Models that a scan leaves open, named `open_*`, and their ordinary twins. Imported beside graphs.py."""
+"""Models that a scan leaves open, named `unpredicted_*`, and their ordinary twins. Imported beside graphs.py."""
 
 import tensorflow as tf
 from graphs import branch, call, fed, flag, functional, graph, index, ones, repeat, saved, switches, unranked
@@ -28,21 +28,21 @@ def loop_in_branch():
 
 
 for prefix, form in (("tf1", switches), ("lowered", lambda build: build)):
-    graph(f"open_{prefix}_nested_loops", form(nested_loops))
-    graph(f"open_{prefix}_unranked_loop", form(lambda: repeat(lambda _, x: tf.tanh(x), unranked())))
-    graph(f"open_{prefix}_growing_loop", form(lambda: reshaping_loop(lambda x: tf.concat([x, x], 0))))
-    graph(f"open_{prefix}_unranked_branch", form(lambda: branch(flag(), unranked(), tf.exp)))
-    graph(f"open_{prefix}_decided_uneven_branch", form(lambda: decided(tf.reduce_sum)))
+    graph(f"unpredicted_{prefix}_nested_loops", form(nested_loops))
+    graph(f"unpredicted_{prefix}_unranked_loop", form(lambda: repeat(lambda _, x: tf.tanh(x), unranked())))
+    graph(f"unpredicted_{prefix}_growing_loop", form(lambda: reshaping_loop(lambda x: tf.concat([x, x], 0))))
+    graph(f"unpredicted_{prefix}_unranked_branch", form(lambda: branch(flag(), unranked(), tf.exp)))
+    graph(f"unpredicted_{prefix}_decided_uneven_branch", form(lambda: decided(tf.reduce_sum)))
     graph(f"{prefix}_decided_even_branch", form(lambda: decided(tf.exp)))
     graph(f"{prefix}_loops_in_a_row", form(lambda: repeat(lambda _, x: -x, repeat(lambda _, x: tf.tanh(x), fed(2)))))
     graph(f"{prefix}_steady_loop", form(lambda: reshaping_loop(tf.tanh)))
     graph(f"{prefix}_loop_in_branch", form(loop_in_branch))
-graph("open_tf1_unranked_rows", switches(unranked_rows))
+graph("unpredicted_tf1_unranked_rows", switches(unranked_rows))
 graph("tf1_maps_in_a_row", switches(lambda: tf.map_fn(tf.exp, tf.map_fn(tf.tanh, fed(3, 2)))))
-graph("open_loop_in_functional_loop", functional(nested_loops))
-graph("open_loop_in_functional_branch", functional(loop_in_branch))
-graph("open_bfloat16_power", lambda: tf.cast(fed(2), tf.bfloat16) ** 3.0)
-graph("open_bfloat16_rows", lambda: tf.gather(tf.cast(ones(3, 2), tf.bfloat16), index(2)))
+graph("unpredicted_loop_in_functional_loop", functional(nested_loops))
+graph("unpredicted_loop_in_functional_branch", functional(loop_in_branch))
+graph("unpredicted_bfloat16_power", lambda: tf.cast(fed(2), tf.bfloat16) ** 3.0)
+graph("unpredicted_bfloat16_rows", lambda: tf.gather(tf.cast(ones(3, 2), tf.bfloat16), index(2)))
 
 
 def with_kernel(name, forward):
@@ -57,7 +57,11 @@ def convolve(x, kernel):
     return tf.nn.conv2d(x, kernel, 1, "SAME")
 
 
-with_kernel("open_kernel_in_branch", lambda k, x: if_positive(x, lambda y: call(lambda z: convolve(z, 2 * k), y)))
-with_kernel("open_kernel_in_inner_loop", lambda k, x: if_positive(x, lambda y: repeat(lambda _, z: convolve(z, k), y)))
+with_kernel(
+    "unpredicted_kernel_in_branch", lambda k, x: if_positive(x, lambda y: call(lambda z: convolve(z, 2 * k), y))
+)
+with_kernel(
+    "unpredicted_kernel_in_inner_loop", lambda k, x: if_positive(x, lambda y: repeat(lambda _, z: convolve(z, k), y))
+)
 with_kernel("kernel_read_before_branch", lambda k, x: (read := 2 * k, if_positive(x, lambda y: convolve(y, read)))[1])
 saved("nested_loops", lambda _, x: repeat(lambda _, y: repeat(lambda _, z: tf.tanh(z), y), x))
