@@ -83,6 +83,7 @@ class Frame:
     receiver: Symbol | None = None  # the class that it was called on
     variables: dict[str, Term] = field(default_factory=dict)  # as of its latest call, for nested functions to read
     volatile: set[str] = field(default_factory=set)  # changed by nested functions, so never known
+    aliases: dict[str, set[str]] = field(default_factory=dict)  # names that may hold one list, after `b = a`
     jumps: list[Jump] = field(default_factory=list)
 
 
@@ -125,6 +126,14 @@ def changed_names(block: ast.AST) -> frozenset[str]:
         if changed:
             found.add(changed)
     return frozenset(found)
+
+
+@cache
+def changed_in_place(function: ast.AST) -> frozenset[str]:
+    """The variables whose list or dict a function changes without binding them anew, so that its caller sees it."""
+    nodes = ast.walk(function)
+    rebound = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return changed_names(function) - rebound
 
 
 @cache

@@ -17,6 +17,7 @@ from bot.conditions.state import (
     Frame,
     Jump,
     State,
+    changed_in_place,
     changed_names,
     forget,
     join,
@@ -148,7 +149,48 @@ class StatementReader(ExpressionReader):
                 self.state.variables[name] = build("+", old, added) if grows else UNKNOWN
                 if method.attr == "add" and old.head == "set" and isinstance(method.value, ast.Name):
                     self.state.variables[name] = build("set", build("+", old.args[0], term("list", *args)))
+                self._forget_aliases(name, old)
+        self._forget_changed_arguments(node)
         return result
+
+    def _forget_aliases(self, name: str, old: Term) -> None:
+        """A list that is changed through one name is no longer known by its others."""
+        for other in self.frame.aliases.get(name, set()) - {name}:
+            if self.state.variables.get(other) is old:
+                self.state.variables[other] = UNKNOWN
+
+    def _forget_changed_arguments(self, node: ast.Call) -> None:
+        """Nor is one that the function just called has changed through its parameter."""
+        if not self.frame.function:
+            return
+        function = self._function_named(node.func)
+        if not isinstance(function, ast.FunctionDef):
+            return
+        parameters = [parameter.arg for parameter in (*function.args.posonlyargs, *function.args.args)]
+        if parameters[:1] in (["cls"], ["self"]):
+            del parameters[0]
+        passed = [*zip(parameters, node.args, strict=False), *((key.arg, key.value) for key in node.keywords)]
+        for parameter, argument in passed:
+            if (
+                isinstance(argument, ast.Name)
+                and parameter in changed_in_place(function)
+                and self._is_container(argument.id)
+            ):
+                self._forget_aliases(argument.id, self.state.variables[argument.id])
+                self.state.variables[argument.id] = UNKNOWN
+
+    def _function_named(self, reference: ast.expr) -> ast.AST | None:
+        match reference:
+            case ast.Name(name) if self.state.variables.get(name, UNKNOWN).head == "closure":
+                closure: Closure = self.state.variables[name].data
+                return closure.function
+            case ast.Attribute(ast.Name("cls"), name) if self.frame.receiver:
+                symbol = self.symbols.find(f"{self.frame.receiver.qualified}.{name}")
+            case ast.Name(name) | ast.Attribute(ast.Name(name)) if name not in self.state.variables:
+                symbol = self.symbols.resolve(self.frame.module, reference)
+            case _:
+                symbol = None
+        return symbol.node if symbol else None
 
     def _is_container(self, name: str) -> bool:
         return name in self.state.variables and self.state.variables[name].head not in ("name", "attrs")
@@ -163,12 +205,17 @@ class StatementReader(ExpressionReader):
         self.apply_rules(term("delete", place) if value is None else term("assign", place, value))
         if isinstance(target, ast.Subscript) and (name := root_name(target)) and self._is_container(name):
             changed = build("removed", *place.args) if value is None else build("replaced", *place.args, value)
+            self._forget_aliases(name, self.state.variables[name])
             self.state.variables[name] = changed if isinstance(target.value, ast.Name) else UNKNOWN
 
     def _do_assign(self, node: ast.Assign) -> None:
         value = self.translate(node.value)
         for target in node.targets:
             self.bind(target, value)
+        names = [part.id for part in (*node.targets, node.value) if isinstance(part, ast.Name)]
+        if len(names) > 1:
+            group = set(names).union(*(self.frame.aliases.get(name, ()) for name in names))
+            self.frame.aliases.update(dict.fromkeys(group, group))
 
     def _do_annassign(self, node: ast.AnnAssign) -> None:
         if node.value:

@@ -222,3 +222,19 @@ def test_a_written_rule_lapses_when_its_source_changes(tmp_path):
     changed = write(tmp_path, "def handler(node):\n    return 2")
     assert [guard.origin for guard in written_guards(rules, changed, "Op")] == ["lapsed"]
     assert written_guards([rules[0]._replace(lifted=True)], changed, "Op") == []
+
+
+@pytest.mark.parametrize("change", ["same = sizes; same.append(1)", "same = sizes; same[:] = [1]", "grow(sizes)"])
+def test_a_list_that_is_changed_through_another_name_raises_no_false_alarm(tmp_path, change):
+    source = f"""
+        def grow(items):
+            items.append(1)
+
+        def handler(node):
+            sizes = node.shape_of(node.inputs[0])
+            {change}
+            if len(sizes) == 0:
+                raise ValueError
+    """
+    assert not is_refused(source, 0, 0, ())
+    assert not is_flagged(extract(tmp_path, source), 0, 0, ())
