@@ -18,9 +18,11 @@ def check_variants(
     if prepared.variants is None:
         return []
     reported = {name for finding in findings if finding.blocks for name in finding.nodes}
+    in_doubt = {name for finding in findings for name in finding.nodes}
     groups: dict[tuple[Twist, str], list[Site]] = defaultdict(list)
     for variant in prepared.variants():
-        groups[variant.twist, variant.op].append(variant.site)
+        if variant.twist.is_certain or variant.site.node.name not in in_doubt:
+            groups[variant.twist, variant.op].append(variant.site)
     found = []
     for twist, op in sorted(groups, key=lambda key: not key[0].is_certain):
         sites = [site for site in groups[twist, op] if site.node.name not in reported]

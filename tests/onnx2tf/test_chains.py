@@ -3,6 +3,10 @@
 import numpy as np
 import pytest
 
+from bot.converters.choice import Choice
+from bot.converters.onnx2tf.pipeline import prepare
+from bot.models.files import read_path
+from bot.prepared import Request
 from conformance.judges import judge
 from tests.onnx2tf.cases import Case, blockers, report
 
@@ -28,6 +32,13 @@ CASES = {
     "normalized_and_output": normalization("", f"n = {NORMALIZED} y = Sigmoid(n)", f"{IMAGE[:-1]}, float[1,4,3,3] n)"),
     "scores_flattened": suppression("NonMaxSuppression", BEST),
     "scores_reshaped": suppression("", BEST, "Reshape(best, column)"),
+    "fold_of_an_expanded_op": Case(
+        "HardSwish",
+        "a = HardSwish(k) c = Cast<to=1>(a) y = Add(x, c)",
+        "(float[4] x) => (float[4] y)",
+        {"k": np.ones(4)},
+        opset=17,
+    ),
     "pooled_and_flattened": Case(
         "LpPool",
         "p = LpPool<kernel_shape=[2,2]>(x) y = Flatten<axis=4>(p)",
@@ -75,14 +86,18 @@ def test_the_op_after_a_placeholder_is_unchecked_although_its_shape_is_declared(
     assert [(f.op, f.status) for f in model.findings] == [("Glitter", "violated"), ("LpPool", "unchecked")]
 
 
-def test_an_op_that_is_rebuilt_as_another_is_unchecked(tmp_path):
-    case = Case("", "y = SoftmaxCrossEntropyLoss(x, t)", "(float[2,4] x, int64[2] t) => (float y)")
-    assert [(f.op, f.status) for f in report(case, tmp_path).findings] == [("SoftmaxCrossEntropyLoss", "unchecked")]
-
-
 @pytest.mark.parametrize(("other", "expected"), [(2, [("If", "unchecked")]), (3, [])])
 def test_a_constant_branch_that_reads_one_of_two_equal_constants_is_unchecked(other, expected, tmp_path):
     body = """m = Mul(x, a) y = If(c) <then_branch = t () => (float[2,4] r) { r = Add(m, b) },
         else_branch = e () => (float[2,4] s) { s = Neg(m) }>"""
     case = Case("", body, constants={"c": True, "a": np.float32(2), "b": np.float32(other)})
     assert [(f.op, f.status) for f in report(case, tmp_path).findings] == expected
+
+
+def test_a_pooling_of_one_axis_is_checked_in_the_form_that_its_builder_passes_on(tmp_path):
+    case = Case("", "y = LpPool<kernel_shape=[2], pads=[1,0]>(x)", "(float[1,2,5] x) => (float[1,2,5] y)")
+    (model,) = read_path(case.save(tmp_path / "model.onnx"))
+    (variant,) = prepare(model, Choice("onnx2tf").registry("onnx"), Request()).variants()
+    node, tensors, _ = variant.site
+    assert (node.op, node.attrs) == ("AveragePool", {"kernel_shape": [1, 2], "pads": [0, 1, 0, 0]})
+    assert (tensors["x"].shape, variant.twist.is_certain) == ((1, 2, 1, 5), False)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from bot.converters.onnx2tf.folding import operand, tensor
-from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT, TF_CONVERTER
+from bot.converters.onnx2tf.layout import TF_CONVERTER
 from bot.findings import Finding
 from bot.grouping import Groups
 from bot.models.graph import UNKNOWN_TENSOR, Graph, Tensor
@@ -13,13 +13,6 @@ from bot.prepared import Site
 from bot.registry import Registry
 from bot.text import code
 
-# Builders of flatbuffer_direct that make up a node of another op, with other inputs, and pass it to that op's builder.
-_REBUILT_AS = {
-    "Attention": "MultiHeadAttention",
-    "Col2Im": "ConvTranspose",
-    "SoftmaxCrossEntropyLoss": "NegativeLogLikelihoodLoss",
-    "TensorScatter": "ScatterND",
-}
 # Uncommon ops on which tf_converter crashed in every model of the conformance suite and the corpus, in two or more.
 _CRASH_PRONE = frozenset(
     {"ConcatFromSequence", "ConvInteger", "GRU", "QLinearConv", "RNN", "RandomNormalLike", "ReduceSumSquare"}
@@ -64,16 +57,15 @@ def unfollowed(sites: list[Site], registry: Registry, findings: list[Finding]) -
 
 def _open_question(site: Site, registry: Registry) -> str | None:
     op = site.node.op
-    if registry.backend == FLATBUFFER_DIRECT and op in _REBUILT_AS:
-        return f"it is rebuilt as {code(_REBUILT_AS[op])}, whose conditions were not checked for it"
     if registry.backend != TF_CONVERTER:
         return None
     if op in _CRASH_PRONE:
         return "its handler has been seen to crash inside TensorFlow, on no condition that the source states"
-    if op == "Reshape" and operand(site, 1).constant is False and _has_several_open_lengths(site):
+    if op == "Reshape" and operand(site, 1).constant is False and _open_lengths(site) > 1:
         return "a computed shape with several dynamic lengths can fail inside TensorFlow"
     return None
 
 
-def _has_several_open_lengths(site: Site) -> bool:
-    return any((tensor(site, name).shape or ()).count(None) > 1 for name in site.node.outputs)
+def _open_lengths(site: Site) -> int:
+    """How many lengths of the node's results are dynamic."""
+    return sum((tensor(site, name).shape or ()).count(None) for name in site.node.outputs)

@@ -31,6 +31,8 @@ _NEVER_FOLDED = _EXPERIMENTAL | {
 _NO_ARRAYS = ("sequence", "map", "bfloat16", "float8", "float4", "int4", "uint4", "int2", "uint2")
 # An operand that leaves the other as it is: its value, and the places where it may stand.
 _UNITS = {"Add": (0, 0, 1), "Sub": (0, 1), "Mul": (1, 0, 1), "Div": (1, 1), "Pow": (1, 1)}
+# onnxruntime expands these, and then needs a kernel for the op inside.
+_RUN_AS = {"HardSwish": "HardSigmoid", "Mish": "Softplus"}
 _MONOTONE = ("Log", "Exp", "Sqrt", "Softmax", "LogSoftmax")
 
 
@@ -269,7 +271,7 @@ def _can_run(site: Site, opset: int) -> bool:
         return False
     if any(dtype and dtype.startswith(_NO_ARRAYS) for dtype in dtypes):
         return False
-    return bool(node.domain) or not kernels.refusal(node.op, opset, dtypes[: len(node.inputs)])
+    return bool(node.domain) or not kernels.refusal(_RUN_AS.get(node.op, node.op), opset, dtypes[: len(node.inputs)])
 
 
 def _passed_on(site: Site) -> int | None:
