@@ -44,9 +44,9 @@ _REFUSED_FOR_EITHER = frozenset(
 )
 _REFUSED_FOR_INPUT = _REFUSED_FOR_EITHER | {
     *("AveragePool", "ConvTranspose", "DepthToSpace", "GridSample", "MaxPool", "NonMaxSuppression", "Pad"),
-    *("LayerNormalization", "QLinearMatMul", "Scatter", "ScatterElements"),
+    *("LRN", "LayerNormalization", "QLinearMatMul", "Scatter", "ScatterElements"),
 }
-_REFUSED_FOR_RESULT = _REFUSED_FOR_EITHER | {"EyeLike", "NonZero"}
+_REFUSED_FOR_RESULT = _REFUSED_FOR_EITHER | {"EyeLike", "NonZero", "SoftmaxCrossEntropyLoss"}
 
 _NARROWED = Twist("onnx2tf may have narrowed an `int64` input to `int32` by then")
 _NARROWING = frozenset({"Cast", "CastLike", "NonMaxSuppression", "NonZero", "Range", "Shape", "Size", "TopK"})
