@@ -107,15 +107,18 @@ class ConverterJudge:
         noises = self._subject.noise(case)
         if len(noises) != len(gaps):
             return unchecked("The results differ, and it could not be measured whether rounding explains that.")
-        pairs = zip(gaps, noises, strict=True)
-        faults = [gap for gap, noise in pairs if gap.size >= case.tolerance and _stands_out(gap, noise)]
+        faults = {
+            place: gap
+            for place, (gap, noise) in enumerate(zip(gaps, noises, strict=True))
+            if gap.size >= case.tolerance and _stands_out(gap, noise)
+        }
         if not faults:
             return replace(unchecked(WITHIN_NOISE), is_within_noise=True)
-        worst = max(faults, key=lambda gap: gap.size)
+        worst = max(faults.values(), key=lambda gap: gap.size)
         error = f"A result is off by {worst.size:.2g} of its largest magnitude, in {worst.share:.1%} of its elements."
         if math.isinf(worst.size):
             error = "A result has another shape, or is not finite where it should be."
-        return Verdict(Signature("differs"), error=error)
+        return Verdict(Signature("differs"), error=error, wrong_outputs=tuple(faults))
 
 
 def _stands_out(gap: Gap, noise: Gap) -> bool:

@@ -1,7 +1,7 @@
 """From a failing model to the fewest steps that fail in the same way.
 
 1. Try the step that the error names, alone. That is often the end of it.
-2. Find where the failure shows: at that step, or else by bisecting the model's beginnings.
+2. Find where the failure shows: at that step, at the first wrong result, or else by bisecting the model's beginnings.
 3. Find how far back it reaches, by bisecting what that step depends on.
 4. Take out or bypass ever smaller runs of steps, until each one that is left is needed.
 5. Open a function or a body that is left, and begin again.
@@ -89,18 +89,33 @@ class Reduction:
 
     def _find_end(self) -> str:
         """The step at which the failure shows. What comes after it is cut away."""
-        accused = steps.accused(self._case, self.smallest.verdict)
+        accused = steps.accused(self._case, self.smallest.verdict) or self._first_wrong_step()
         if len(accused) == 1:
             key = steps.holder(self._case, accused[0]).key
-            if self._keep_nearest(key, NEIGHBOURHOOD) or self._keep_nearest(key, len(self._case.steps)):
+            if self._close_in_on(key):
                 return key
         # A shape or a constant makes an odd result, so those steps come in only with their readers.
         order = [step.key for step in self._case.steps if not step.is_static] or [step.key for step in self._case.steps]
         count = self._fewest(len(order), lambda count: self._keep(set(steps.upstream(self._case, order[:count]))))
         key = order[count - 1]
-        if self._keep({key}) != "same" and not self._keep_nearest(key, NEIGHBOURHOOD):
-            self._keep_nearest(key, len(self._case.steps))
+        self._close_in_on(key)
         return key
+
+    def _first_wrong_step(self) -> list[Step]:
+        """One run that shows every result often saves a bisection. It is only a hint: showing them stops fusions."""
+        if self.smallest.verdict.outcome != "differs" or len(self._case.steps) <= 2 * NEIGHBOURHOOD:
+            return []
+        exposed = self._subject.exposed(self._case)
+        if exposed is None:
+            return []
+        wrong = {name for place in self._verdict(exposed).wrong_outputs for name in exposed.outputs[place : place + 1]}
+        self._bench.remove(exposed.folder)
+        return [step for step in self._case.steps if not wrong.isdisjoint(step.results)][:1]
+
+    def _close_in_on(self, key: str) -> bool:
+        """Keep the step alone, or with its neighbours, or with all that it depends on."""
+        nearest = steps.upstream(self._case, [key])
+        return any(self._keep(set(nearest[:count])) == "same" for count in (1, NEIGHBOURHOOD, len(nearest)))
 
     def _find_beginning(self, end: str) -> None:
         order = [step.key for step in self._case.steps]
@@ -159,9 +174,6 @@ class Reduction:
             return False
         self.smallest = Failing(opened, new)
         return True
-
-    def _keep_nearest(self, key: str, count: int) -> bool:
-        return self._keep(set(steps.upstream(self._case, [key])[:count])) == "same"
 
     def _remove(self, keys: Set[str]) -> Answer:
         """With them goes whatever only they needed, unless they are the end."""

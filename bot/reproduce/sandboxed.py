@@ -48,6 +48,9 @@ class SandboxedSubject:
     def reseeded(self, case: Case) -> Iterator[Case]:
         return filter(None, (self._derive("reseeded", case, with_inputs=choice) for choice in (True, False)))
 
+    def exposed(self, case: Case) -> Case | None:
+        return self._derive("exposed", case)
+
     def control(self, case: Case) -> Case | None:
         return self._derive("control", case)
 

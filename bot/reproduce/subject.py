@@ -96,6 +96,9 @@ class Subject(Protocol):
     def reseeded(self, case: Case) -> Iterator[Case]:
         """With seeded values in place of learned weights and recorded inputs, the most thorough first."""
 
+    def exposed(self, case: Case) -> Case | None:
+        """With the results of its steps as outputs, in the order of the steps."""
+
     def control(self, case: Case) -> Case | None:
         """A model of one common op, with which any working converter copes."""
 

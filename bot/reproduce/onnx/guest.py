@@ -14,9 +14,11 @@ from bot.reproduce.arrays import Feeds, load_arrays
 from bot.reproduce.comparison import gaps
 from bot.reproduce.onnx import cases, cutting, graphs, loading, opening, rewrites, weights
 from bot.reproduce.onnx.cases import MODEL, Description
+from bot.reproduce.onnx.dependence import dependence
 from bot.reproduce.onnx.noise import noise
 from bot.reproduce.subject import DATA, EXPECTED, Boundary
 
+MAX_EXPOSED = 1000
 CONTROL = '<ir_version: 7, opset_import: ["": 13]> control (float[1, 2] x) => (float[1, 2] y) { y = Relu(x) }'
 
 
@@ -71,6 +73,17 @@ def reseeded(case: str, with_inputs: bool) -> Description | None:
                 low, high = np.floor(float(fed.min())), np.ceil(float(fed.max()))
                 feeds[name] = random.uniform(low, high, fed.shape).astype(fed.dtype)
     return cases.write_part(model, feeds, _lacks_results(case))
+
+
+def exposed(case: str) -> Description | None:
+    model, feeds = _load(case)
+    varying = dependence(model.graph).by_value
+    used = {name for node in model.graph.node for name in graphs.reads(node)} | set(_interface(model)[1])
+    names = [name for node in model.graph.node for name in node.output if name in varying and name in used]
+    if len(names) > MAX_EXPOSED:
+        return None
+    cutting.set_outputs_keeping_types(model.graph, names)
+    return cases.write_part(model, feeds)
 
 
 def control(case: str) -> Description | None:
