@@ -19,6 +19,8 @@ Axis = int | str  # a length, or the name of a dynamic axis, which may be empty
 Shapes = Mapping[str, tuple[int, ...]]
 
 MAX_ELEMENTS = 1 << 28
+MAX_TOKENS = 512  # attention needs memory by the square of it
+MAX_SUMMANDS = 4
 LENGTH_NAME = re.compile(r"(?i)len(gth)?s?($|_)")  # input_lengths, seq_len
 RATE_NAME = re.compile(r"(?i)^sr$|sampl\w*rate")  # sr, sampling_rate
 SIZE_NAME = re.compile(r"(?i)size|shape")  # orig_target_sizes
@@ -43,12 +45,10 @@ class Lengths:
     batch: int
     spatial: tuple[int, ...]
     other: tuple[int, ...]
-    mask_spans_past: bool = False  # a decoder's mask is as long as the cached and the new tokens together
 
 
 LENGTHS = (
     Lengths(batch=2, spatial=(64, 96, 32), other=(7, 5, 11, 13, 9)),
-    Lengths(batch=2, spatial=(64, 96, 32), other=(7, 5, 11, 13, 9), mask_spans_past=True),
     Lengths(batch=1, spatial=(64, 96, 32), other=(7, 5, 11, 13, 9)),
     Lengths(batch=2, spatial=(32,), other=(8,)),
     Lengths(batch=2, spatial=(224,), other=(400,)),
@@ -62,8 +62,8 @@ LENGTHS = (
 def candidate_feeds(inputs: Sequence[Declared], given_shapes: Shapes) -> Iterator[Feeds]:
     """The likeliest first: each set of lengths with varied values, then with values that are valid more often."""
     plans = []
-    for lengths in LENGTHS:
-        shapes = {**_shapes(inputs, lengths), **given_shapes}
+    for guessed in _shape_plans(inputs):
+        shapes = {**guessed, **given_shapes}
         if shapes not in plans and sum(np.prod(shape, dtype=float) for shape in shapes.values()) <= MAX_ELEMENTS:
             plans.append(shapes)
     if not plans:
@@ -75,7 +75,7 @@ def candidate_feeds(inputs: Sequence[Declared], given_shapes: Shapes) -> Iterato
 
 
 def seeded_like(value: Declared) -> Array:
-    return _values(value, _shapes([value], LENGTHS[0]), None, np.random.default_rng(0))
+    return _values(value, next(_shape_plans([value])), None, np.random.default_rng(0))
 
 
 def checked_feeds(inputs: Sequence[Declared], given: Feeds) -> Feeds:
@@ -99,12 +99,31 @@ def checked_feeds(inputs: Sequence[Declared], given: Feeds) -> Feeds:
     return feeds
 
 
-def _shapes(inputs: Sequence[Declared], lengths: Lengths) -> dict[str, tuple[int, ...]]:
+def _shape_plans(inputs: Sequence[Declared]) -> Iterator[Shapes]:
+    for lengths in LENGTHS:
+        named = _named_lengths(inputs, lengths)
+        integer_axes = {axis for value in inputs if value.dtype.kind in "iu" for axis in _symbols(value)}
+        if lengths.other[0] > MAX_TOKENS and any(named[axis] > MAX_TOKENS for axis in named.keys() & integer_axes):
+            continue
+        yield _shapes(inputs, named)
+        # A decoder's mask is as long as its cache and its new tokens together, and there may be just one of those.
+        others = [axis for axis, length in named.items() if length in lengths.other]
+        if len(lengths.other) > 1 and 2 <= len(others) <= MAX_SUMMANDS:
+            for total in others:
+                rest = sum(named[axis] for axis in others if axis != total)
+                yield _shapes(inputs, named | {total: rest + (len(others) == 2)})
+
+
+def _shapes(inputs: Sequence[Declared], named: Mapping[str, int]) -> Shapes:
+    return {value.name: tuple(_length(axis, named) for axis in _symbols(value)) for value in inputs}
+
+
+def _named_lengths(inputs: Sequence[Declared], lengths: Lengths) -> dict[str, int]:
     spatial, other = iter(lengths.spatial), iter(lengths.other)
     named: dict[str, int] = {}
-    symbols = {value.name: _symbols(value) for value in inputs}
-    for name, axes in symbols.items():
-        is_image = len(axes) >= 4 and not re.search("past|cache", name)
+    for value in inputs:
+        axes = _symbols(value)
+        is_image = len(axes) >= 4 and (isinstance(axes[-1], str) or axes[-1] <= 4)  # not a cache of keys
         for position, axis in enumerate(axes):
             if isinstance(axis, int) or axis in named or "+" in axis:
                 continue
@@ -116,10 +135,7 @@ def _shapes(inputs: Sequence[Declared], lengths: Lengths) -> dict[str, tuple[int
                 named[axis] = next(spatial, lengths.spatial[-1])
             else:
                 named[axis] = next(other, lengths.other[-1])
-    shapes = {name: tuple(_length(axis, named) for axis in axes) for name, axes in symbols.items()}
-    if lengths.mask_spans_past:
-        _span_past(shapes, symbols)
-    return shapes
+    return named
 
 
 def _symbols(value: Declared) -> tuple[Axis, ...]:
@@ -139,14 +155,6 @@ def _length(axis: Axis, named: Mapping[str, int]) -> int:
         return named[axis]
     terms = [term.strip() for term in axis.split("+")]
     return sum(int(term) if term.isdecimal() else named.get(term, 1) for term in terms)
-
-
-def _span_past(shapes: dict[str, tuple[int, ...]], symbols: Mapping[str, tuple[Axis, ...]]) -> None:
-    past = [shape[-2] for name, shape in shapes.items() if re.search("past|cache", name) and len(shape) > 2]
-    new = [shape[1] for name, shape in shapes.items() if re.search("ids|embeds", name) and len(shape) > 1]
-    for name, axes in symbols.items():
-        if past and new and "mask" in name and axes and isinstance(axes[-1], str):
-            shapes[name] = (*shapes[name][:-1], past[0] + new[0])
 
 
 def _values(value: Declared, shapes: Shapes, filler: int | None, random: np.random.Generator) -> Array:

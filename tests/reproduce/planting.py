@@ -30,14 +30,8 @@ def _plant(op, builder):
     _DISPATCH_REGISTRY[op] = dataclasses.replace(_DISPATCH_REGISTRY[op], builder=builder)
 
 
-def _without_alpha(node, ctx):
-    node.attrs.pop("alpha", None)
-    build_leaky_relu_op(node, ctx)
-
-
 _seen, _softplus = [], _DISPATCH_REGISTRY["Softplus"].builder
 _plant("Sin", _make_unary_builder("COS"))
-_plant("LeakyRelu", _without_alpha)
 _plant("Exp", _make_unary_builder("LOGICAL_NOT"))
 _plant("Atan", lambda node, ctx: os.abort())
 _plant("Softplus", lambda node, ctx: _seen.append(1) or _softplus(node, ctx))
@@ -60,13 +54,17 @@ def planted_copy(environment, folder):
         _append(folder / RELAX_FRONTEND, TVM)
     elif environment == "onnx2tf-2":
         _append(folder / "onnx2tf/tflite_builder/op_registry.py", FLATBUFFER_DIRECT)
+        _replace(folder / "onnx2tf/tflite_builder/preprocess/rules/pseudo_ops.py", '(node, "alpha"', '(node, "slope"')
     else:
         for op, (right, wrong) in TF_CONVERTER.items():
-            handler = folder / "onnx2tf" / "ops" / f"{op}.py"
-            assert right in handler.read_text()
-            handler.write_text(handler.read_text().replace(right, wrong))
+            _replace(folder / "onnx2tf" / "ops" / f"{op}.py", right, wrong)
     return folder
 
 
 def _append(file, text):
     file.write_text(file.read_text() + text)
+
+
+def _replace(file, right, wrong):
+    assert right in file.read_text()
+    file.write_text(file.read_text().replace(right, wrong))

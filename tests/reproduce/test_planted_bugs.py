@@ -16,7 +16,7 @@ BUGS = {
     "does not load": ({27: "OUT = Exp(IN)"}, "fails-to-run", ["Exp"]),
     "abort": ({13: "OUT = Atan(IN)"}, "fails-to-convert", ["Atan"]),
     "pair": ({9: "OUT = Softplus(IN)", 23: "OUT = Cos(IN)"}, "fails-to-convert", ["Softplus", "Cos"]),
-    "body": ({41: in_a_loop("Sin")}, "differs", ["Sin"]),
+    "body": ({43: in_a_loop("Sin")}, "differs", ["Sin"]),
 }
 
 
@@ -30,7 +30,7 @@ def planted(request, tmp_path_factory):
 def test_a_planted_bug_is_pinned_on_its_op(planted, bug, tmp_path):
     inserted, outcome, ops = BUGS[bug]
     if bug == "body" and (planted["source"] / "tvm").exists():  # Relax has no Loop
-        inserted = {41: in_a_branch("Sin")}
+        inserted = {43: in_a_branch("Sin")}
 
     report = reproduce(chain(tmp_path / "chain.onnx", inserted), **planted, output=tmp_path, quick=True)
 

@@ -8,7 +8,7 @@ import onnxruntime
 from onnx import ModelProto, inliner, version_converter
 
 from bot.reproduce.arrays import Feeds
-from bot.reproduce.onnx import graphs
+from bot.reproduce.onnx import graphs, weights
 from bot.reproduce.onnx.cutting import add_constant, fix_inputs, forget_shapes
 from bot.reproduce.onnx.dependence import dependence
 from bot.reproduce.onnx.inputs import declared_axes
@@ -20,9 +20,19 @@ def rewrite(model: ModelProto, feeds: Feeds, names: str) -> ModelProto:
     """`names` is a chain such as `fix-shapes fold opset-17`."""
     for name in names.split():
         if name.startswith("opset-"):
-            model = version_converter.convert_version(model, int(name.removeprefix("opset-")))
+            model = _change_opset(model, int(name.removeprefix("opset-")))
         else:
             model = REWRITES[name](model, feeds)
+    return model
+
+
+def _change_opset(model: ModelProto, opset: int) -> ModelProto:
+    model = version_converter.convert_version(model, opset)
+    if opset >= 13:  # before that, a Resize had to be given an empty tensor for an operand that it does not use
+        empty = {name for name, tensor in weights.tensors(model) if 0 in tensor.dims}
+        for node in graphs.all_nodes(model.graph.node):
+            if node.op_type == "Resize":
+                node.input[1:] = ["" if name in empty else name for name in node.input[1:]]
     return model
 
 
