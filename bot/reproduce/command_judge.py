@@ -13,7 +13,17 @@ from bot.errors import UsageError
 from bot.reproduce.bench import QUIET_AND_SERIAL, Bench, OutOfTimeError
 from bot.reproduce.converter_judge import died
 from bot.reproduce.subject import Case
-from bot.reproduce.verdicts import COLOUR, Signature, Verdict, hang, names_in, plain_words, tidy_error, unchecked
+from bot.reproduce.verdicts import (
+    COLOUR,
+    Signature,
+    Verdict,
+    hang,
+    log_trial,
+    names_in,
+    plain_words,
+    tidy_error,
+    unchecked,
+)
 from bot.running.interpreters import inspect_interpreter
 from bot.running.sandbox import run_confined
 from bot.text import code
@@ -71,7 +81,9 @@ class CommandJudge:
         if finished.status is None:
             return unchecked(f"The command passed the sandbox's limit on {finished.exceeded}.")
         log = finished.log.replace(f"{folder}/", "")
-        return replace(read_log(finished.status, log, case), seconds=time.monotonic() - began)
+        verdict = replace(read_log(finished.status, log, case), seconds=time.monotonic() - began)
+        log_trial(case, verdict)
+        return verdict
 
     def script(self, model: str, data: str) -> str:
         words = [Path(self.words[0]).name, *self.words[1:]]

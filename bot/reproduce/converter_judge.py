@@ -9,10 +9,10 @@ from typing import Any
 from bot.converters.runner import Outcome, Runner
 from bot.prepared import Request
 from bot.registry import Registry
-from bot.reproduce.bench import Bench, Environment, OutOfTimeError, log
+from bot.reproduce.bench import Bench, Environment, OutOfTimeError
 from bot.reproduce.descriptions import read_gaps
 from bot.reproduce.subject import Case, Gap, Subject
-from bot.reproduce.verdicts import Signature, Verdict, hang, names_in, plain_words, tidy_error, unchecked
+from bot.reproduce.verdicts import Signature, Verdict, hang, log_trial, names_in, plain_words, tidy_error, unchecked
 from bot.running.trials import Trial
 
 NOISE_MARGIN = 4  # a difference must be this many times what noise makes, in size or in spread
@@ -72,15 +72,7 @@ class ConverterJudge:
         if trial.ending == "timeout" and seconds < patience:
             raise OutOfTimeError
         verdict = replace(self._verdict(case, trial, patience), seconds=trial.seconds)
-        last_ops = [step.op for step in case.steps[-6:]]
-        log.debug(
-            "%d steps to %s, %.2f s: %s %.150s",
-            len(case.steps),
-            last_ops,
-            trial.seconds,
-            verdict.outcome,
-            verdict.error,
-        )
+        log_trial(case, verdict)
         return verdict
 
     def _verdict(self, case: Case, trial: Trial, patience: float) -> Verdict:
@@ -110,7 +102,7 @@ class ConverterJudge:
         faults = {
             place: gap
             for place, (gap, noise) in enumerate(zip(gaps, noises, strict=True))
-            if gap.size >= case.tolerance and _stands_out(gap, noise)
+            if gap.size >= case.tolerance and stands_out(gap, noise)
         }
         if not faults:
             return replace(unchecked(WITHIN_NOISE), is_within_noise=True)
@@ -121,7 +113,7 @@ class ConverterJudge:
         return Verdict(Signature("differs"), error=error, wrong_outputs=tuple(faults))
 
 
-def _stands_out(gap: Gap, noise: Gap) -> bool:
+def stands_out(gap: Gap, noise: Gap) -> bool:
     return gap.size > NOISE_MARGIN * noise.size or gap.share > NOISE_MARGIN * noise.share + LEAST_SPREAD
 
 

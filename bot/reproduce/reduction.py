@@ -42,6 +42,7 @@ class Reduction:
         self.smallest = start
         self.is_seeded = False
         self.is_finished = False
+        self._has_failed_again = False
         self._bench = bench
         self._subject = subject
         self._judge = judge
@@ -74,10 +75,14 @@ class Reduction:
         self.is_finished = True
 
     def reseed(self) -> None:
+        tried = set(self._verdicts)
         self.is_seeded = any(self._try(case) == "same" for case in self._subject.reseeded(self._case))
+        self._has_failed_again = self.is_seeded and self._case.digest not in tried
 
     def fails_again(self) -> bool:
-        """A last run, which no earlier one answers for."""
+        """The reproducer must fail a second time. The run of its seeded form counts as that."""
+        if self._has_failed_again:
+            return True
         self._tell("Checking the reproducer")
         return self._trial(self._case, 3 * self.patience).signature == self.smallest.verdict.signature
 

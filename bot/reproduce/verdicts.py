@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from bot.converters.runner import Outcome
+from bot.reproduce.bench import log
 from bot.reproduce.subject import Case
 from bot.text import one_line
 
@@ -73,6 +74,13 @@ class Judge(Protocol):
 
         Past `patience` seconds it hangs. Raises OutOfTimeError if the time limit comes first.
         """
+
+
+def log_trial(case: Case, verdict: Verdict) -> None:
+    last_ops = [step.op for step in case.steps[-6:]]
+    log.debug(
+        "%d steps to %s, %.2f s: %s %.150s", len(case.steps), last_ops, verdict.seconds, verdict.outcome, verdict.error
+    )
 
 
 def hang(outcome: Outcome, patience: float) -> Verdict:

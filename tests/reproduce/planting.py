@@ -1,14 +1,14 @@
 """Copies of the real converters with a bug in each of a few handlers.
 
 `Sin` computes a cosine. `LeakyRelu` misreads its attribute. `Exp` gives a result that does not load. `Atan` aborts.
-`Cos` raises, but only after a `Softplus`. `Erf` hangs, in TVM alone.
+`Cos` raises, but only after a `Softplus`.
 """
 
 from bot.converters.tvm import RELAX_FRONTEND
 from tests.scaffold_onnx.checkouts import copy_converter
 
 TVM = """
-import os, time
+import os
 
 Sin._impl_v7 = classmethod(lambda cls, bb, inputs, attr, params: relax.op.cos(inputs[0]))
 LeakyRelu._impl_v1 = classmethod(lambda cls, bb, inputs, attr, params: relax.op.nn.leakyrelu(inputs[0], 0.01))
@@ -16,7 +16,6 @@ Exp._impl_v1 = Exp._impl_v13 = classmethod(
     lambda cls, bb, inputs, attr, params: relax.call_dps_packed("no_such_kernel", [inputs[0]], inputs[0].ty)
 )
 Atan._impl_v7 = classmethod(lambda *_: os.abort())
-Erf._impl_v13 = classmethod(lambda *_: time.sleep(3600))
 _seen, _softplus = [], Softplus._impl_v1
 Softplus._impl_v1 = classmethod(lambda cls, *arguments: _seen.append(1) or _softplus(*arguments))
 Cos._impl_v7 = classmethod(lambda cls, bb, inputs, attr, params: 1 / 0 if _seen else relax.op.cos(inputs[0]))

@@ -1,0 +1,3 @@
+from tests.rig.hub import front, repo
+
+__all__ = ["front", "repo"]
