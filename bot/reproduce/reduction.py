@@ -68,7 +68,7 @@ class Reduction:
         for _ in range(MAX_OPENINGS):
             if len(self._case.steps) > 1 and not self._try_suspects():
                 self._find_beginning(self._find_end())
-                self._thin_out(lambda: self._case.steps, (self._remove, self._bypass))
+                self._thin_out(lambda: self._case.steps, (self._remove, self._bypass, self._remove_alone))
             if not self._open():
                 break
         self._thin_out(lambda: [inner for step in self._case.steps for inner in step.inner], (self._bypass,))
@@ -181,11 +181,15 @@ class Reduction:
         return True
 
     def _remove(self, keys: Set[str]) -> Answer:
-        """With them goes whatever only they needed, unless they are the end."""
+        """With them goes whatever only they needed."""
         keep = steps.keys_of(self._case.steps) - keys
-        ends = steps.sinks(self._case)
-        if ends - keys:
-            keep = set(steps.upstream(self._case, ends - keys, within=keep))
+        return self._keep(set(steps.upstream(self._case, steps.sinks(self._case) - keys, within=keep)))
+
+    def _remove_alone(self, keys: Set[str]) -> Answer:
+        """What came before them stays, since two steps that fail together need not be connected."""
+        keep = steps.keys_of(self._case.steps) - keys
+        if keep == set(steps.upstream(self._case, steps.sinks(self._case) - keys, within=keep)):
+            return "other"  # `_remove` has tried that
         return self._keep(keep)
 
     def _bypass(self, keys: Set[str]) -> Answer:

@@ -71,7 +71,7 @@ def test_moved_axes_and_outputs_match_only_where_the_converter_moves_them(shape_
     results = [other, want.transpose(order)]
 
     assert [gap.size for gap in gaps([want, other], results, 1e-3, moves_axes=True)] == [0, 0]
-    assert gaps([want], [want.transpose(order) + 1], 1e-3, moves_axes=True)[0].size > 1e-3
+    assert gaps([want], [want.transpose(order) * 1.01], 1e-3, moves_axes=True)[0].size > 1e-3
     assert gaps([want, other], results, 1e-3, moves_axes=False)[0].size > 1e-3
 
 
