@@ -8,7 +8,7 @@ Exits with 1 if four times the text costs more than eight times the CPU time; a 
 import sys
 import time
 
-from bot.converters.choice import Choice
+from bot.catalog.choice import Choice
 from bot.templates import prose
 from bot.threads.commands import scaffold_command
 from bot.threads.reading import read_thread

@@ -9,14 +9,14 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from bot.catalog.choice import Choice
 from bot.conditions import is_kernel_check
 from bot.conditions.language import parse
 from bot.conditions.wording import requirement
-from bot.converters.choice import Choice
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.core.registry import Guard, Handler, Registry
+from bot.core.text import code, counted
 from bot.explain import Explanation, describe_opsets, explain, listed_ops, op_definition
-from bot.registry import Guard, Handler, Registry
-from bot.text import code, counted
 
 SCHEMA = 1
 UNREAD = "a check that optriage cannot read"

@@ -7,16 +7,16 @@ from itertools import filterfalse
 from math import inf
 from typing import Any, NamedTuple
 
+from bot.catalog.history import first_release
 from bot.conditions import is_kernel_check, is_readable
 from bot.conditions.wording import requirement
-from bot.converters.history import first_release
+from bot.core.errors import UsageError
+from bot.core.findings import converter_fields
+from bot.core.graph import Framework
+from bot.core.registry import Guard, Handler, Registry
+from bot.core.text import code, listing
 from bot.definitions import FRAMEWORKS, definition, op_names
 from bot.definitions.types import OpDefinition
-from bot.errors import UsageError
-from bot.findings import converter_fields
-from bot.models.graph import Framework
-from bot.registry import Guard, Handler, Registry
-from bot.text import code, listing
 
 SCHEMA = 1
 MAX_NAME = 100  # longer than any op's; difflib is quadratic

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from bot.converters.choice import Choice
-from bot.errors import ModelError, UsageError
-from bot.findings import Fix, ModelReport, Report
-from bot.models.graph import Model, Unreadable
-from bot.prepared import Request, split_names
+from bot.catalog.choice import Choice
+from bot.core.errors import ModelError, UsageError
+from bot.core.findings import Fix, ModelReport, Report
+from bot.core.graph import Model, Unreadable
+from bot.core.prepared import Request, split_names
 
 StrPath = str | os.PathLike[str]
 

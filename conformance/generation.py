@@ -14,11 +14,11 @@ from types import ModuleType
 from typing import NamedTuple
 
 from bot import scan
+from bot.catalog.choice import Choice
 from bot.conditions import is_kernel_check, is_readable
 from bot.conditions.language import parse
-from bot.converters.choice import Choice
+from bot.core.registry import Guard, Registry
 from bot.definitions import op_names
-from bot.registry import Guard, Registry
 from conformance.cases import Built, Case, Changes
 
 TRIES_PER_OP, TRIES_PER_GUARD, MAX_TRIES = 12, 15, 150

@@ -5,11 +5,11 @@ import ast
 from collections.abc import Iterator
 from pathlib import Path
 
+from bot.catalog.choice import Choice, locate, parse_requirement
+from bot.catalog.releases import release_source
 from bot.conditions import is_kernel_check, is_readable
-from bot.converters.choice import Choice, locate, parse_requirement
-from bot.converters.releases import release_source
-from bot.registry import Location, Registry
-from bot.source import SourceTree
+from bot.core.registry import Location, Registry
+from bot.core.source import SourceTree
 from conformance.scoring import print_header, print_row
 from conformance.suite import SIZES, site_packages
 

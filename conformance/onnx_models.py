@@ -10,10 +10,10 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernelError
 
+from bot.core.registry import Registry
 from bot.definitions import definition, op_names, versions
-from bot.registry import Registry
-from bot.scaffold.onnx import harness
-from bot.scaffold.onnx.cases import TESTED_OPSET, suite_of
+from bot.drafting.onnx import harness
+from bot.drafting.onnx.cases import TESTED_OPSET, suite_of
 from conformance.cases import Built, Case, Operand
 
 SUFFIX = ".onnx"

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot import scan
-from bot.converters.choice import Choice
+from bot.catalog.choice import Choice
+from bot.core.graph import Model
 from bot.models.files import read_path
-from bot.models.graph import Model
 from conformance.judges.worker import Row
 
 

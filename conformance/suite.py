@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from importlib.metadata import distributions
 from pathlib import Path
 
+from bot.catalog.choice import Choice
 from bot.converters import converters
-from bot.converters.choice import Choice
 from conformance.generation import generate, models_of
 from conformance.judges import ROOT, interpreter, judge
 from conformance.judges.worker import Row

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from bot.core.registry import Registry
 from bot.definitions import definition
-from bot.registry import Registry
-from bot.scaffold.tensorflow_suite import keyword_of
+from bot.drafting.tensorflow_suite import keyword_of
 from conformance import tensorflow_seeds
 from conformance.cases import Built, Case, Operand
 

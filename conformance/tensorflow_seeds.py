@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from bot.definitions.types import OpDefinition
-from bot.scaffold.tensorflow_cases import guess_suite
-from bot.scaffold.tensorflow_suite import keyword_of, numpy_type
+from bot.drafting.tensorflow_cases import guess_suite
+from bot.drafting.tensorflow_suite import keyword_of, numpy_type
 from conformance.cases import Case, Operand
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["bot"]):
+    from bot.catalog.choice import Choice
     from bot.converters import converters
-    from bot.converters.choice import Choice
-    from bot.threads.formats import logs_of
+    from bot.converters.common.messages import logs_of
     from bot.threads.thread import Post, Thread
     from bot.triage import Access, decide, investigate
     from bot.triage.marker import is_reply

@@ -14,8 +14,8 @@ from google.protobuf.message import Message
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 with atheris.instrument_imports(include=["bot"]):
+    from bot.core.graph import Model
     from bot.models import onnx
-    from bot.models.graph import Model
     from bot.strip.scrub import Scrubber
     from tests.models import samples
 

@@ -9,14 +9,14 @@ searched for. Nothing is written.
 import sys
 from pathlib import Path
 
-from bot.converters.choice import Choice, locate
+from bot.catalog.choice import Choice, locate
 from bot.converters.tf2onnx.scaffold import has_working_handler, search
+from bot.core.source import SourceTree
 from bot.definitions import definition, op_names
-from bot.scaffold.edits import Edits
-from bot.scaffold.outline import outline
-from bot.scaffold.types import Job
-from bot.scaffold.verification import interpreter, staged
-from bot.source import SourceTree
+from bot.drafting.edits import Edits
+from bot.drafting.outline import outline
+from bot.drafting.types import Job
+from bot.drafting.verification import interpreter, staged
 
 
 def searched_together(jobs: list[Job], python: Path) -> list[Job]:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from bot.converters.choice import parse_requirement
-from bot.converters.releases import release_source
+from bot.catalog.choice import parse_requirement
+from bot.catalog.releases import release_source
 
 LIST = Path(__file__).parent.parent / "tests" / "environments" / "releases.list"
 

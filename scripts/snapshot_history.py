@@ -16,11 +16,11 @@ from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
+from bot.catalog.history import History, history_file
+from bot.catalog.releases import package_folders, published_versions, release_source
 from bot.converters import Converter, converters
-from bot.converters.history import History, history_file
-from bot.converters.releases import package_folders, published_versions, release_source
-from bot.errors import RegistryError
-from bot.source import SourceTree
+from bot.core.errors import RegistryError
+from bot.core.source import SourceTree
 
 
 class Support(NamedTuple):

@@ -22,9 +22,9 @@ from onnx.reference import ReferenceEvaluator
 
 from bot.definitions import op_names
 from bot.definitions.types import OpDefinition
-from bot.scaffold.onnx import harness
-from bot.scaffold.onnx.cases import DTYPES, SNAPSHOT, Case, Input, Suite, guess, tested_definition
-from bot.scaffold.onnx.function_body import Step, Value, expand
+from bot.drafting.onnx import harness
+from bot.drafting.onnx.cases import DTYPES, SNAPSHOT, Case, Input, Suite, guess, tested_definition
+from bot.drafting.onnx.function_body import Step, Value, expand
 
 MAX_EXAMPLES = 7
 MAX_SIZE = 4096

@@ -7,11 +7,11 @@ The default is every converter, at the newest release on the package index.
 
 import sys
 
+from bot.catalog.choice import parse_requirement, read_release
+from bot.catalog.releases import published_versions
+from bot.catalog.snapshots import write_snapshots
 from bot.converters import converters
-from bot.converters.choice import parse_requirement, read_release
-from bot.converters.releases import published_versions
-from bot.converters.snapshots import write_snapshots
-from bot.text import counted
+from bot.core.text import counted
 
 if __name__ == "__main__":
     for requirement in sys.argv[1:] or converters():

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bot.analyzers.wrong_fixes import custom_op, wrong_fix
+from bot.catalog.history import first_release, history
+from bot.catalog.snapshots import read_snapshots
 from bot.converters import converters
-from bot.converters.history import first_release, history
-from bot.converters.snapshots import read_snapshots
-from bot.errors import ModelError
-from bot.findings import Finding, Fix
-from bot.models.graph import Framework, Model
-from bot.registry import Registry
-from bot.text import code, listing
+from bot.core.errors import ModelError
+from bot.core.findings import Finding, Fix
+from bot.core.graph import Framework, Model
+from bot.core.registry import Registry
+from bot.core.text import code, listing
 
 Scan = Callable[[Registry], list[Finding]]  # of the same model, with the same options
 

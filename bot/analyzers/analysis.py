@@ -17,13 +17,13 @@ from bot.analyzers.support import check_support
 from bot.analyzers.unfolded import explain_unfolded
 from bot.analyzers.variants import check_variants
 from bot.converters import pipeline_of
-from bot.errors import ModelError
-from bot.findings import Finding, Fix, ModelReport
-from bot.models.graph import Model
+from bot.core.errors import ModelError
+from bot.core.findings import Finding, Fix, ModelReport
+from bot.core.graph import Model
+from bot.core.prepared import Prepared, Request
+from bot.core.registry import Registry
+from bot.core.text import code, listing
 from bot.passes.tensorflow_pruning import split_shape
-from bot.prepared import Prepared, Request
-from bot.registry import Registry
-from bot.text import code, listing
 
 
 def analyze(model: Model, registry: Registry, request: Request) -> ModelReport:

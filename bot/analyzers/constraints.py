@@ -11,13 +11,13 @@ from bot.conditions import is_readable
 from bot.conditions.evaluate import Evaluator
 from bot.conditions.language import parse
 from bot.conditions.values import UNREAD, Unknown, all_of
+from bot.core.findings import Finding
+from bot.core.graph import Framework
+from bot.core.grouping import Groups, doubted
+from bot.core.prepared import Prepared, Site
+from bot.core.registry import Guard, Handler, Location, Registry
+from bot.core.text import code, counted, listing
 from bot.definitions import definition
-from bot.findings import Finding
-from bot.grouping import Groups, doubted
-from bot.models.graph import Framework
-from bot.prepared import Prepared, Site
-from bot.registry import Guard, Handler, Location, Registry
-from bot.text import code, counted, listing
 
 _INFERABLE = ("shape", "rank", "dtype")
 _LACKING = {"constant": "whether {} is constant", "dtype": "the type of {}"}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
-from bot.findings import Finding
-from bot.grouping import Groups
-from bot.models.graph import Model
-from bot.prepared import Site
+from bot.core.findings import Finding
+from bot.core.graph import Model
+from bot.core.grouping import Groups
+from bot.core.prepared import Site
 
 CHANNELS_FIRST = ("NCHW", "NCDHW")
 CHANNELS_LAST_ONLY = frozenset({"DepthToSpace", "SpaceToDepth"})

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from bot.models.graph import Graph, Node, reach
+from bot.core.graph import Graph, Node, reach
 
 # The ops that make a graph a network. What has none of them before it, or none after it, lies at the edge.
 _CORE = re.compile("Conv|MatMul|Gemm|Einsum|LSTM|GRU|RNN|Attention|While|Loop|PartitionedCall")

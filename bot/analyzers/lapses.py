@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from bot.findings import Finding
-from bot.grouping import doubted
-from bot.models.graph import Model, Node
-from bot.prepared import Prepared
-from bot.registry import Lapse, Registry
+from bot.core.findings import Finding
+from bot.core.graph import Model, Node
+from bot.core.grouping import doubted
+from bot.core.prepared import Prepared
+from bot.core.registry import Lapse, Registry
 
 CHANGED = "that code has changed since optriage was checked against it"
 

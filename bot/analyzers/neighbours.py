@@ -1,8 +1,8 @@
 """The ops around a finding's first node, for the picture in a reply."""
 
-from bot.findings import Finding, Neighbours
-from bot.models.graph import UNKNOWN_TENSOR
-from bot.prepared import Site
+from bot.core.findings import Finding, Neighbours
+from bot.core.graph import UNKNOWN_TENSOR
+from bot.core.prepared import Site
 
 MAX_PICTURED = 3
 MAX_NEIGHBOURS = 6

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from bot.analyzers.constraints import check_constraints
 from bot.analyzers.support import check_support
-from bot.findings import BLOCKING_KINDS, Finding
-from bot.models.graph import Framework
-from bot.prepared import Prepared
-from bot.registry import Registry
+from bot.core.findings import BLOCKING_KINDS, Finding
+from bot.core.graph import Framework
+from bot.core.prepared import Prepared
+from bot.core.registry import Registry
 
 
 def better_opset(

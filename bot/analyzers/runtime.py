@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 
+from bot.core.findings import Finding
+from bot.core.graph import UNKNOWN_TENSOR
+from bot.core.grouping import Groups
+from bot.core.prepared import Site
 from bot.definitions.kernels import refusal
-from bot.findings import Finding
-from bot.grouping import Groups
-from bot.models.graph import UNKNOWN_TENSOR
-from bot.prepared import Site
 
 
 def check_runtime(sites: list[Site], opset: int | None) -> list[Finding]:

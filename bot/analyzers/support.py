@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import cache, partial
 
-from bot.findings import Finding
-from bot.grouping import Groups, doubted
-from bot.prepared import Prepared
-from bot.registry import Registry
-from bot.text import code
+from bot.core.findings import Finding
+from bot.core.grouping import Groups, doubted
+from bot.core.prepared import Prepared
+from bot.core.registry import Registry
+from bot.core.text import code
 
 
 def check_support(prepared: Prepared, registry: Registry) -> list[Finding]:

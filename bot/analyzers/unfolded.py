@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from bot.conditions.evaluate import Evaluator
 from bot.conditions.language import parse
-from bot.findings import Finding
-from bot.models.graph import UNKNOWN_TENSOR
+from bot.core.findings import Finding
+from bot.core.graph import UNKNOWN_TENSOR
+from bot.core.prepared import Prepared, Site
+from bot.core.registry import Registry
+from bot.core.text import code
 from bot.passes.onnx_pruning import reads
-from bot.prepared import Prepared, Site
-from bot.registry import Registry
-from bot.text import code
 
 _RANDOM = ("Random", "Multinomial", "Bernoulli")
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 
 from bot.analyzers.constraints import check_constraints
-from bot.findings import Finding
-from bot.models.graph import Framework
-from bot.prepared import Prepared, Site, Twist
-from bot.registry import Registry
+from bot.core.findings import Finding
+from bot.core.graph import Framework
+from bot.core.prepared import Prepared, Site, Twist
+from bot.core.registry import Registry
 
 
 def check_variants(

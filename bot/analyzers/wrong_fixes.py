@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from bot.converters import converters
+from bot.core.graph import Framework, Model
 from bot.definitions import FRAMEWORK_NAMES, definition
 from bot.definitions.age import may_be_newer
-from bot.models.graph import Framework, Model
 
 
 class WrongFix(NamedTuple):

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot.errors import UsageError
-from bot.text import code, listing
+from bot.core.errors import UsageError
+from bot.core.text import code, listing
 
 SCHEMA = 1
 

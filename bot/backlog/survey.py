@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.backlog.report import SCHEMA, Backlog, Entry, Shard
-from bot.converters.choice import Choice
-from bot.converters.releases import cache_folder
-from bot.errors import UsageError
+from bot.catalog.choice import Choice
+from bot.catalog.releases import cache_folder
+from bot.core.errors import UsageError
+from bot.core.registry import Registry
+from bot.core.text import code, listing
 from bot.github.events import Issue, IssueGoneError
 from bot.github.repository import Repository
-from bot.registry import Registry
 from bot.scaffold import has_working_handler
-from bot.text import code, listing
 from bot.triage import Access, investigate
 
 Progress = Callable[[Sequence[Issue]], Iterable[Issue]]

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from bot.errors import OptriageError
+from bot.core.errors import OptriageError
+from bot.core.text import one_line
 from bot.running.signals import orderly_exit
-from bot.text import one_line
 
 COMMANDS = {
     "scan": "list what blocks a converter on a model",

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from bot.backlog.report import Backlog, Shard, merge
 from bot.cli.options import add_converter_options, choice_from
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.core.text import code
 from bot.github.events import Issue
 from bot.github.settings import REPOSITORY, access_with, choice_for
 from bot.templates import render
-from bot.terminal import inert, show_json
-from bot.text import code
+from bot.templates.terminal import inert, show_json
 
 PATIENCE = 6 * 3600  # a rate limit lasts up to an hour, and a large repository meets several
 TEMPLATES = {"markdown": "backlog/report.md.j2", "html": "backlog/page.html.j2"}

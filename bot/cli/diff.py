@@ -3,10 +3,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from bot.converters.choice import Choice
+from bot.catalog.choice import Choice
 from bot.diff import BackendDiff, Diff, compare
 from bot.templates import render
-from bot.terminal import Line, show, show_json
+from bot.templates.terminal import Line, show, show_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

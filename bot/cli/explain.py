@@ -2,11 +2,11 @@ import argparse
 from collections.abc import Iterator
 
 from bot.cli.options import add_converter_options, choice_from
+from bot.core.text import code, counted, listing
 from bot.definitions import FRAMEWORK_NAMES
 from bot.definitions.types import Argument, Attribute, OpDefinition
 from bot.explain import SCHEMA, Explanation, backend_label, explain_name
-from bot.terminal import Line, show, show_json
-from bot.text import code, counted, listing
+from bot.templates.terminal import Line, show, show_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

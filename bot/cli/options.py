@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from bot.converters.choice import Choice
-from bot.prepared import Request, split_names
+from bot.catalog.choice import Choice
+from bot.core.prepared import Request, split_names
 
 
 def add_converter_options(parser: argparse.ArgumentParser) -> None:

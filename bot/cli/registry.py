@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from bot.catalog.registry_file import SCHEMA, lapse_record, to_json
 from bot.cli.options import add_converter_options, choice_from
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.core.registry import Lapse, Registry
+from bot.core.text import code, counted, listing
 from bot.explain import Explanation, backend_label, explain, listed_ops
-from bot.registry import Lapse, Registry
-from bot.registry_file import SCHEMA, lapse_record, to_json
 from bot.templates import render
-from bot.terminal import Line, show
-from bot.text import code, counted, listing
+from bot.templates.terminal import Line, show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bot.cli.options import add_converter_options, add_request_options, choice_from, request_from
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.core.text import code, counted, one_line
 from bot.github.settings import REPOSITORY, access_with
 from bot.reproduce import wording
 from bot.reproduce.findings import Reproduction
 from bot.reproduce.session import DEFAULT_SECONDS, Options, reproduce_with
-from bot.terminal import Line, inert, show, show_json
-from bot.text import code, counted, one_line
+from bot.templates.terminal import Line, inert, show, show_json
 
 ISSUE = re.compile(rf"{REPOSITORY}(?:#|/issues/)(\d{{1,9}})(?:[/#].*)?")  # onnx/tensorflow-onnx#2347, or its address
 STYLES = {"matches": "bold green", "unchecked": "bold yellow"}

@@ -5,10 +5,10 @@ import json
 import sys
 from pathlib import Path
 
-from bot.converters.choice import locate
+from bot.catalog.choice import locate
+from bot.core.text import one_line
+from bot.drafting.edits import locked
 from bot.scaffold import Outcome, Plan, apply, plan, verify
-from bot.scaffold.edits import locked
-from bot.text import one_line
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

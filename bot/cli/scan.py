@@ -3,7 +3,7 @@ from pathlib import Path
 
 from bot.cli.options import add_converter_options, add_request_options, choice_from, request_from
 from bot.scanning import scan_paths
-from bot.terminal import inert, report_lines, show, show_json
+from bot.templates.terminal import inert, report_lines, show, show_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

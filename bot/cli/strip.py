@@ -4,10 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from bot.models.graph import Unreadable
+from bot.core.graph import Unreadable
+from bot.core.text import one_line
 from bot.strip import default_output, strip
-from bot.terminal import inert
-from bot.text import one_line
+from bot.templates.terminal import inert
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 
 from bot.cli.options import add_converter_options, choice_from
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.core.text import code
 from bot.github.events import DEFAULT_LOGIN, Event, read_event
 from bot.github.labels import label_names
 from bot.github.settings import REPOSITORY, access_with, choice_for
 from bot.github.triage import Outcome, Settings, answer_event, answer_issue
-from bot.terminal import inert, show_json
-from bot.text import code
+from bot.templates.terminal import inert, show_json
 from bot.triage.marker import MARKER_PREFIX
 
 

@@ -1,6 +1,6 @@
 """Guards: extracted from a converter's source as conditions, and evaluated against nodes."""
 
-from bot.registry import Guard
+from bot.core.registry import Guard
 
 
 def is_readable(guard: Guard) -> bool:

@@ -9,8 +9,8 @@ from functools import cache
 from bot.conditions.fingerprints import fingerprint
 from bot.conditions.state import changed_names
 from bot.conditions.symbols import Symbol, Symbols
-from bot.registry import Location
-from bot.source import header, statements_around
+from bot.core.registry import Location
+from bot.core.source import header, statements_around
 
 
 def mentioned(symbols: Symbols, module: str, tree: ast.AST, cls: Symbol | None = None) -> Iterator[Symbol]:

@@ -8,8 +8,8 @@ from typing import Any
 from bot.conditions import values
 from bot.conditions.terms import FACTS, TENSOR_FACTS, Term
 from bot.conditions.values import UNREAD, Array, Unknown
-from bot.debug import OWN_FAULTS, is_debugging
-from bot.models.graph import UNKNOWN_TENSOR, Node, Tensor
+from bot.core.debug import OWN_FAULTS, is_debugging
+from bot.core.graph import UNKNOWN_TENSOR, Node, Tensor
 
 # What the converter's own code would crash on. A crash is no deliberate refusal, so it decides nothing.
 _ACCIDENTS = (ArithmeticError, LookupError, ValueError)

@@ -16,7 +16,7 @@ from bot.conditions.simplify import known_truth, negate
 from bot.conditions.state import AlwaysRaisesError, Frame, State
 from bot.conditions.symbols import Symbol, Symbols
 from bot.conditions.terms import FACTS, FALSE, NONE, UNKNOWN, Term, literal, term
-from bot.registry import Location
+from bot.core.registry import Location
 
 MAX_UNROLLED = 24
 

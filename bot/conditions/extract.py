@@ -14,7 +14,7 @@ from bot.conditions.state import AlwaysRaisesError, Frame, State
 from bot.conditions.statements import StatementReader, refusal_condition
 from bot.conditions.symbols import Symbols
 from bot.conditions.terms import FACTS, UNKNOWN, Term, digest, is_decidable, literal
-from bot.registry import Guard
+from bot.core.registry import Guard
 
 MAX_UNREAD_STEP = 40
 _MARK = "_pattern_"

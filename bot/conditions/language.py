@@ -11,8 +11,8 @@ from typing import Any
 
 from bot.conditions.terms import FACTS, NONE, TRUE, UNKNOWN, Term, literal, term
 from bot.conditions.values import FUNCTIONS
-from bot.errors import RegistryError
-from bot.text import code
+from bot.core.errors import RegistryError
+from bot.core.text import code
 
 MIN_NAMED_SIZE = 10
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from bot.registry import Location
-from bot.source import SourceTree
+from bot.core.registry import Location
+from bot.core.source import SourceTree
 
 MAX_ALIAS_HOPS = 20
 

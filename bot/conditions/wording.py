@@ -11,9 +11,9 @@ from bot.conditions.language import parse
 from bot.conditions.simplify import conjuncts, negate
 from bot.conditions.terms import FACTS, NONE, TENSOR_FACTS, TRUE, Term, literal, term
 from bot.conditions.values import Array, first_unknown
+from bot.core.registry import Guard
+from bot.core.text import code, listing
 from bot.definitions.types import OpDefinition
-from bot.registry import Guard
-from bot.text import code, listing
 
 MAX_LENGTH = 220
 MAX_CIRCUMSTANCE_LENGTH = 90

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from bot.conditions.fingerprints import fingerprint
 from bot.conditions.symbols import Symbol, Symbols
-from bot.registry import Guard, Lapse, Location
-from bot.source import SourceTree, header, statements_around
+from bot.core.registry import Guard, Lapse, Location
+from bot.core.source import SourceTree, header, statements_around
 
 
 class WrittenRule(NamedTuple):

@@ -10,10 +10,10 @@ from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:
-    from bot.models.graph import Framework, Model
-    from bot.prepared import Prepared, Request
-    from bot.registry import Registry
-    from bot.source import SourceTree
+    from bot.core.graph import Framework, Model
+    from bot.core.prepared import Prepared, Request
+    from bot.core.registry import Registry
+    from bot.core.source import SourceTree
 
 
 class Reader(Protocol):

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from bot.prepared import Request
-    from bot.registry import Registry
+    from bot.core.prepared import Request
+    from bot.core.registry import Registry
 
 Outcome = Literal["matches", "fails-to-convert", "fails-to-run", "differs", "unchecked"]
 Converted = TypeVar("Converted")

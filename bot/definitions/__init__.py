@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from bot.core.graph import Framework, FunctionRef, Tensor
 from bot.definitions.types import Argument, Attribute, OpDefinition
-from bot.models.graph import Framework, FunctionRef, Tensor
 
 FRAMEWORK_NAMES: dict[Framework, str] = {"tensorflow": "TensorFlow", "onnx": "ONNX"}
 FRAMEWORKS = tuple(FRAMEWORK_NAMES)

@@ -4,8 +4,8 @@ import re
 from functools import cache
 from pathlib import Path
 
+from bot.core.graph import Model
 from bot.definitions import op_names, versions
-from bot.models.graph import Model
 
 
 def may_be_newer(op: str, model: Model) -> bool:

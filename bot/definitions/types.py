@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from bot.models.graph import Framework
+from bot.core.graph import Framework
 
 
 class Argument(NamedTuple):

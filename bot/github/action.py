@@ -6,8 +6,8 @@ import sys
 import traceback
 from pathlib import Path
 
-from bot.converters.choice import Choice
-from bot.errors import OptriageError, UsageError
+from bot.catalog.choice import Choice
+from bot.core.errors import OptriageError, UsageError
 from bot.github.diff import check_pull_request
 from bot.github.drafts import Checkout, Trial, read_trials
 from bot.github.events import Comment, Event, IssueGoneError, read_event

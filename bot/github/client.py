@@ -16,8 +16,8 @@ from requests import RequestException
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from bot.errors import OptriageError, UsageError
-from bot.text import code
+from bot.core.errors import OptriageError, UsageError
+from bot.core.text import code
 
 PAGE_SIZE = 100
 TIMEOUT = 30

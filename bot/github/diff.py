@@ -5,9 +5,10 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from bot.converters.choice import Choice
+from bot.catalog.choice import Choice
+from bot.core.errors import UsageError
+from bot.core.text import code
 from bot.diff import Diff, compare, untested
-from bot.errors import UsageError
 from bot.github.client import GitHubError
 from bot.github.events import Issue
 from bot.github.related import issues_about
@@ -16,7 +17,6 @@ from bot.github.runner import annotate, write_outputs, write_summary
 from bot.running.child import run
 from bot.running.variables import USER_SETTINGS
 from bot.templates import render
-from bot.text import code
 
 GIT_SECONDS = 600
 SEARCHED_OPS = 20  # of the 30 searches that GitHub allows a minute

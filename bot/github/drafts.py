@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.drafting.edits import Change
 from bot.scaffold import Outcome, Plan, apply, plan, verify
-from bot.scaffold.edits import Change
 
 VERDICTS = ("passed", "failed", "not-run")
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot.errors import OptriageError, UsageError
-from bot.text import code
+from bot.core.errors import OptriageError, UsageError
+from bot.core.text import code
 from bot.threads.commands import scaffold_command, triage_command
 from bot.threads.thread import Post, Role, Thread
 from bot.triage.marker import MARKER_PREFIX, is_reply

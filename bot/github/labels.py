@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from bot.errors import UsageError
-from bot.text import code, listing
+from bot.core.errors import UsageError
+from bot.core.text import code, listing
 from bot.triage import LABELS
 
 COLOUR = "c5def5"

@@ -9,11 +9,11 @@ from github.GitCommit import GitCommit
 from github.GitTree import GitTree
 from github.PullRequest import PullRequest
 
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.core.text import code
+from bot.drafting.edits import Change
 from bot.github.client import GitHubError, tolerating
 from bot.github.repository import Repository
-from bot.scaffold.edits import Change
-from bot.text import code
 
 
 class Pull(NamedTuple):

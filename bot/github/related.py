@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from bot.converters.choice import Choice
-from bot.errors import OptriageError
+from bot.catalog.choice import Choice
+from bot.core.errors import OptriageError
 from bot.github.events import Issue, IssueGoneError, thread_of
 from bot.threads.reading import read_thread
 from bot.triage import Related

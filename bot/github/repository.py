@@ -15,11 +15,11 @@ from github.NamedUser import NamedUser
 from github.Organization import Organization
 from github.PaginatedList import PaginatedList
 
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.core.text import code
 from bot.github.client import PAGE_SIZE, Client, GitHubError, best_effort, tolerating
 from bot.github.events import DEFAULT_LOGIN, Comment, Issue, IssueGoneError, thread_of
 from bot.github.labels import COLOUR, LabelChange
-from bot.text import code
 from bot.threads.thread import Thread
 
 PATIENCE = 300

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from bot.catalog.choice import Choice
+from bot.catalog.history import history
 from bot.converters import converters
-from bot.converters.choice import Choice
-from bot.converters.history import history
-from bot.errors import ModelError, UsageError
+from bot.core.errors import ModelError, UsageError
 from bot.github.events import DEFAULT_LOGIN
 from bot.github.repository import Repository
 from bot.github.settings import choice_for

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from typing import Literal
 
-from bot.registry import Location
-from bot.terminal import inert
-from bot.text import one_line
+from bot.core.registry import Location
+from bot.core.text import one_line
+from bot.templates.terminal import inert
 
 MAX_SUMMARY_BYTES = 1_000_000  # above 1 MiB the runner drops the whole summary
 

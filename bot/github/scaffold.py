@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from bot.converters.choice import Choice
-from bot.errors import OptriageError, UsageError
+from bot.catalog.choice import Choice
+from bot.core.errors import OptriageError, UsageError
 from bot.github.drafts import Checkout, Trial, merged_changes
 from bot.github.events import Comment, Event, Issue, IssueGoneError, thread_of
 from bot.github.limit import past_limit

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable
 
+from bot.catalog.choice import Choice
 from bot.converters import converters
-from bot.converters.choice import Choice
-from bot.threads.access import Access
+from bot.downloads.access import Access
 
 REPOSITORY = r"(?:https?://[^/]+/)?([\w.-]+/[\w.-]+)"  # OWNER/REPO, or its address
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from bot.converters.choice import Choice
+from bot.catalog.choice import Choice
 from bot.github.events import DEFAULT_LOGIN, Event, Issue, IssueGoneError, role_of, thread_of
 from bot.github.labels import allowed_changes
 from bot.github.limit import past_limit

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from bot.core.graph import Node
 from bot.definitions.types import Argument, OpDefinition
-from bot.models.graph import Node
 
 _ATTRIBUTE_TYPES: dict[str, type | tuple[type, ...]] = {
     "bool": bool,

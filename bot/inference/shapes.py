@@ -6,7 +6,7 @@ Shapes that do not fit together raise one of `MISFITS`, which callers take to me
 import math
 from collections.abc import Iterable, Sequence
 
-from bot.models.graph import Shape
+from bot.core.graph import Shape
 
 Dim = int | None
 MISFITS = (ArithmeticError, LookupError, ValueError)

@@ -9,7 +9,7 @@ from functools import partial
 from importlib import import_module
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
-from bot.errors import ModelError, OptriageError
+from bot.core.errors import ModelError, OptriageError
 from bot.models import limits
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Sequence
 
-from bot.models.graph import Scalar
+from bot.core.graph import Scalar
 from bot.models.limits import MAX_VALUES
 
 MAX_RANK = 32

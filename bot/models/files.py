@@ -9,9 +9,9 @@ from typing import IO
 
 from google.protobuf.message import DecodeError
 
-from bot.errors import ModelError
+from bot.core.errors import ModelError
+from bot.core.graph import Format, Model, Unreadable
 from bot.models import archives, foreign, limits, pbtxt, protos, wire
-from bot.models.graph import Format, Model, Unreadable
 from bot.models.members import worth_reporting
 
 Result = Model | Unreadable

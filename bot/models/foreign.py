@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from bot.models.graph import Unreadable
+from bot.core.graph import Unreadable
 
 WANTED = "a frozen graph (.pb), a SavedModel or an ONNX model"
 

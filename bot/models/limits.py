@@ -1,6 +1,6 @@
 """How much is read from a stranger's file. docs/models.md states each limit."""
 
-from bot.errors import ModelError
+from bot.core.errors import ModelError
 
 MIB = 1 << 20
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from bot.core.graph import Model, Unreadable
+from bot.core.text import code, listing
 from bot.models import foreign, limits, protos
-from bot.models.graph import Model, Unreadable
-from bot.text import code, listing
 
 # "net/saved_model.pb", whose folder is "net"
 _GRAPH_FILE = re.compile(r"/saved_model\.pb(txt)?$", re.IGNORECASE)

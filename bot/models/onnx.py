@@ -4,11 +4,11 @@ import re
 from functools import cache
 from typing import Any
 
-from bot.errors import ModelError
+from bot.core.errors import ModelError
+from bot.core.graph import UNKNOWN_TENSOR, Graph, Model, Node, Scalar, Tensor
+from bot.core.text import counted
 from bot.models import elements, limits, protos
 from bot.models.elements import text
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Scalar, Tensor
-from bot.text import counted
 
 FIRST_IR_WITH_OPSETS = 3
 

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import IO, Any
 
-from bot.errors import ModelError
+from bot.core.errors import ModelError
+from bot.core.graph import Format
+from bot.core.text import code
 from bot.models import limits, protos
-from bot.models.graph import Format
-from bot.text import code
 
 BLOCK_CHARACTERS = 1 << 18
 SPOOLED_BYTES = 4 * limits.MIB  # a larger copy goes to an unnamed temporary file

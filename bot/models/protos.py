@@ -6,7 +6,7 @@ from typing import Any
 
 from google.protobuf import descriptor_pool, message_factory
 
-from bot.models.graph import Format
+from bot.core.graph import Format
 
 ROOTS: dict[Format, str] = {
     "onnx": "onnx.ModelProto",

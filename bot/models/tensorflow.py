@@ -7,11 +7,11 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
+from bot.core.errors import ModelError
+from bot.core.graph import UNKNOWN_TENSOR, Format, FunctionRef, Graph, Model, Node, Shape, Signature, Tensor
+from bot.core.text import code
 from bot.definitions import definition
-from bot.errors import ModelError
 from bot.models import elements, limits, protos
-from bot.models.graph import UNKNOWN_TENSOR, Format, FunctionRef, Graph, Model, Node, Shape, Signature, Tensor
-from bot.text import code
 
 CONSTANT_OPS = ("Const", "HostConst")
 PLACEHOLDER_OPS = ("Placeholder", "PlaceholderV2")

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import DecodeError
 
+from bot.core.graph import Format
 from bot.models import limits, protos
-from bot.models.graph import Format
 
 VARINT, FIXED64, SIZED, START_GROUP, END_GROUP, FIXED32 = range(6)
 FIXED_WIDTHS = {FIXED64: 8, FIXED32: 4}

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterable
 
+from bot.core.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
+from bot.core.prepared import Prepared, Request, Site
 from bot.inference.tensorflow import PLACEHOLDERS, infer
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
 from bot.passes.tensorflow_freezing import freeze, inline_calls, open_graph
 from bot.passes.tensorflow_pruning import MAY_BE_UNWANTED, marked_outputs, prune, resolve_names
-from bot.prepared import Prepared, Request, Site
 
 _READ_SHAPES = ("Shape", "ShapeN", "Size", "Rank")
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from bot.models.graph import Graph, Node
-from bot.prepared import Site
+from bot.core.graph import Graph, Node
+from bot.core.prepared import Site
 
 
 def prune(sites: list[Site], outputs: Iterable[str], inputs: Iterable[str] = ()) -> list[Site]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
+from bot.core.graph import FunctionRef, Graph, Node
 from bot.models import limits
-from bot.models.graph import FunctionRef, Graph, Node
 
 CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
 MAX_CALL_DEPTH = 100

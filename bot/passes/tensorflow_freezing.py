@@ -6,14 +6,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from bot.errors import ModelError
+from bot.core.errors import ModelError
+from bot.core.graph import UNKNOWN_TENSOR, Graph, Model, Node, Signature, Tensor
+from bot.core.prepared import Request
+from bot.core.text import code, listing
 from bot.inference import shapes
 from bot.inference.tensorflow import stated_dtype
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Signature, Tensor
 from bot.passes.tensorflow_calls import callee, check_inlined_size
 from bot.passes.tensorflow_pruning import likely_outputs, producer, prune, rewire
-from bot.prepared import Request
-from bot.text import code, listing
 
 VARIABLES = frozenset({"Variable", "VariableV2", "VarHandleOp"})
 

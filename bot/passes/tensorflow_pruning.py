@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from bot.errors import ModelError
-from bot.models.graph import Node, Shape
-from bot.text import code, listing
+from bot.core.errors import ModelError
+from bot.core.graph import Node, Shape
+from bot.core.text import code, listing
 
 MAY_BE_UNWANTED = "it leads only to a result that may be no output of the model: name the outputs to be sure"
 _UPDATES = ("Apply", "ResourceApply", "SparseApply", "ResourceSparseApply")

@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from bot.converters.choice import Choice
-from bot.prepared import Request, split_names
+from bot.catalog.choice import Choice
+from bot.core.prepared import Request, split_names
+from bot.downloads.access import Access
 from bot.reproduce.findings import Failure, Remedy, Reproduction
 from bot.reproduce.session import DEFAULT_SECONDS, Options, reproduce_with
-from bot.threads.access import Access
 
 __all__ = ["Failure", "Remedy", "Reproduction", "reproduce"]
 

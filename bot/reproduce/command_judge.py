@@ -9,7 +9,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.core.text import code
 from bot.reproduce.bench import QUIET_AND_SERIAL, Bench, OutOfTimeError
 from bot.reproduce.converter_judge import died
 from bot.reproduce.subject import Case
@@ -26,7 +27,6 @@ from bot.reproduce.verdicts import (
 )
 from bot.running.interpreters import inspect_interpreter
 from bot.running.sandbox import run_confined
-from bot.text import code
 
 MODEL, DATA = "{model}", "{data}"
 MAX_FRAMES = 3

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from bot.converters.runner import Outcome, Runner
-from bot.prepared import Request
-from bot.registry import Registry
+from bot.core.prepared import Request
+from bot.core.registry import Registry
 from bot.reproduce.bench import Bench, Environment, OutOfTimeError
 from bot.reproduce.descriptions import read_gaps
 from bot.reproduce.subject import Case, Gap, Subject

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
-from bot.errors import ModelError, UsageError
+from bot.core.errors import ModelError, UsageError
+from bot.core.text import code, one_line
 from bot.reproduce.subject import DATA, EXPECTED, Case, Gap, Obstacle, Step, Tensor
 from bot.running.trials import Trial
-from bot.text import code, one_line
 
 MAX_SENTENCE = 600
 

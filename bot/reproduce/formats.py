@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.models.graph import Framework
+from bot.core.graph import Framework
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.errors import ModelError, UsageError
+from bot.core.errors import ModelError, UsageError
+from bot.core.text import code, listing
 from bot.models import archives, foreign, limits, pbtxt, wire
 from bot.reproduce.formats import FORMATS
 from bot.reproduce.unpacking import is_packed, unpack
-from bot.text import code, listing
 
 HEAD_BYTES = archives.BUFFER_BYTES
 
@@ -96,8 +96,8 @@ def _saved_model_folder(file: Path) -> Path:
 
 
 def _why_no_model(path: Path) -> str:
+    from bot.core.graph import Unreadable
     from bot.models.files import read_path
-    from bot.models.graph import Unreadable
 
     first = next(read_path(path))
     if isinstance(first, Unreadable):

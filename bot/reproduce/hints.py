@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from bot.registry import Registry
+from bot.core.registry import Registry
 from bot.reproduce.bench import Bench
 from bot.reproduce.subject import Case
 from bot.running import guest

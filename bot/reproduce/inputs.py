@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from bot.errors import ModelError, UsageError
+from bot.core.errors import ModelError, UsageError
+from bot.core.text import code, listing
 from bot.reproduce.arrays import Array, Feeds
-from bot.text import code, listing
 
 Axis = int | str  # a length, or the name of a dynamic axis, which may be empty
 Shapes = Mapping[str, tuple[int, ...]]

@@ -8,20 +8,20 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
+from bot.catalog.choice import Choice, locate, parse_requirement
+from bot.catalog.releases import cache_folder, canonical_version
 from bot.converters import Converter as KnownConverter
 from bot.converters import converters
-from bot.converters.choice import Choice, locate, parse_requirement
-from bot.converters.releases import cache_folder, canonical_version
 from bot.converters.runner import Runner
-from bot.errors import OptriageError, UsageError
-from bot.models.graph import Framework
-from bot.registry import Registry
+from bot.core.errors import OptriageError, UsageError
+from bot.core.graph import Framework
+from bot.core.registry import Registry
+from bot.core.text import code
 from bot.reproduce.bench import Bench, Environment
 from bot.reproduce.converter_judge import Converter
 from bot.reproduce.remedies import Alternatives
 from bot.running.environments import environment
 from bot.running.interpreters import inspect_interpreter
-from bot.text import code
 
 
 @dataclass(frozen=True)

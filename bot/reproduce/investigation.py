@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from bot.core.text import code, counted
 from bot.reproduce import steps
 from bot.reproduce.bench import Bench, OutOfTimeError
 from bot.reproduce.reduction import Failing, Reduction
 from bot.reproduce.subject import Case, Step, Subject
 from bot.reproduce.verdicts import Judge, Verdict, tidy_error, unchecked
-from bot.text import code, counted
 
 MAX_FAILURES = 8
 MAX_ROUNDS = 16

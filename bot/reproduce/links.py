@@ -4,11 +4,11 @@ import re
 import shutil
 from pathlib import Path
 
-from bot.errors import ModelError
-from bot.text import code
-from bot.threads.access import Access, DownloadError
-from bot.threads.downloads import open_link
-from bot.threads.links import Link, find_links
+from bot.core.errors import ModelError
+from bot.core.text import code
+from bot.downloads.access import Access, DownloadError
+from bot.downloads.links import Link, find_links
+from bot.downloads.opening import open_link
 
 
 def download(url: str, access: Access, folder: Path) -> Path:

@@ -4,10 +4,10 @@ import os
 from itertools import count
 from pathlib import Path
 
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.core.text import code
 from bot.reproduce.subject import Case
 from bot.running.outputs import copy_output
-from bot.text import code
 
 MAX_FILE_BYTES = 4 << 30
 

@@ -13,11 +13,11 @@ from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from bot.core.text import counted
 from bot.reproduce import steps
 from bot.reproduce.bench import Bench
 from bot.reproduce.subject import Boundary, Case, Step, Subject
 from bot.reproduce.verdicts import Judge, Verdict
-from bot.text import counted
 
 Answer = Literal["same", "passes", "other"]
 

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from bot.converters.runner import Candidate, Situation
-from bot.errors import OptriageError
-from bot.registry import Registry
+from bot.core.errors import OptriageError
+from bot.core.registry import Registry
+from bot.core.text import code, counted, listing
 from bot.reproduce import steps
 from bot.reproduce.bench import Bench
 from bot.reproduce.converter_judge import Converter, ConverterJudge, Invocation
 from bot.reproduce.findings import RemedyKind
 from bot.reproduce.investigation import Investigation
 from bot.reproduce.subject import Case, Subject
-from bot.text import code, counted, listing
 
 LEAST_SHARE_BEFORE_A_CUT = 0.5  # of the steps; converting less than that is no remedy
 

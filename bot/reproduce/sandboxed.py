@@ -8,14 +8,14 @@ import shutil
 from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 
-from bot.errors import ModelError
-from bot.prepared import Request
+from bot.core.errors import ModelError
+from bot.core.prepared import Request
+from bot.core.text import code
 from bot.reproduce.bench import Bench
 from bot.reproduce.descriptions import read_case, read_gaps, read_whole_case
 from bot.reproduce.subject import Boundary, Case, Gap
 from bot.running.trials import Trial
 from bot.running.worker import Worker
-from bot.text import code
 
 MAX_BODIES = 2  # of one node, as an If has
 

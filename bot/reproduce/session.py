@@ -10,10 +10,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from bot.converters.choice import Choice
+from bot.catalog.choice import Choice
 from bot.converters.runner import Job, Script
-from bot.errors import ModelError, UsageError
-from bot.prepared import Request
+from bot.core.errors import ModelError, UsageError
+from bot.core.prepared import Request
+from bot.core.text import code
+from bot.downloads.access import Access
 from bot.reproduce import steps
 from bot.reproduce.bench import Bench, Environment, OutOfTimeError, open_bench
 from bot.reproduce.command_judge import CommandJudge
@@ -28,8 +30,6 @@ from bot.reproduce.output import OutputFolder
 from bot.reproduce.remedies import RemedySearch, Verified
 from bot.reproduce.sandboxed import SandboxedSubject
 from bot.reproduce.subject import Case, Subject
-from bot.text import code
-from bot.threads.access import Access
 
 DEFAULT_SECONDS = 900
 SHARE_FOR_REMEDIES = 0.6

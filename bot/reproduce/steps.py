@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence, Set
 
-from bot.models.graph import reach
+from bot.core.graph import reach
 from bot.reproduce.subject import Case, Step
 from bot.reproduce.verdicts import Verdict
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
-from bot.prepared import Request
+from bot.core.prepared import Request
 
 # The files in a case's folder.
 DATA = "data.npz"

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from bot.converters.runner import Outcome
+from bot.core.text import one_line
 from bot.reproduce.bench import log
 from bot.reproduce.subject import Case
-from bot.text import one_line
 
 MAX_ERROR = 400
 SIGNATURE_WORDS = 12

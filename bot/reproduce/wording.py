@@ -1,7 +1,7 @@
 """The sentences of a report, which its text and Markdown forms share."""
 
+from bot.core.text import code, counted, listing
 from bot.reproduce.findings import Failure, Reproduction
-from bot.text import code, counted, listing
 
 OUTCOMES = {
     "matches": "converts, and the results match",

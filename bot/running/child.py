@@ -10,10 +10,10 @@ from io import FileIO
 from pathlib import Path
 from typing import IO, Any
 
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.core.text import code
 from bot.running.signals import kill_group, live_groups, orderly_exit
 from bot.running.variables import child_environment
-from bot.text import code
 
 MAX_OUTPUT = 1 << 20  # bytes of each stream
 DRAIN_SECONDS = 2  # a process that left the group may hold a pipe open for ever

@@ -8,10 +8,10 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from bot.errors import OptriageError
+from bot.core.errors import OptriageError
+from bot.core.text import code
 from bot.running.child import run
 from bot.running.variables import INSTALLERS
-from bot.text import code
 
 UV_SECONDS = 1800
 FINISHED = (

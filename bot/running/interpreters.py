@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.core.text import code
 from bot.running.child import run
 from bot.running.variables import USER_SETTINGS
-from bot.text import code
 
 SECONDS = 60
 QUESTION = """

@@ -6,8 +6,8 @@ import stat
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
-from bot.errors import OptriageError
-from bot.text import code
+from bot.core.errors import OptriageError
+from bot.core.text import code
 
 
 class OutputError(OptriageError):

@@ -13,13 +13,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from bot.errors import OptriageError, UsageError
+from bot.core.errors import OptriageError, UsageError
+from bot.core.text import code
 from bot.running import landlock, narrowing
 from bot.running.child import MAX_OUTPUT, Capture, Command, Finished, started
 from bot.running.limits import Exceeded, Limits, watch
 from bot.running.signals import orderly_exit
 from bot.running.variables import child_environment
-from bot.text import code
 
 LAUNCHER = Path(__file__).with_name("launcher.py")
 SYSTEM = (

@@ -18,7 +18,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from bot.errors import OptriageError
+from bot.core.errors import OptriageError
+from bot.core.text import code
 from bot.running import guest
 from bot.running.child import Capture, Command
 from bot.running.interpreters import inspect_interpreter
@@ -26,7 +27,6 @@ from bot.running.limits import Exceeded, Limits, watch
 from bot.running.sandbox import Policy, confined
 from bot.running.signals import orderly_exit
 from bot.running.trials import Raised, Trial, read_raised, read_trial
-from bot.text import code
 
 OLDEST_PYTHON = (3, 10)  # that our modules for the sandbox are written for
 START_SECONDS = 300

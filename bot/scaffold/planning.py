@@ -4,17 +4,17 @@ import re
 from pathlib import Path
 from typing import cast
 
+from bot.catalog.choice import Choice, locate
 from bot.converters import converters
-from bot.converters.choice import Choice, locate
+from bot.core.errors import UsageError
+from bot.core.registry import Registry
+from bot.core.source import SourceTree
+from bot.core.text import code, listing
 from bot.definitions import FRAMEWORK_NAMES, definition, op_names
-from bot.errors import UsageError
+from bot.drafting.edits import Edits, changed_meanwhile, write
+from bot.drafting.types import Job, Plan, Scaffolder
+from bot.drafting.verification import interpreter
 from bot.explain import nearest_names, spelling
-from bot.registry import Registry
-from bot.scaffold.edits import Edits, changed_meanwhile, write
-from bot.scaffold.types import Job, Plan, Scaffolder
-from bot.scaffold.verification import interpreter
-from bot.source import SourceTree
-from bot.text import code, listing
 
 
 class SteadySource(SourceTree):

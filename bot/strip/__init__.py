@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from bot.errors import UsageError
+from bot.core.errors import UsageError
+from bot.core.graph import Format, Model, Tensor, Unreadable
+from bot.core.text import counted, one_line
 from bot.models.files import read_path
-from bot.models.graph import Format, Model, Tensor, Unreadable
 from bot.strip.scrub import Scrubber
-from bot.text import counted, one_line
 
 _SUFFIXES: dict[Format, str] = {
     "graphdef": ".pb",

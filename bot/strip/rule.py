@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from itertools import filterfalse, islice
 
+from bot.core.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node, Tensor, reach
 from bot.definitions import definition
-from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node, Tensor, reach
 from bot.models.tensorflow import argument_length
 from bot.strip.settings import (
     INDEX_DTYPES,

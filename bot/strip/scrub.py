@@ -5,11 +5,11 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from bot.core.graph import Model, Tensor
 from bot.definitions import versions
 from bot.definitions.types import OpDefinition
 from bot.models import onnx, protos, tensorflow
 from bot.models.elements import text
-from bot.models.graph import Model, Tensor
 from bot.strip import rule, settings
 
 KEPT_FIELDS = {

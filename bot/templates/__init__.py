@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bot.text import code, counted, listing, one_line
+from bot.core.text import code, counted, listing, one_line
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from bot.prepared import Request, split_names
-from bot.text import code
+from bot.core.prepared import Request, split_names
+from bot.core.text import code
 from bot.threads.thread import visible
 
 COMMAND = re.compile(r"/(triage|scaffold)(?:\s|$)", re.IGNORECASE)

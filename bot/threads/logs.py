@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from bot.converters import converters
-from bot.registry import Registry
-from bot.threads.formats import Mention, logs_of, matches
+from bot.converters.common.messages import Mention, logs_of, matches
+from bot.core.registry import Registry
 from bot.threads.topic import topic
 from bot.threads.versions import stated_opset, stated_version
 

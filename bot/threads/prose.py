@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from bot.converters.common.messages import Mention
+from bot.core.graph import Framework
 from bot.definitions import op_names
-from bot.models.graph import Framework
-from bot.threads.formats import Mention
 
 DONE_TASK = re.compile(
     r"(?im)^[-*] (?:\[x\] |\w{1,99}+\W{1,3}(?:done|already|not needed|works|ok|fine)\b).*\n?"

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
-from bot.models.graph import Framework
-from bot.prepared import Request, split_names
-from bot.registry import Registry
-from bot.text import code, listing
+from bot.converters.common.messages import Logs, Mention, logs_of
+from bot.core.graph import Framework
+from bot.core.prepared import Request, split_names
+from bot.core.registry import Registry
+from bot.core.text import code, listing
+from bot.downloads.links import GITHUB, Link, find_links
+from bot.downloads.urls import URL
 from bot.threads.commands import TriageCommand, triage_command
-from bot.threads.formats import Logs, Mention, logs_of
-from bot.threads.links import GITHUB, Link, find_links
 from bot.threads.logs import LOG_LINE, Run, Runs, candidates, read_run
 from bot.threads.plain import plain
 from bot.threads.prose import OTHER_TOOL, requested_ops
 from bot.threads.thread import Thread, visible
 from bot.threads.topic import Topic, topic
-from bot.threads.urls import URL
 
 CODE_BLOCK = re.compile(r"(?ms)^ {0,3}(```|~~~)[^`\n]*+$.*?(?:^ {0,3}\1|\Z)")
 QUOTE = re.compile(r"(?m)^ {0,3}>.*")

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain
 from typing import IO, Any
 
-from bot.threads.links import LOG_NAME
+from bot.downloads.links import LOG_NAME
 from bot.threads.plain import INVISIBLE, plain
 
 PIECE_BYTES = 2**19

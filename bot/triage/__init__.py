@@ -1,6 +1,6 @@
 """`investigate` reads a thread and its files; `decide` turns what it found into a reply and labels."""
 
-from bot.threads.access import Access
+from bot.downloads.access import Access
 from bot.triage.decision import LABELS, Decision, Related, decide
 from bot.triage.evidence import Evidence, investigate
 

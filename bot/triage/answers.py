@@ -9,16 +9,16 @@ from packaging.version import InvalidVersion, Version
 
 from bot.analyzers.support import missing_handler
 from bot.analyzers.wrong_fixes import custom_op, wrong_fix
+from bot.catalog.choice import Choice
+from bot.catalog.history import default_opset, first_release, history
 from bot.converters import converters
-from bot.converters.choice import Choice
-from bot.converters.history import default_opset, first_release, history
+from bot.converters.common.messages import Mention, logs_of
+from bot.core.errors import OptriageError
+from bot.core.registry import Registry
+from bot.core.text import code
 from bot.definitions import FRAMEWORK_NAMES, op_names
-from bot.errors import OptriageError
 from bot.explain import Constraint, explain, spelling
-from bot.registry import Registry
 from bot.templates import shortened
-from bot.text import code
-from bot.threads.formats import Mention, logs_of
 from bot.threads.reading import Reading
 
 # avoidable: a handler is the wrong fix. unknown: the text alone does not explain the failure.

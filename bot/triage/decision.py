@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, get_args
 
 from bot.analyzers.advice import upgrade_command
+from bot.catalog.history import first_release, history
 from bot.converters import converters
-from bot.converters.history import first_release, history
-from bot.findings import Fix
+from bot.converters.common.messages import logs_of
+from bot.core.findings import Fix
+from bot.core.text import code
 from bot.templates import render, sentence, tidy
-from bot.text import code
-from bot.threads.formats import logs_of
 from bot.threads.thread import Thread
 from bot.triage.answers import Answer, Status, is_older
 from bot.triage.evidence import Evidence

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bot.converters.choice import Choice
-from bot.findings import ModelReport
-from bot.registry import Registry
-from bot.threads.access import Access
+from bot.catalog.choice import Choice
+from bot.core.findings import ModelReport
+from bot.core.registry import Registry
+from bot.downloads.access import Access
 from bot.threads.reading import Reading, read_thread
 from bot.threads.thread import Thread
 from bot.triage.answers import Answer, Status, answer

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from bot.converters.choice import Choice
-from bot.threads.access import OFFLINE, Access
-from bot.threads.links import Link
+from bot.catalog.choice import Choice
+from bot.downloads.access import OFFLINE, Access
+from bot.downloads.links import Link
 from bot.threads.logs import Run
 from bot.threads.reading import Reading
 from bot.triage import sandbox

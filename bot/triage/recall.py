@@ -7,8 +7,8 @@ here describe those stored comments, and do not follow today's templates.
 import re
 from collections.abc import Collection, Iterator
 
-from bot.text import code
-from bot.threads.links import Link
+from bot.core.text import code
+from bot.downloads.links import Link
 from bot.triage import marker
 from bot.triage.answers import Status
 from bot.triage.records import Record, key_of, unpack

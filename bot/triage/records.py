@@ -7,8 +7,8 @@ import zlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from bot.threads.formats import Mention
-from bot.threads.links import Link
+from bot.converters.common.messages import Mention
+from bot.downloads.links import Link
 from bot.threads.logs import Run
 from bot.triage.results import Skipped
 from bot.triage.sections import Section

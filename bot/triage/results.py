@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from bot.converters.choice import Choice
-from bot.findings import ModelReport
-from bot.prepared import Request
-from bot.threads.access import Access, Hindrance
-from bot.threads.links import Link
+from bot.catalog.choice import Choice
+from bot.core.findings import ModelReport
+from bot.core.prepared import Request
+from bot.downloads.access import Access, Hindrance
+from bot.downloads.links import Link
 from bot.threads.logs import Runs
 
 

@@ -9,16 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from bot.converters.choice import locate, parse_requirement
-from bot.converters.releases import cache_folder, release_source
-from bot.errors import OptriageError
+from bot.catalog.choice import locate, parse_requirement
+from bot.catalog.releases import cache_folder, release_source
+from bot.core.errors import OptriageError
+from bot.downloads.access import Access
 from bot.running.guest import PACKAGE
 from bot.running.interpreters import inspect_interpreter
 from bot.running.limits import Limits
 from bot.running.outputs import OutputError, read_output
 from bot.running.sandbox import Policy, run_confined
 from bot.running.variables import OWN_PYTHON
-from bot.threads.access import Access
 from bot.triage.results import Job, Result, Skipped
 from bot.triage.transport import decode
 

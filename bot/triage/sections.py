@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from bot.analyzers.wrong_fixes import is_standard
+from bot.core.findings import Finding
 from bot.definitions import FRAMEWORKS
-from bot.findings import Finding
 from bot.templates import render, tidy
 from bot.triage.answers import Status
 from bot.triage.results import Scan

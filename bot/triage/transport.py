@@ -8,9 +8,9 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from bot.converters.choice import Choice
-from bot.errors import OptriageError
-from bot.registry import Registry
+from bot.catalog.choice import Choice
+from bot.core.errors import OptriageError
+from bot.core.registry import Registry
 from bot.triage.results import Result
 
 CONTAINERS: dict[str, type] = {"tuple": tuple, "list": list, "frozenset": frozenset, "set": set, "dict": dict}

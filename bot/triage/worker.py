@@ -8,18 +8,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from bot.converters.choice import Choice
-from bot.errors import OptriageError, UsageError
-from bot.findings import ModelReport
+from bot.catalog.choice import Choice
+from bot.core.errors import OptriageError, UsageError
+from bot.core.findings import ModelReport
+from bot.core.graph import Framework, Model, Unreadable
+from bot.core.prepared import Request
+from bot.core.text import code, counted
+from bot.downloads.access import DownloadError
+from bot.downloads.links import LOG_NAME
+from bot.downloads.opening import open_link
 from bot.models.files import read_stream
-from bot.models.graph import Framework, Model, Unreadable
-from bot.prepared import Request
 from bot.running.narrowing import narrow
 from bot.scanning import scan_model
-from bot.text import code, counted
-from bot.threads.access import DownloadError
-from bot.threads.downloads import open_link
-from bot.threads.links import LOG_NAME
 from bot.threads.logs import Run, read_log
 from bot.threads.textfiles import TextReader
 from bot.triage.results import Job, Log, Result, Scan, Skipped

@@ -1,9 +1,9 @@
 import pytest
 
+from bot.catalog.choice import Choice, locate
+from bot.catalog.history import history
 from bot.converters import converters
-from bot.converters.choice import Choice, locate
-from bot.converters.history import history
-from bot.errors import ModelError, RegistryError, UsageError
+from bot.core.errors import ModelError, RegistryError, UsageError
 from tests.catalog import sources
 from tests.support import site_packages
 

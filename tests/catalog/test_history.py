@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.catalog.choice import Choice
+from bot.catalog.history import default_opset, first_release, history
 from bot.converters import converters
-from bot.converters.choice import Choice
-from bot.converters.history import default_opset, first_release, history
 from scripts.snapshot_history import Support, build_history
 
 

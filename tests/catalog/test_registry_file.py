@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.catalog.registry_file import from_json, read_registry_file, to_json
+from bot.core.errors import RegistryError
+from bot.core.registry import Guard, Handler, Lapse, Location, Registry
 from bot.definitions import op_names
-from bot.errors import RegistryError
-from bot.registry import Guard, Handler, Lapse, Location, Registry
-from bot.registry_file import from_json, read_registry_file, to_json
 
 texts = st.text(max_size=5)
 locations = st.builds(Location, texts, st.integers(1, 9999))

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from bot.catalog.choice import Choice
+from bot.catalog.releases import release_source
 from bot.converters import converters
-from bot.converters.choice import Choice
-from bot.converters.releases import release_source
-from bot.errors import RegistryError
+from bot.core.errors import RegistryError
 from tests.catalog import sources
 
 ONNX2TF = converters()["onnx2tf"]

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from bot.catalog.choice import read_release
+from bot.catalog.registry_file import to_json
+from bot.catalog.snapshots import PATTERN, read_snapshots
 from bot.converters import converters
-from bot.converters.choice import read_release
-from bot.converters.snapshots import PATTERN, read_snapshots
-from bot.registry_file import to_json
 
 
 def fresh(name):

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from bot import scan
 from bot.templates import render
-from bot.terminal import report_lines
+from bot.templates.terminal import report_lines
 from tests.analyzers.builders import write_graphdef
 from tests.support import optriage, triage_model
 

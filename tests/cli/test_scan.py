@@ -12,8 +12,8 @@ import pytest
 import tensorflow as tf
 
 from bot import scan
-from bot.findings import Fix, ModelReport, Report
-from bot.terminal import report_lines, show, show_json
+from bot.core.findings import Fix, ModelReport, Report
+from bot.templates.terminal import report_lines, show, show_json
 from tests.analyzers.builders import write_graphdef
 from tests.support import optriage
 

@@ -17,9 +17,9 @@ from bot.conditions.language import parse
 from bot.conditions.symbols import Symbols
 from bot.conditions.wording import observation, requirement
 from bot.conditions.written import WrittenRule, written_guards
+from bot.core.graph import Node, Tensor
+from bot.core.source import SourceTree
 from bot.definitions import definition
-from bot.models.graph import Node, Tensor
-from bot.source import SourceTree
 
 DIALECT = Dialect(
     [

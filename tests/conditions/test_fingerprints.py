@@ -4,7 +4,7 @@ import pytest
 
 from bot.conditions.fingerprints import fingerprint
 from bot.conditions.symbols import Symbols
-from bot.source import SourceTree
+from bot.core.source import SourceTree
 
 ORIGINAL = """
 @register("Op")

@@ -6,8 +6,8 @@ from bot.conditions.evaluate import Evaluator
 from bot.conditions.language import parse, unparse
 from bot.conditions.simplify import closed
 from bot.conditions.values import Unknown
-from bot.errors import RegistryError
-from bot.models.graph import Node, Tensor
+from bot.core.errors import RegistryError
+from bot.core.graph import Node, Tensor
 
 TENSORS = {
     "image": Tensor("float32", (None, 3, 8), False),

@@ -8,16 +8,16 @@ import onnx.parser
 import pytest
 
 from bot.analyzers.analysis import analyze
+from bot.catalog.choice import Choice
+from bot.catalog.registry_file import from_json, to_json
+from bot.catalog.releases import release_source
 from bot.cli import main
 from bot.converters import converters
-from bot.converters.choice import Choice
-from bot.converters.releases import release_source
+from bot.core.prepared import Request
 from bot.diff import UNREAD, compare
 from bot.models.onnx import read
-from bot.prepared import Request
-from bot.registry_file import from_json, to_json
 from tests.catalog import sources
-from tests.tf2onnx.models import fed, model, node, vector
+from tests.converters.tf2onnx.models import fed, model, node, vector
 
 
 def onnx_model(signature, body, opset):

@@ -2,9 +2,9 @@ import pytest
 
 from bot.conditions.evaluate import Evaluator
 from bot.conditions.wording import observation, requirement
+from bot.core.graph import Node
+from bot.core.registry import Guard, Location
 from bot.definitions import definition
-from bot.models.graph import Node
-from bot.registry import Guard, Location
 
 DFT = definition("onnx", "DFT", 17)
 

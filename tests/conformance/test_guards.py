@@ -1,5 +1,5 @@
-from bot.registry import Guard, Handler, Location, Registry
-from bot.source import SourceTree
+from bot.core.registry import Guard, Handler, Location, Registry
+from bot.core.source import SourceTree
 from conformance.guards import count
 
 PATH = "tf2onnx/onnx_opset/nn.py"

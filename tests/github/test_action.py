@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bot.github import action, runner
 from bot.inference import NO_TENSORFLOW
-from bot.terminal import inert
+from bot.templates.terminal import inert
 from tests.github.cases import MODEL, copy_of_tf2onnx, log_of, small_tf2onnx
 from tests.rig.front import refusal
 from tests.rig.runner import ACTION, run_action

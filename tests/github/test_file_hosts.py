@@ -5,9 +5,9 @@ import json
 import pytest
 
 from bot.cli import main
+from tests.downloads.hosts import down, failing_one_in, serve_signed
 from tests.github.cases import MODEL, log_of, triage
-from tests.threads.hosts import down, failing_one_in, serve_signed
-from tests.threads.support import onnx_model, serving
+from tests.triage.support import onnx_model, serving
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.cli import main
-from bot.errors import UsageError
+from bot.core.errors import UsageError
 from bot.github.events import read_event
 from bot.github.limit import COMMANDS_PER_HOUR
 from bot.triage.marker import marker

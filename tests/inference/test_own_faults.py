@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from bot.conditions import values
 from bot.conditions.evaluate import Evaluator
 from bot.conditions.language import parse
+from bot.core.graph import Graph, Model, Node, Tensor
 from bot.definitions import definition
 from bot.inference import onnx, tensorflow
 from bot.inference.onnx import shape_rules as onnx_shapes
 from bot.inference.onnx import values as onnx_values
 from bot.inference.tensorflow import shape_rules as tensorflow_shapes
 from bot.inference.tensorflow import values as tensorflow_values
-from bot.models.graph import Graph, Model, Node, Tensor
-from tests.tf2onnx.models import node, vector
+from tests.converters.tf2onnx.models import node, vector
 
 
 def infer_onnx(single_node, tensors):

@@ -10,10 +10,10 @@ import pytest
 from bot.conditions.evaluate import Evaluator
 from bot.conditions.language import parse
 from bot.conditions.values import Unknown
+from bot.core.graph import Node, Tensor
 from bot.inference import tensorflow as propagator
 from bot.inference.arithmetic import single
-from bot.models.graph import Node, Tensor
-from tests.tf2onnx.models import node, vector
+from tests.converters.tf2onnx.models import node, vector
 
 
 def constant(name, value, dtype):

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.core.graph import Model
 from bot.models.files import read_path, read_stream
-from bot.models.graph import Model
 from tests.models.samples import binary, field, read, read_one, tarred, zipped
 
 ONNX, GRAPH = binary("onnx"), binary("graphdef")

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.core.graph import UNKNOWN_TENSOR, FunctionRef, Model, Signature, Tensor
 from bot.models.files import read_path
-from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Model, Signature, Tensor
 from tests.models.samples import GRAPH_TEXT, META_GRAPH_TEXT, TEXTS, binary, field, message, read_one
 from tests.support import SHARED, needs_shared
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import bot.models.onnx
+from bot.core.graph import Tensor
 from bot.models.files import read_path
-from bot.models.graph import Tensor
 from bot.models.limits import MAX_VALUES
 from tests.models.samples import read_one
 

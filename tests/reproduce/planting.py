@@ -5,7 +5,7 @@
 """
 
 from bot.converters.tvm import RELAX_FRONTEND
-from tests.scaffold_onnx.checkouts import copy_converter
+from tests.drafting.onnx.checkouts import copy_converter
 
 TVM = """
 import os

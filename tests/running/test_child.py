@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.errors import UsageError
+from bot.core.errors import UsageError
 from bot.running.child import run
 from bot.running.variables import INSTALLERS
 

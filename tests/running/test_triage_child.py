@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.converters.choice import Choice
-from bot.findings import Finding, ModelReport
+from bot.catalog.choice import Choice
+from bot.core.findings import Finding, ModelReport
 from bot.running.interpreters import inspect_interpreter
 from bot.running.sandbox import Policy
 from bot.running.variables import OWN_PYTHON
@@ -17,7 +17,7 @@ from bot.triage import sandbox
 from bot.triage.results import Scan
 from bot.triage.transport import decode, encode
 from tests.support import CACHE
-from tests.threads.support import ATTACHMENTS, text_graph, triage
+from tests.triage.support import ATTACHMENTS, text_graph, triage
 
 PROBE = """
 import os, sys

@@ -3,11 +3,11 @@
 import re
 import shutil
 
-from bot.converters.choice import Choice
+from bot.catalog.choice import Choice
+from bot.core.source import SourceTree
 from bot.definitions import definition
-from bot.scaffold.edits import Edits
-from bot.scaffold.types import Job
-from bot.source import SourceTree
+from bot.drafting.edits import Edits
+from bot.drafting.types import Job
 from tests.support import site_packages
 
 TEST_FILES = ("test_backend.py", "backend_test_base.py", "common.py", "conftest.py", "tfjs_runner.py")

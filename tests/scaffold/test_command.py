@@ -7,13 +7,13 @@ import subprocess
 
 import pytest
 
-from bot.converters.choice import Choice
-from bot.converters.releases import release_source
+from bot.catalog.choice import Choice
+from bot.catalog.releases import release_source
 from bot.converters.tf2onnx import CONVERTER
 from bot.converters.tf2onnx.scaffold import draft
 from bot.definitions import op_names
+from bot.drafting.edits import Edits
 from bot.scaffold import apply, has_working_handler, plan
-from bot.scaffold.edits import Edits
 from tests.scaffold.checkouts import contents, copy_tf2onnx, jobs
 from tests.support import converter_python, optriage
 

@@ -4,7 +4,7 @@ import ast
 
 import pytest
 
-from bot.converters.choice import Choice
+from bot.catalog.choice import Choice
 from bot.scaffold import apply, plan
 
 RELAY = "python/tvm/relay/frontend/tensorflow.py"

@@ -12,7 +12,7 @@ import pytest
 
 from bot.cli import main
 from bot.converters.tf2onnx.scaffold import checkout
-from bot.errors import UsageError
+from bot.core.errors import UsageError
 from bot.scaffold import plan
 from tests.github.cases import small_tf2onnx
 from tests.scaffold.checkouts import contents

@@ -2,9 +2,10 @@ import sys
 
 import pytest
 
-from bot.scaffold import Plan, verification, verify
-from bot.scaffold.edits import Change
-from bot.scaffold.types import GeneratedTest
+from bot.drafting import verification
+from bot.drafting.edits import Change
+from bot.drafting.types import GeneratedTest
+from bot.scaffold import Plan, verify
 from tests.scaffold.checkouts import contents
 
 OWN_COPY = """

@@ -3,8 +3,8 @@ import zipfile
 import pytest
 
 from bot.converters.tf2onnx.loading import first_signature
+from bot.core.graph import UNKNOWN_TENSOR, Tensor
 from bot.models.files import read_path
-from bot.models.graph import UNKNOWN_TENSOR, Tensor
 from bot.strip.scrub import Scrubber
 from tests.models.samples import TEXTS, binary, message, read_one, zipped
 from tests.support import optriage

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.prepared import Request
+from bot.core.prepared import Request
 from bot.threads.commands import scaffold_command, triage_command
 
 names = st.lists(st.from_regex(r"[A-Z_]\w{0,12}", fullmatch=True, alphabet="ABab_12"), unique=True, max_size=5)

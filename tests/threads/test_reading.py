@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.converters.choice import Choice
+from bot.catalog.choice import Choice
 from bot.definitions import op_names
 from bot.threads.reading import read_thread
 from bot.threads.thread import Post, Thread
 from tests.support import SHARED, needs_shared
-from tests.threads.support import banner, missing, triage
+from tests.triage.support import banner, missing, triage
 
 REGISTRIES = {name: Choice(name).registries() for name in ("tf2onnx", "onnx2tf", "tvm", "keras2onnx")}
 MESSAGES = [

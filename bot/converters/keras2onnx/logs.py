@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from bot.converters.common.messages import NODE, OP, Logs, Mention, named
 from bot.converters.tf2onnx import logs as tf2onnx
+from bot.core.registry import Registry
 from bot.definitions import op_names
-from bot.registry import Registry
-from bot.threads.formats import NODE, OP, Logs, Mention, named
 
 NO_HANDLER = (
     rf"No corresponding ONNX op matches the tf\.op node\s{NODE}\sof type\s{OP}",

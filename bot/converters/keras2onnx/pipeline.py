@@ -2,11 +2,11 @@
 
 import re
 
-from bot.models.graph import Model, Tensor
+from bot.core.graph import Model, Tensor
+from bot.core.prepared import Prepared, Request, Site
+from bot.core.registry import Registry
 from bot.passes.frozen_graph import frozen
 from bot.passes.tensorflow_pruning import producer
-from bot.prepared import Prepared, Request, Site
-from bot.registry import Registry
 
 IN_A_LAYER = "it may be part of a Keras layer that keras2onnx converts whole"
 MAY_BE_SUBCLASSED = "keras2onnx converts its layer whole unless the model is subclassed, which its names leave open"

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from bot.conditions import syntax
 from bot.conditions.extract import Extractor
 from bot.conditions.symbols import Symbols
-from bot.converters import syntax
 from bot.converters.keras2onnx.dialect import DIALECT
-from bot.errors import RegistryError
-from bot.registry import Guard, Handler, Location, Registry
-from bot.source import SourceTree
+from bot.core.errors import RegistryError
+from bot.core.registry import Guard, Handler, Location, Registry
+from bot.core.source import SourceTree
 
 BUILTIN = "keras2onnx/_builtin.py"
 HANDLER_FILES = (BUILTIN, "keras2onnx/_tf_ops.py")  # in the order of import: the last to register an op wins

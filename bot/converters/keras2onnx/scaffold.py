@@ -2,15 +2,16 @@
 
 import ast
 
-from bot.converters import syntax
+from bot.conditions import syntax
 from bot.converters.keras2onnx.reader import BUILTIN, CONSTANTS, VENDORED
-from bot.errors import UsageError
-from bot.registry import Registry
-from bot.scaffold.edits import Row
-from bot.scaffold.outline import outline, template_draft
-from bot.scaffold.tensorflow_cases import guess_suite
-from bot.scaffold.types import Draft, GeneratedTest, Job
-from bot.scaffold.writing import (
+from bot.core.errors import UsageError
+from bot.core.registry import Registry
+from bot.core.text import code
+from bot.drafting.edits import Row
+from bot.drafting.outline import outline, template_draft
+from bot.drafting.tensorflow_cases import guess_suite
+from bot.drafting.types import Draft, GeneratedTest, Job
+from bot.drafting.writing import (
     add_definition,
     add_import,
     bound_names,
@@ -21,7 +22,6 @@ from bot.scaffold.writing import (
     snake_case,
 )
 from bot.templates import render
-from bot.text import code
 
 TESTS = "tests/test_layers.py"
 

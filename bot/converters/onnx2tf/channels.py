@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bot.converters.onnx2tf import folding
-from bot.prepared import Site
+from bot.core.prepared import Site
 
 MOVED_RANKS = (3, 4, 5)
 

@@ -8,10 +8,10 @@ from bot.conditions.symbols import Symbols
 from bot.conditions.written import lapse_of
 from bot.converters.onnx2tf.folding import operand
 from bot.converters.onnx2tf.layout import BUILDER_PACKAGE
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Node
-from bot.prepared import Site
-from bot.registry import Guard, Lapse, Registry
-from bot.text import code, listing
+from bot.core.graph import UNKNOWN_TENSOR, Graph, Node
+from bot.core.prepared import Site
+from bot.core.registry import Guard, Lapse, Registry
+from bot.core.text import code, listing
 
 MAX_UNROLLED = 1024
 

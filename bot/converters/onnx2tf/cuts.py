@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from bot.converters.onnx2tf.folding import tensor
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT
 from bot.converters.onnx2tf.records import lacks_inference
-from bot.findings import Finding
-from bot.grouping import Groups
-from bot.models.graph import Graph
+from bot.core.findings import Finding
+from bot.core.graph import Graph
+from bot.core.grouping import Groups
+from bot.core.prepared import Request, Site
+from bot.core.registry import Registry
+from bot.core.text import code
 from bot.passes.onnx_pruning import reads
-from bot.prepared import Request, Site
-from bot.registry import Registry
-from bot.text import code
 
 
 def is_late(registry: Registry) -> bool:

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 from bot.converters.onnx2tf.folding import operand, tensor
 from bot.converters.onnx2tf.layout import TF_CONVERTER
-from bot.findings import Finding
-from bot.grouping import Groups
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Tensor
+from bot.core.findings import Finding
+from bot.core.graph import UNKNOWN_TENSOR, Graph, Tensor
+from bot.core.grouping import Groups
+from bot.core.prepared import Site
+from bot.core.registry import Registry
+from bot.core.text import code
 from bot.passes.onnx_pruning import captures
-from bot.prepared import Site
-from bot.registry import Registry
-from bot.text import code
 
 # Uncommon ops on which tf_converter crashed in every model of the conformance suite and the corpus, in two or more.
 _CRASH_PRONE = frozenset(

@@ -4,8 +4,8 @@ import ast
 
 from bot.conditions.fingerprints import fingerprint
 from bot.conditions.symbols import Symbols
+from bot.conditions.syntax import compared_with, strings
 from bot.converters.onnx2tf.layout import BUILDER, BUILDER_PACKAGE, FLATBUFFER_DIRECT, LOWERING, MAIN
-from bot.converters.syntax import compared_with, strings
 
 _RULES = f"{BUILDER_PACKAGE}.preprocess.rules"
 _LOWERING = f"{BUILDER_PACKAGE}.lower_from_onnx2tf"

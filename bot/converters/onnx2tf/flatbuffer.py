@@ -10,13 +10,13 @@ from bot.converters.onnx2tf.channels import MOVED_RANKS
 from bot.converters.onnx2tf.folding import CONTAINERS, operand, tensor
 from bot.converters.onnx2tf.lengths import as_lowered
 from bot.converters.onnx2tf.written import DENSE_VALUE, MAKE_DENSE
-from bot.findings import Finding
-from bot.grouping import Groups
-from bot.models.graph import Graph, Tensor
+from bot.core.findings import Finding
+from bot.core.graph import Graph, Tensor
+from bot.core.grouping import Groups
+from bot.core.prepared import Site
+from bot.core.registry import Location, Registry
+from bot.core.text import code
 from bot.passes.onnx_pruning import captures, reads
-from bot.prepared import Site
-from bot.registry import Location, Registry
-from bot.text import code
 
 # What the backend makes of a constant that it has lost.
 LOST = ("lost", True)

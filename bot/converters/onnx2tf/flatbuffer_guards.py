@@ -7,16 +7,16 @@ from typing import Any
 from bot.conditions import python
 from bot.conditions.dialect import Bindings, Dialect, Rule, pattern
 from bot.conditions.extract import Extractor
+from bot.conditions.rewording import reworded
 from bot.conditions.symbols import Symbols
+from bot.conditions.syntax import assignments
 from bot.conditions.terms import UNKNOWN, Term, term
 from bot.conditions.written import written_guards
 from bot.converters.onnx2tf import control_flow
 from bot.converters.onnx2tf.layout import LOWERING, TABLE
 from bot.converters.onnx2tf.wordings import WORDINGS
 from bot.converters.onnx2tf.written import FLATBUFFER_RULES
-from bot.converters.syntax import assignments
-from bot.converters.wordings import reworded
-from bot.registry import Guard, Location
+from bot.core.registry import Guard, Location
 
 # The command line's defaults, as the builders find them on `ctx`.
 _OPTIONS = {

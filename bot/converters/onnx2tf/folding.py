@@ -3,9 +3,9 @@
 from collections.abc import Container, Iterable, Iterator, MutableMapping
 from typing import Any, cast
 
-from bot.models.graph import UNKNOWN_TENSOR, Node, Tensor
+from bot.core.graph import UNKNOWN_TENSOR, Node, Tensor
+from bot.core.prepared import Site
 from bot.passes.onnx_pruning import reads
-from bot.prepared import Site
 
 CONTAINERS = ("sequence", "optional", "map")  # the dtypes of values that are no tensors
 MAY_FOLD = "it may be folded into a constant first"

@@ -3,10 +3,10 @@
 from collections.abc import Container, Iterable
 
 from bot.converters.onnx2tf.folding import CONTAINERS, operand, tensor, update
+from bot.core.graph import Graph, Tensor
+from bot.core.prepared import Site
 from bot.inference.onnx import shapes_after_folding
 from bot.inference.onnx.shape_rules import RULES
-from bot.models.graph import Graph, Tensor
-from bot.prepared import Site
 
 # The lengths of these ops' results follow from the values of their other inputs.
 _SIZED_BY_VALUES = frozenset(

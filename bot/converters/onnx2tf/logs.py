@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from bot.converters.common.messages import NODE, OP, TRACEBACK_LENGTH, Logs, Mention, exception_after, matches, named
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT as DIRECT
 from bot.converters.onnx2tf.layout import TF_CONVERTER as TF
+from bot.core.registry import Registry
 from bot.definitions import op_names
-from bot.registry import Registry
-from bot.threads.formats import NODE, OP, TRACEBACK_LENGTH, Logs, Mention, exception_after, matches, named
 
 # Without its "ERROR:", the line counts only for a name that is no English word.
 NO_MODULE = rf"(?:ERROR:? |\b(?=[A-Z]{{0,9}}[a-z]{{1,30}}[A-Z_])){OP}\sOP\sis not yet implemented"

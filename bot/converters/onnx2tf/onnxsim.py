@@ -9,13 +9,13 @@ from typing import NamedTuple
 from bot.converters.onnx2tf import folding
 from bot.converters.onnx2tf.folding import as_identity, operand, tensor
 from bot.converters.onnx2tf.lengths import OpenLengths
+from bot.core.graph import UNKNOWN_TENSOR, Graph, Model, Node
+from bot.core.prepared import Site
+from bot.core.text import code
 from bot.definitions import definition, kernels
 from bot.definitions.types import Argument
 from bot.inference.onnx import Scopes
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node
 from bot.passes.onnx_pruning import captures, in_order, prune, reads
-from bot.prepared import Site
-from bot.text import code
 
 _OFFICIAL_DOMAINS = ("", "ai.onnx.ml")
 # ONNX's checker lets these pass although it has no schema for them.

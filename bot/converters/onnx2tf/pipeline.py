@@ -9,12 +9,12 @@ from functools import partial
 from bot.converters.onnx2tf import channels, control_flow, cuts, doubts, flatbuffer, folding, onnxsim, records
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT
 from bot.converters.onnx2tf.review import review
+from bot.core.graph import UNKNOWN_TENSOR, Graph, Model
+from bot.core.prepared import Prepared, Request, Site
+from bot.core.registry import Registry
 from bot.inference.onnx import Scopes, infer, refine, sparse_initializers
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Model
 from bot.passes.onnx_pruning import in_order, prune
 from bot.passes.tensorflow_pruning import resolve_names
-from bot.prepared import Prepared, Request, Site
-from bot.registry import Registry
 
 
 def prepare(model: Model, registry: Registry, request: Request) -> Prepared:

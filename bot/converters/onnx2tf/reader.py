@@ -6,7 +6,9 @@ from collections.abc import Iterator, Set
 from functools import partial
 from pathlib import PurePosixPath
 
+from bot.conditions.rewording import lapsed_wordings
 from bot.conditions.symbols import Symbols
+from bot.conditions.syntax import always_raises, assignments, compared_with, entries, functions
 from bot.conditions.written import lapsed_rules, lapsed_stages
 from bot.converters.onnx2tf import control_flow
 from bot.converters.onnx2tf.facts import read_facts
@@ -16,11 +18,9 @@ from bot.converters.onnx2tf.tf_converter_guards import OpReader
 from bot.converters.onnx2tf.wordings import WORDINGS
 from bot.converters.onnx2tf.written import FLATBUFFER_RULES, TF_CONVERTER_RULES
 from bot.converters.onnx2tf.written_stages import STAGES
-from bot.converters.syntax import always_raises, assignments, compared_with, entries, functions
-from bot.converters.wordings import lapsed_wordings
-from bot.errors import RegistryError
-from bot.registry import Handler, Lapse, Location, Registry
-from bot.source import SourceTree
+from bot.core.errors import RegistryError
+from bot.core.registry import Handler, Lapse, Location, Registry
+from bot.core.source import SourceTree
 
 _REFUSAL = re.compile(r"^    (?:raise\b|sys\.exit\()", re.MULTILINE)
 _RETURN = re.compile(r"^ +return\b", re.MULTILINE)

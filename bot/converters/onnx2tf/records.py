@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bot.converters.onnx2tf.folding import operand, tensor
+from bot.core.graph import Graph, Node, Tensor
+from bot.core.prepared import Site, Twist, Variant
+from bot.core.registry import Registry
 from bot.inference.onnx.shape_rules import BROADCASTING, SHAPE_KEEPING
-from bot.models.graph import Graph, Node, Tensor
-from bot.prepared import Site, Twist, Variant
-from bot.registry import Registry
 
 # The ops of ONNX's own domains whose schemas infer no shape.
 _UNINFERRED = frozenset(

@@ -11,11 +11,11 @@ from bot.converters.onnx2tf.flatbuffer import LOST
 from bot.converters.onnx2tf.folding import tensor
 from bot.converters.onnx2tf.layout import BUILDER, FLATBUFFER_DIRECT
 from bot.converters.onnx2tf.records import lacks_inference
-from bot.findings import Finding, Fix
-from bot.models.graph import Model
-from bot.prepared import Prepared, Site
-from bot.registry import Registry
-from bot.text import code
+from bot.core.findings import Finding, Fix
+from bot.core.graph import Model
+from bot.core.prepared import Prepared, Site
+from bot.core.registry import Registry
+from bot.core.text import code
 
 _INLINE = (
     'from onnx import inliner, load, save; save(inliner.inline_local_functions(load("model.onnx")), "inlined.onnx")'

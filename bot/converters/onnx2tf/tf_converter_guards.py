@@ -6,7 +6,7 @@ from bot.conditions.extract import Extractor
 from bot.conditions.symbols import Symbols
 from bot.conditions.written import written_guards
 from bot.converters.onnx2tf.written import TF_CONVERTER_RULES
-from bot.registry import Guard, Location
+from bot.core.registry import Guard, Location
 
 _DTYPES = "bool bfloat16 float16 float32 float64 int8 int16 int32 int64 uint8 complex64 complex128 string"
 

@@ -1,6 +1,6 @@
 """Plain words for the flatbuffer_direct guards that models often meet."""
 
-from bot.converters.wordings import Wordings
+from bot.conditions.rewording import Wordings
 
 _UNPACKED = ("it must have no `sequence_lens`", "Export it without packed sequences.")
 _WEIGHTS = "`W` and `R` must be constants"

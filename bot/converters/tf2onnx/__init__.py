@@ -3,7 +3,7 @@
 import shlex
 
 from bot.converters import Converter
-from bot.text import code
+from bot.core.text import code
 
 CONVERTER = Converter(
     name="tf2onnx",

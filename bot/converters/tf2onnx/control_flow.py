@@ -7,8 +7,8 @@ from operator import or_
 from bot.converters.tf2onnx.loading import grouped
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
-from bot.findings import Finding
-from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Node
+from bot.core.findings import Finding
+from bot.core.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Node
 from bot.passes.tensorflow_pruning import producer, prune
 
 BRANCHES = ("If", "StatelessIf")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from bot.converters.tf2onnx.control_flow import WHILES, body_of, past_identities
 from bot.converters.tf2onnx.scope import Scope
-from bot.models.graph import UNKNOWN_TENSOR, Node, reach
+from bot.core.graph import UNKNOWN_TENSOR, Node, reach
 
 _REARRANGING = ("ExpandDims", "Identity", "Reshape", "Squeeze", "StridedSlice", "Transpose")
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from bot.converters.tf2onnx.control_flow import LOOP_OPS
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
+from bot.core.graph import UNKNOWN_TENSOR, Node, Tensor
 from bot.definitions import definition
 from bot.inference import shapes
 from bot.inference.tensorflow import PLACEHOLDERS, infer, is_complete
-from bot.models.graph import UNKNOWN_TENSOR, Node, Tensor
 
 NO, MAYBE, YES = range(3)
 _READS_SHAPE = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})

@@ -14,8 +14,8 @@ from bot.converters.tf2onnx.dialect import DIALECT, MAX_ARITY
 from bot.converters.tf2onnx.rules import RULES
 from bot.converters.tf2onnx.runtime import runtime_guards
 from bot.converters.tf2onnx.wordings import worded
+from bot.core.registry import Guard
 from bot.definitions import definition
-from bot.registry import Guard
 
 
 def read_guards(symbols: Symbols, module: str, call: str, op: str, target: str | None) -> list[Guard]:

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 from bot.converters.tf2onnx.scope import Scope
-from bot.findings import Finding
+from bot.core.findings import Finding
+from bot.core.graph import UNKNOWN_TENSOR, Graph, Shape, Tensor
+from bot.core.prepared import Prepared
+from bot.core.registry import Location
+from bot.core.text import code, listing
 from bot.inference import NO_TENSORFLOW, shapes
 from bot.inference.tensorflow import infer
 from bot.inference.tensorflow.shape_rules import ANY_RANK
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Shape, Tensor
 from bot.passes.tensorflow_pruning import producer, prune
-from bot.prepared import Prepared
-from bot.registry import Location
-from bot.text import code, listing
 
 
 def override(graph: Graph, name: str, shape: Shape | None) -> None:

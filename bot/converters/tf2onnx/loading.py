@@ -5,16 +5,16 @@ from functools import partial
 
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
+from bot.core.findings import Finding, Kind, Status
+from bot.core.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
+from bot.core.grouping import Groups
+from bot.core.registry import Location, Registry
+from bot.core.text import code, listing
 from bot.definitions import op_names
 from bot.definitions.age import may_be_newer
-from bot.findings import Finding, Kind, Status
-from bot.grouping import Groups
 from bot.inference.tensorflow import PLACEHOLDERS
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
 from bot.passes.tensorflow_freezing import VARIABLES, public_signatures
 from bot.passes.tensorflow_pruning import WRITES_VARIABLE, producer, prune
-from bot.registry import Location, Registry
-from bot.text import code, listing
 
 MIN_OPTIMIZED_NODES = 4  # Grappler leaves a smaller graph alone
 _DROPPED_WRITES = ("AssignVariableOp", "AssignSubVariableOp")

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bot.definitions import op_names
-from bot.registry import Registry
-from bot.threads.formats import (
+from bot.converters.common.messages import (
     OP,
     Logs,
     Mention,
@@ -16,6 +14,8 @@ from bot.threads.formats import (
     quoted,
     tensorflow_errors,
 )
+from bot.core.registry import Registry
+from bot.definitions import op_names
 
 NO_HANDLER = r"[Tt]ensor[Ff]low op \[(?P<node>[\s\S]{0,600}?): (?P<op>[\w>\n]{1,100}+)\] is not sup"
 NO_HANDLER_RAISED = r"tensorflow op\s(?P<op>[A-Z_]\w{0,99}+)\sis not supported"  # in early releases

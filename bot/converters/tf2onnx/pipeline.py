@@ -33,17 +33,17 @@ from bot.converters.tf2onnx.simplifying import bypass_bundles, simplify
 from bot.converters.tf2onnx.stages import Stages
 from bot.converters.tf2onnx.unpredicted import unpredicted
 from bot.converters.tf2onnx.view import View
-from bot.findings import Finding
-from bot.grouping import doubted, merged
+from bot.core.findings import Finding
+from bot.core.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node
+from bot.core.grouping import doubted, merged
+from bot.core.prepared import Prepared, Request, Site
+from bot.core.registry import Registry
+from bot.core.text import code, listing
 from bot.inference import NO_TENSORFLOW
 from bot.inference.tensorflow import infer
-from bot.models.graph import UNKNOWN_TENSOR, FunctionRef, Graph, Model, Node
 from bot.passes.tensorflow_calls import callee
 from bot.passes.tensorflow_freezing import VARIABLES, freeze, inline_calls, open_graph, working_copy
 from bot.passes.tensorflow_pruning import MAY_BE_UNWANTED, marked_outputs, producer, prune, resolve_names, split_shape
-from bot.prepared import Prepared, Request, Site
-from bot.registry import Registry
-from bot.text import code, listing
 
 TAKES_SHAPES = True  # in the names of its inputs
 WHOLE_GRAPH = "(graph)"  # in place of an op

@@ -6,9 +6,9 @@ from bot.converters.tf2onnx.loading import grouped
 from bot.converters.tf2onnx.recurrent import recurrent_loops
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
+from bot.core.findings import Finding
+from bot.core.graph import UNKNOWN_TENSOR, Node
 from bot.definitions.kernels import refusal
-from bot.findings import Finding
-from bot.models.graph import UNKNOWN_TENSOR, Node
 
 # Their handlers pass both operands to one ONNX node, which needs them to be of one type.
 _COMBINING = frozenset(

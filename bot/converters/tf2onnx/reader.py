@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from bot.conditions import syntax
 from bot.conditions.symbols import Symbol, Symbols
 from bot.conditions.written import lapsed_rules, lapsed_stages
-from bot.converters import syntax
 from bot.converters.tf2onnx.rules import RULES
 from bot.converters.tf2onnx.stages import DRIVER, read_stages
 from bot.converters.tf2onnx.written_stages import STAGES
-from bot.errors import RegistryError
-from bot.registry import Guard, Handler, Location, Registry
-from bot.source import SourceTree
-from bot.text import code
+from bot.core.errors import RegistryError
+from bot.core.registry import Guard, Handler, Location, Registry
+from bot.core.source import SourceTree
+from bot.core.text import code
 
 HANDLER_FOLDERS = ("onnx_opset", "custom_opsets", "tflite_handlers")
 

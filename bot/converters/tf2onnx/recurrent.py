@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from bot.converters.tf2onnx.control_flow import WHILES, body_of
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Pattern, Stages
-from bot.models.graph import Node
+from bot.core.graph import Node
 
 _REVERSES = ("ReverseV2", "ReverseSequence")
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from bot.converters.tf2onnx.control_flow import LOOP_OPS
 from bot.converters.tf2onnx.scope import Scope
-from bot.findings import Finding
-from bot.models.graph import UNKNOWN_TENSOR, Graph
-from bot.registry import Registry
-from bot.text import code, listing
+from bot.core.findings import Finding
+from bot.core.graph import UNKNOWN_TENSOR, Graph
+from bot.core.registry import Registry
+from bot.core.text import code, listing
 
 _RESIZE_OPSET = 10
 _PLUMBING = {"Const", "Identity", "NoOp"}

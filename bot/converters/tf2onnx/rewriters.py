@@ -6,10 +6,10 @@ from collections.abc import Callable
 from bot.converters.tf2onnx.loading import grouped
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
-from bot.findings import Finding
+from bot.core.findings import Finding
+from bot.core.graph import Node
+from bot.core.registry import Registry
 from bot.inference.tensorflow import is_complete
-from bot.models.graph import Node
-from bot.registry import Registry
 
 Match = dict[str | None, Node]
 EYE_OPSET = 9

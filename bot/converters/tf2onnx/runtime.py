@@ -12,8 +12,8 @@ from bot.conditions.simplify import build
 from bot.conditions.symbols import Symbols
 from bot.conditions.terms import UNKNOWN, Term, literal
 from bot.converters.tf2onnx.dialect import RULES
+from bot.core.registry import Guard
 from bot.definitions import definition
-from bot.registry import Guard
 
 _CHECKED_INPUTS = 3
 # Two pseudo-attributes hold what the handler has done so far.

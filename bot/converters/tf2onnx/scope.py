@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.converters.tf2onnx.stages import Pattern
-from bot.models.graph import UNKNOWN_TENSOR, Node, Scalar, Tensor, reach
+from bot.core.graph import UNKNOWN_TENSOR, Node, Scalar, Tensor, reach
 from bot.passes.tensorflow_pruning import producer, prune, rewire
 
 _COMMUTATIVE = frozenset({"Add", "AddV2", "Fill", "Mul"})  # for the patterns that allow inputs in any order

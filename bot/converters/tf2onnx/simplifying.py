@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
+from bot.core.graph import UNKNOWN_TENSOR, Node
 from bot.inference.tensorflow import infer
-from bot.models.graph import UNKNOWN_TENSOR, Node
 from bot.passes.tensorflow_freezing import constant
 from bot.passes.tensorflow_pruning import rewire
 

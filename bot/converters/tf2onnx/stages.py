@@ -6,8 +6,8 @@ import ast
 import json
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bot.converters import syntax
-from bot.registry import Location, Registry
+from bot.conditions import syntax
+from bot.core.registry import Location, Registry
 
 if TYPE_CHECKING:
     from bot.conditions.symbols import Symbols

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 from bot.converters.tf2onnx.control_flow import BRANCHES, WHILES, body_of, taken_branch
 from bot.converters.tf2onnx.loading import grouped
 from bot.converters.tf2onnx.scope import Scope
-from bot.findings import Finding
+from bot.core.findings import Finding
+from bot.core.graph import UNKNOWN_TENSOR, Node, Tensor, reach
 from bot.inference.tensorflow import infer
-from bot.models.graph import UNKNOWN_TENSOR, Node, Tensor, reach
 
 _CONVOLUTIONS = ("Conv2D", "Conv2DBackpropInput", "Conv3D", "Conv3DBackpropInputV2", "DepthwiseConv2dNative")
 _NESTED = "tf2onnx fails on some loops in TensorFlow 1 form that lie inside another loop or a function"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from bot.converters.tf2onnx.scope import Scope
+from bot.core.graph import Tensor
 from bot.inference.tensorflow import is_complete
-from bot.models.graph import Tensor
 from bot.passes.tensorflow_pruning import producer
 
 _ONNX_DTYPES = {"bfloat16": "float16", "quint8": "uint8", "resource": "int64"}

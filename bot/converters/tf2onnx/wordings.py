@@ -8,8 +8,8 @@ import ast
 import re
 from functools import cache
 
-from bot.registry import Guard
-from bot.source import SourceTree, in_any_layout, statements_around
+from bot.core.registry import Guard
+from bot.core.source import SourceTree, in_any_layout, statements_around
 
 _SET_SHAPE = "Give the tensor a shape with `tf.ensure_shape` when you export the model."
 _OPSET_11 = "Convert with opset 11 or later."

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from bot.converters.common.messages import OP, Logs, Mention, named, quoted, tensorflow_errors
+from bot.core.graph import Framework
+from bot.core.registry import Registry
 from bot.definitions import FRAMEWORK_NAMES, op_names
-from bot.models.graph import Framework
-from bot.registry import Registry
-from bot.threads.formats import OP, Logs, Mention, named, quoted, tensorflow_errors
 
 NAME = r"(?![a-z]{1,30}\x20)[A-Za-z_][\w.:]{0,99}+"  # a sentence may go on after a comma
 # The list has no end mark: a comma is what carries it on, also to the next line.

@@ -1,9 +1,9 @@
 """Hands a model to the frontend that reads its framework."""
 
 from bot.converters.tvm import RELAY
-from bot.models.graph import Model
-from bot.prepared import Prepared, Request
-from bot.registry import Registry
+from bot.core.graph import Model
+from bot.core.prepared import Prepared, Request
+from bot.core.registry import Registry
 
 
 def prepare(model: Model, registry: Registry, request: Request) -> Prepared:

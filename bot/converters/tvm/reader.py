@@ -5,9 +5,9 @@ import re
 from bot.converters.tvm import PREFIXES, RELAX_FRONTEND, RELAY_FRONTEND
 from bot.converters.tvm.relax.reader import read_relax
 from bot.converters.tvm.relay.reader import read_relay
-from bot.errors import RegistryError
-from bot.registry import Registry
-from bot.source import SourceTree
+from bot.core.errors import RegistryError
+from bot.core.registry import Registry
+from bot.core.source import SourceTree
 
 VERSION_FILES = ("tvm/_version.py", "tvm/libinfo.py", "tvm/_ffi/libinfo.py")
 

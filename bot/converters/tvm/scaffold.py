@@ -3,8 +3,8 @@
 from typing import cast
 
 from bot.converters.tvm import CONVERTER
-from bot.registry import Registry
-from bot.scaffold.types import Draft, Job, Scaffolder
+from bot.core.registry import Registry
+from bot.drafting.types import Draft, Job, Scaffolder
 
 
 def draft(job: Job) -> Draft:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from bot.models.graph import Node, Shape, Tensor
+from bot.core.graph import Node, Shape, Tensor
 from bot.models.limits import MAX_VALUES
 
 # A tensor's elements in row-major order. One of None is not known, as in the shape of a tensor with a dynamic batch.

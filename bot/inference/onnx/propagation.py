@@ -4,7 +4,8 @@ from collections import ChainMap
 from collections.abc import Callable, MutableMapping
 from typing import TypeVar
 
-from bot.debug import OWN_FAULTS, is_debugging
+from bot.core.debug import OWN_FAULTS, is_debugging
+from bot.core.graph import UNKNOWN_TENSOR, Graph, Model, Node, Shape, Tensor
 from bot.definitions import definition
 from bot.inference import shapes
 from bot.inference.malformed import is_malformed
@@ -12,7 +13,6 @@ from bot.inference.onnx import shape_rules, values
 from bot.inference.onnx.call import Call, Elements
 from bot.inference.onnx.dtypes import output_dtypes
 from bot.models.elements import text
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Shape, Tensor
 from bot.models.limits import MAX_VALUES
 
 Scope = MutableMapping[str, Tensor]

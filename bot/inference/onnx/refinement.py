@@ -3,9 +3,9 @@
 import sys
 from typing import Any
 
+from bot.core.graph import Graph, Model
 from bot.inference import shapes
 from bot.inference.onnx.propagation import Scopes
-from bot.models.graph import Graph, Model
 from bot.models.onnx import declared_tensors, inference_bytes
 
 SECONDS = 120

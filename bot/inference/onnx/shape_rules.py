@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable
 
+from bot.core.graph import Shape
 from bot.inference import shapes
 from bot.inference.arithmetic import single
 from bot.inference.onnx.call import Call
 from bot.inference.shapes import Dim
-from bot.models.graph import Shape
 
 Rule = Callable[[Call], Shape | list[Shape] | None]
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any, NamedTuple, TypeVar
 
+from bot.core.graph import Shape
 from bot.inference.shapes import merged
-from bot.models.graph import Shape
 
 Values = tuple[Any, ...]  # row-major, with None for an element that is not known
 MAX_VALUES = 64

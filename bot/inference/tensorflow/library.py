@@ -5,9 +5,9 @@ import os
 from itertools import islice
 from typing import Any
 
+from bot.core.graph import Node, Shape, Tensor
 from bot.definitions import definition
 from bot.inference.tensorflow.call import Call, Values
-from bot.models.graph import Node, Shape, Tensor
 
 
 def output_shapes(node: Node, call: Call, inputs: list[Tensor]) -> list[Shape | None] | None:

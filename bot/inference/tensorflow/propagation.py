@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain, islice, repeat
 
-from bot.debug import OWN_FAULTS, is_debugging
+from bot.core.debug import OWN_FAULTS, is_debugging
+from bot.core.graph import UNKNOWN_TENSOR, Node, Shape, Tensor
 from bot.definitions import definition
 from bot.inference import shapes
 from bot.inference.malformed import is_malformed
 from bot.inference.tensorflow import shape_rules
 from bot.inference.tensorflow import values as value_rules
 from bot.inference.tensorflow.call import MAX_RANK, MAX_VALUES, Call, NotKnownError, Values
-from bot.models.graph import UNKNOWN_TENSOR, Node, Shape, Tensor
 
 PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
 _LIMIT = 2**63

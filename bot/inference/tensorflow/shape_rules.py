@@ -5,10 +5,10 @@ import operator
 from collections.abc import Callable
 from functools import partial, reduce
 
+from bot.core.graph import Shape
 from bot.inference import arithmetic, shapes
 from bot.inference.tensorflow.call import MAX_RANK, Call, registers
 from bot.inference.tensorflow.values import slice_entries
-from bot.models.graph import Shape
 
 # A rule gives one shape for all the outputs, or a list with a shape for each of the first few.
 Result = Shape | list[Shape | None] | None

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import onnx.parser
 
-from bot.errors import ModelError, UsageError
+from bot.core.errors import ModelError, UsageError
 from bot.reproduce.arrays import Feeds, load_arrays
 from bot.reproduce.comparison import gaps
 from bot.reproduce.onnx import cases, cutting, graphs, loading, opening, rewrites, weights

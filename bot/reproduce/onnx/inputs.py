@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from onnx import GraphProto, ValueInfoProto, helper
 
-from bot.errors import ModelError
+from bot.core.errors import ModelError
+from bot.core.text import code
 from bot.reproduce.inputs import Axis, Declared
 from bot.reproduce.onnx.graphs import all_nodes, fed_inputs
-from bot.text import code
 
 PASSING_OPS = frozenset({"Cast", "Expand", "Flatten", "Identity", "Reshape", "Slice", "Squeeze", "Unsqueeze"})
 

@@ -12,13 +12,13 @@ from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, external_data_helper
 
-from bot.errors import ModelError, UsageError
+from bot.core.errors import ModelError, UsageError
+from bot.core.text import code, counted
 from bot.reproduce.arrays import Array, Feeds, load_arrays
 from bot.reproduce.inputs import Shapes, candidate_feeds, checked_feeds
 from bot.reproduce.onnx import cases, cutting, graphs, weights
 from bot.reproduce.onnx.inputs import declared_inputs
 from bot.reproduce.onnx.reference import RefusedError, Session
-from bot.text import code, counted
 
 MAX_BYTES = 2**31 - 2**20  # protobuf's limit, with room for a few more nodes
 SHAPED_NAME = re.compile(r"(.*)\[([\d,]*)\]")  # images[1,3,224,224]

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from bot.converters.onnx_remedies import rewrite_candidates
+from bot.converters.common.onnx_remedies import rewrite_candidates
+from bot.converters.common.scripts import filled_script
 from bot.converters.runner import Candidate, Installation, Job, Runner, Situation
-from bot.converters.scripts import filled_script
-from bot.prepared import Request
-from bot.registry import Registry
-from bot.text import code, listing
+from bot.core.prepared import Request
+from bot.core.registry import Registry
+from bot.core.text import code, listing
 
 FLATBUFFER_DIRECT = "flatbuffer_direct"
 TF_CONVERTER = "tf_converter"

@@ -11,10 +11,10 @@ from typing import Any
 
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
+from bot.converters.common.tracebacks import causes, innermost_local
 from bot.converters.onnx2tf.running.command_line import prepare_command, run_command
 from bot.converters.onnx2tf.running.interpreter import Runtime, failing_tensors
 from bot.converters.runner import Blame, Driver, Job
-from bot.converters.tracebacks import causes, innermost_local
 
 PLACEHOLDER = re.compile(rb"ONNX_([A-Z][A-Z0-9_]*)\0")  # ONNX_GRIDSAMPLE
 

@@ -7,10 +7,10 @@ from importlib import import_module
 
 import tensorflow as tf
 
+from bot.converters.common.tracebacks import causes, innermost_local
 from bot.converters.onnx2tf.running.command_line import prepare_command, run_command
 from bot.converters.onnx2tf.running.interpreter import Runtime, failing_tensors
 from bot.converters.runner import Blame, Driver
-from bot.converters.tracebacks import causes, innermost_local
 
 HANDLERS = "onnx2tf.ops"
 # TensorFlow's converter reports after the handlers have run, with the stack on which each op was made.

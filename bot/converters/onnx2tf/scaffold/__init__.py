@@ -4,9 +4,9 @@ from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT, TF_CONVERTER
 from bot.converters.onnx2tf.scaffold.checkout import Onnx2tf
 from bot.converters.onnx2tf.scaffold.flatbuffer import FlatbufferDirect
 from bot.converters.onnx2tf.scaffold.tf_converter import TfConverter
-from bot.registry import Registry
-from bot.scaffold.onnx import drafting
-from bot.scaffold.types import Draft, Job
+from bot.core.registry import Registry
+from bot.drafting.onnx import drafting
+from bot.drafting.types import Draft, Job
 
 BACKENDS: dict[str, type[Onnx2tf]] = {TF_CONVERTER: TfConverter, FLATBUFFER_DIRECT: FlatbufferDirect}
 

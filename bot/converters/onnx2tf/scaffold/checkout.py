@@ -4,9 +4,9 @@ import re
 from typing import ClassVar
 
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT, MAIN
-from bot.scaffold.edits import Row
-from bot.scaffold.onnx.backend import Backend, TestPlace
-from bot.scaffold.onnx.drafting import OPSET_AHEAD_OF_RELEASE
+from bot.drafting.edits import Row
+from bot.drafting.onnx.backend import Backend, TestPlace
+from bot.drafting.onnx.drafting import OPSET_AHEAD_OF_RELEASE
 from bot.templates import render
 
 README = "README.md"

@@ -4,18 +4,18 @@ import ast
 import textwrap
 from collections.abc import Sequence
 
-from bot.converters import syntax
+from bot.conditions import syntax
 from bot.converters.onnx2tf.layout import BUILDER, TABLE
 from bot.converters.onnx2tf.scaffold.checkout import EXPANDER, Onnx2tf
+from bot.core.errors import UsageError
 from bot.definitions.types import Argument
-from bot.errors import UsageError
-from bot.scaffold.edits import Row
-from bot.scaffold.onnx.backend import Candidate
-from bot.scaffold.onnx.cases import Suite
-from bot.scaffold.onnx.drafting import add_expander
-from bot.scaffold.outline import Outline
-from bot.scaffold.types import Job
-from bot.scaffold.writing import (
+from bot.drafting.edits import Row
+from bot.drafting.onnx.backend import Candidate
+from bot.drafting.onnx.cases import Suite
+from bot.drafting.onnx.drafting import add_expander
+from bot.drafting.outline import Outline
+from bot.drafting.types import Job
+from bot.drafting.writing import (
     add_definition,
     add_entry,
     add_import,

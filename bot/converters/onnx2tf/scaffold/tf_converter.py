@@ -2,15 +2,15 @@
 
 import ast
 
-from bot.converters import syntax
+from bot.conditions import syntax
 from bot.converters.onnx2tf.layout import OPS
 from bot.converters.onnx2tf.scaffold.checkout import EXPANDER, Onnx2tf
-from bot.scaffold.onnx.backend import Candidate
-from bot.scaffold.onnx.cases import Suite
-from bot.scaffold.onnx.drafting import add_expander
-from bot.scaffold.outline import Outline
-from bot.scaffold.types import Job
-from bot.scaffold.writing import snake_case
+from bot.drafting.onnx.backend import Candidate
+from bot.drafting.onnx.cases import Suite
+from bot.drafting.onnx.drafting import add_expander
+from bot.drafting.outline import Outline
+from bot.drafting.types import Job
+from bot.drafting.writing import snake_case
 from bot.templates import render
 
 FULL, PARTIAL, WANTED = ":heavy_check_mark:", ":white_check_mark:", "**Help wanted**"

@@ -7,14 +7,14 @@ from bot.converters.tf2onnx.scaffold import checkout, search
 from bot.converters.tf2onnx.scaffold.checkout import HANDLERS, DtypeGuard
 from bot.converters.tf2onnx.scaffold.recipe import Recipe, find_recipe
 from bot.converters.tf2onnx.stages import DRIVER
-from bot.registry import Registry
-from bot.scaffold.outline import Outline, outline, template_draft
-from bot.scaffold.tensorflow_cases import guess_suite
-from bot.scaffold.tensorflow_suite import typed_inputs, variables
-from bot.scaffold.types import Draft, Job
-from bot.scaffold.writing import add_entry, bound_names, free_name, insert_function, shared_words, snake_case
+from bot.core.registry import Registry
+from bot.core.text import code, listing
+from bot.drafting.outline import Outline, outline, template_draft
+from bot.drafting.tensorflow_cases import guess_suite
+from bot.drafting.tensorflow_suite import typed_inputs, variables
+from bot.drafting.types import Draft, Job
+from bot.drafting.writing import add_entry, bound_names, free_name, insert_function, shared_words, snake_case
 from bot.templates import render
-from bot.text import code, listing
 
 ONNX_DTYPE = re.compile(r"u?int\d\d?|float(16|32|64)|complex\d+|bool|string")
 

@@ -6,11 +6,11 @@ import textwrap
 from collections import Counter
 from typing import NamedTuple
 
-from bot.converters import syntax
-from bot.scaffold.edits import Row
-from bot.scaffold.tensorflow_suite import Suite
-from bot.scaffold.types import GeneratedTest, Job
-from bot.scaffold.writing import add_definition, add_import, bound_names, free_name, insert_after, new_file
+from bot.conditions import syntax
+from bot.drafting.edits import Row
+from bot.drafting.tensorflow_suite import Suite
+from bot.drafting.types import GeneratedTest, Job
+from bot.drafting.writing import add_definition, add_import, bound_names, free_name, insert_after, new_file
 from bot.templates import render
 
 HANDLERS = "tf2onnx/onnx_opset"

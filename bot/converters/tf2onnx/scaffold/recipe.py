@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bot.core.registry import Registry
 from bot.definitions.types import OpDefinition
-from bot.registry import Registry
-from bot.scaffold.tensorflow_suite import Cases, Suite
+from bot.drafting.tensorflow_suite import Cases, Suite
 
 FOLDER = Path(__file__).with_name("recipes")
 

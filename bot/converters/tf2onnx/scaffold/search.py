@@ -7,18 +7,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot.converters import syntax
+from bot.conditions import syntax
 from bot.converters.tf2onnx.scaffold.checkout import HANDLERS, DtypeGuard, classes, test_file
+from bot.core.errors import UsageError
+from bot.core.text import code
 from bot.definitions import definition, op_names, versions
 from bot.definitions.types import Attribute, OpDefinition
-from bot.errors import UsageError
-from bot.scaffold.outline import Outline, fits
-from bot.scaffold.tensorflow_cases import guess_suite, settable_attributes, variant_suites
-from bot.scaffold.tensorflow_suite import common_dtypes, typed_inputs
-from bot.scaffold.types import Job
-from bot.scaffold.verification import run_python, staged
+from bot.drafting.outline import Outline, fits
+from bot.drafting.tensorflow_cases import guess_suite, settable_attributes, variant_suites
+from bot.drafting.tensorflow_suite import common_dtypes, typed_inputs
+from bot.drafting.types import Job
+from bot.drafting.verification import run_python, staged
 from bot.templates import render
-from bot.text import code
 
 PROBE = Path(__file__).with_name("probe.py")
 # Alone, each of these acts like Identity. Its meaning is in the loop around it, which no test of one op shows.

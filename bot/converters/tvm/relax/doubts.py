@@ -4,13 +4,13 @@ from collections.abc import Hashable, Iterator
 from itertools import zip_longest
 
 from bot.converters.tvm.relax.rules import FIX_SHAPES
-from bot.findings import Finding
-from bot.grouping import Groups
+from bot.core.findings import Finding
+from bot.core.graph import UNKNOWN_TENSOR, Model
+from bot.core.grouping import Groups
+from bot.core.prepared import Site
+from bot.core.text import code
 from bot.inference.onnx.shape_rules import BROADCASTING, SHAPE_KEEPING
 from bot.models.elements import text
-from bot.models.graph import UNKNOWN_TENSOR, Model
-from bot.prepared import Site
-from bot.text import code
 
 Lengths = tuple[Hashable, ...]  # for each axis a number, or something that is equal for the same symbol
 

@@ -11,14 +11,14 @@ from bot.conditions.language import parse
 from bot.conditions.terms import Term
 from bot.conditions.values import UNREAD
 from bot.converters.tvm.relax import CONSTANT, FORMS, ITEMS, SCALAR, SEQUENCE, SHAPE, VARIABLE, result_key
+from bot.core.graph import Node, Tensor
+from bot.core.registry import Registry
 from bot.inference.onnx import values
 from bot.inference.onnx.call import Call, Elements
 from bot.inference.onnx.propagation import apply
 from bot.inference.onnx.shape_rules import BROADCASTING, SHAPE_KEEPING
 from bot.inference.shapes import size
-from bot.models.graph import Node, Tensor
 from bot.models.limits import MAX_VALUES
-from bot.registry import Registry
 
 Forms = frozenset[str]  # more than one where the file does not tell which
 

@@ -6,6 +6,7 @@ from functools import partial
 from bot.conditions.dependencies import reaches
 from bot.conditions.extract import Extractor
 from bot.conditions.language import parse, unparse
+from bot.conditions.rewording import reworded
 from bot.conditions.simplify import all_of, closed, conjuncts, negate
 from bot.conditions.symbols import Symbols
 from bot.conditions.terms import literal, term
@@ -14,8 +15,7 @@ from bot.converters.tvm.relax import MODULE, VARIABLE
 from bot.converters.tvm.relax.dialect import DIALECT, MAKERS, form_of
 from bot.converters.tvm.relax.rules import RULES
 from bot.converters.tvm.relax.wordings import WORDINGS
-from bot.converters.wordings import reworded
-from bot.registry import Guard
+from bot.core.registry import Guard
 
 _ARGUMENTS = "($bb, $inputs(), $attrs(), [{}, {}])"
 

@@ -5,13 +5,13 @@ from functools import cache, partial
 from bot.converters.tvm.relax import CONSTANT, FORMS, SHAPE, VARIABLE
 from bot.converters.tvm.relax.doubts import open_questions
 from bot.converters.tvm.relax.forms import OMITTED, Results, forms_of, held
-from bot.findings import Finding, Status
-from bot.grouping import Groups
+from bot.core.findings import Finding, Status
+from bot.core.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
+from bot.core.grouping import Groups
+from bot.core.prepared import Prepared, Request, Site
+from bot.core.registry import Location, Registry
+from bot.core.text import code
 from bot.inference.onnx import infer, refine, sparse_initializers
-from bot.models.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
-from bot.prepared import Prepared, Request, Site
-from bot.registry import Location, Registry
-from bot.text import code
 
 _STRING = 8  # in TensorProto.DataType
 _UNDECLARED = held(UNKNOWN_TENSOR, frozenset(FORMS) - {SHAPE})

@@ -5,20 +5,20 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from bot.conditions import syntax
+from bot.conditions.rewording import lapsed_wordings
 from bot.conditions.symbols import Symbol, Symbols
 from bot.conditions.written import lapsed_rules, lapsed_stages
-from bot.converters import syntax
 from bot.converters.tvm import RELAX, RELAX_FRONTEND
 from bot.converters.tvm.relax import MODULE, result_key
 from bot.converters.tvm.relax.methods import Methods
 from bot.converters.tvm.relax.rules import RULES
 from bot.converters.tvm.relax.wordings import WORDINGS
 from bot.converters.tvm.relax.written_stages import stages
-from bot.converters.wordings import lapsed_wordings
-from bot.errors import RegistryError
-from bot.registry import Handler, Location, Registry
-from bot.source import SourceTree
-from bot.text import code
+from bot.core.errors import RegistryError
+from bot.core.registry import Handler, Location, Registry
+from bot.core.source import SourceTree
+from bot.core.text import code
 
 
 def read_relax(source: SourceTree, path: str, version: str | None) -> Registry:

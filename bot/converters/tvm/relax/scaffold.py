@@ -4,16 +4,16 @@ import ast
 import itertools
 from functools import cached_property
 
-from bot.converters import syntax
+from bot.conditions import syntax
 from bot.converters.tvm import PREFIXES, RELAX_FRONTEND
+from bot.core.registry import Registry
 from bot.definitions import versions
-from bot.registry import Registry
-from bot.scaffold.onnx import drafting
-from bot.scaffold.onnx.backend import Backend, Candidate, TestPlace
-from bot.scaffold.onnx.cases import Suite
-from bot.scaffold.outline import Outline
-from bot.scaffold.types import Draft, Job
-from bot.scaffold.writing import add_entry, add_import, bound_names, free_name, insert_after, snake_case
+from bot.drafting.onnx import drafting
+from bot.drafting.onnx.backend import Backend, Candidate, TestPlace
+from bot.drafting.onnx.cases import Suite
+from bot.drafting.outline import Outline
+from bot.drafting.types import Draft, Job
+from bot.drafting.writing import add_entry, add_import, bound_names, free_name, insert_after, snake_case
 from bot.templates import render
 
 TESTS = "tests/python/relax/test_frontend_onnx.py"

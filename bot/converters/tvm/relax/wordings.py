@@ -1,7 +1,7 @@
 """Plain words for the guards of Relax handlers that models often meet."""
 
+from bot.conditions.rewording import Wordings
 from bot.converters.tvm.relax.rules import FIX_SHAPES
-from bot.converters.wordings import Wordings
 
 WORDINGS: Wordings = {
     ("Constant", "9c95c05dab89"): {

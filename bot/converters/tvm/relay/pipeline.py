@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from bot.findings import Finding
-from bot.grouping import Groups
-from bot.models.graph import Model
+from bot.core.findings import Finding
+from bot.core.graph import Model
+from bot.core.grouping import Groups
+from bot.core.prepared import Prepared, Request, Site
+from bot.core.registry import Registry
 from bot.passes.frozen_graph import frozen, with_constants
 from bot.passes.tensorflow_freezing import freeze, inline_calls, working_copy
 from bot.passes.tensorflow_pruning import prune
-from bot.prepared import Prepared, Request, Site
-from bot.registry import Registry
 
 SECOND_IMPORTER = "only the importer in `relay.frontend.tensorflow2` has a handler for it"
 UNUSED = "the outputs do not need it: remove it from the graph, since TVM checks every node"

@@ -4,15 +4,15 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
+from bot.conditions import syntax
 from bot.conditions.extract import Extractor
 from bot.conditions.symbols import Symbols
-from bot.converters import syntax
 from bot.converters.tvm import RELAY, RELAY_FRONTEND
 from bot.converters.tvm.relay.dialect import DIALECT
-from bot.errors import RegistryError
-from bot.registry import Handler, Location, Registry
-from bot.source import SourceTree
-from bot.text import code
+from bot.core.errors import RegistryError
+from bot.core.registry import Handler, Location, Registry
+from bot.core.source import SourceTree
+from bot.core.text import code
 
 # What follows "tensorflow" in the names of the frontend's files. The maps moved out of the first in 0.8.
 SUFFIXES = ("2_ops", "", "_ops")

@@ -3,13 +3,14 @@
 import ast
 from collections import Counter
 
-from bot.converters import syntax
+from bot.conditions import syntax
 from bot.converters.tvm import PREFIXES, RELAY_FRONTEND
-from bot.registry import Registry
-from bot.scaffold.outline import outline, template_draft
-from bot.scaffold.tensorflow_cases import guess_suite
-from bot.scaffold.types import Draft, GeneratedTest, Job
-from bot.scaffold.writing import (
+from bot.core.registry import Registry
+from bot.core.text import code
+from bot.drafting.outline import outline, template_draft
+from bot.drafting.tensorflow_cases import guess_suite
+from bot.drafting.types import Draft, GeneratedTest, Job
+from bot.drafting.writing import (
     add_definition,
     add_entry,
     bound_names,
@@ -19,7 +20,6 @@ from bot.scaffold.writing import (
     snake_case,
 )
 from bot.templates import render
-from bot.text import code
 
 TEST_FOLDER = "tests/python/frontend/tensorflow"
 TESTS = f"{TEST_FOLDER}/test_forward.py"

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bot.converters.onnx_remedies import rewrite_candidates
+from bot.converters.common.onnx_remedies import rewrite_candidates
+from bot.converters.common.scripts import filled_script
 from bot.converters.runner import Candidate, Installation, Job, Runner, Situation
-from bot.converters.scripts import filled_script
 from bot.converters.tvm import RELAX
-from bot.registry import Registry
+from bot.core.registry import Registry
 
 IMPORT = "import sys, onnx; from tvm.relax.frontend.onnx import from_onnx; from_onnx(onnx.load(sys.argv[1]))"
 

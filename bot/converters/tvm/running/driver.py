@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from tvm import relax
 from tvm.relax.frontend.onnx import from_onnx
 
+from bot.converters.common.tracebacks import innermost_local
 from bot.converters.runner import Blame, Driver, Job
-from bot.converters.tracebacks import innermost_local
 
 FRONTEND = "/relax/frontend/onnx/"
 UNSUPPORTED_IN_A_BODY = re.compile(r"Operator \w+ not implemented\.")  # Operator Det not implemented.

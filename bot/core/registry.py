@@ -1,0 +1,112 @@
+"""What a converter handles: its handlers by op and opset, and the guards inside them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from bot.core.graph import Framework
+
+
+class Location(NamedTuple):
+    path: str  # relative to the folder that holds the package, with forward slashes
+    line: int
+
+
+class Guard(NamedTuple):
+    """One refusal: a node is rejected when `reached` and `fails` both hold. See docs/conditions.md."""
+
+    fails: str
+    source: Location
+    reached: str = "True"
+    origin: Literal["extracted", "written", "lapsed"] = "extracted"  # lapsed: written for code that has since changed
+    kind: Literal["constraint", "runtime"] = "constraint"
+    message: str | None = None  # what is required; by default it is worded from `fails`
+    advice: str | None = None
+    unread: str | None = None  # a digest of the whole condition, if parts of it were not understood
+
+
+class Lapse(NamedTuple):
+    """A written rule, stage or wording whose code is not the code that it was written for."""
+
+    kind: Literal["rule", "stage", "wording"]
+    title: str
+    describes: str
+    ops: tuple[str, ...] = ()
+    fingerprint: str | None = None  # of the code as it is now; None if it is gone
+    source: Location | None = None
+    last_line: int = 0  # of a stage
+
+    def covers(self, place: Location | None) -> bool:
+        if place is None or self.source is None:
+            return False
+        return place.path == self.source.path and self.source.line <= place.line <= self.last_line
+
+
+@dataclass(frozen=True, eq=False)
+class Handler:
+    """The code that converts one op from opset `since` until the op's next handler takes over."""
+
+    op: str
+    source: Location
+    since: int = 1
+    domain: str = ""  # of the ops that it writes; a non-default one applies only when the user asks for it
+    target_op: str | None = None  # what the converter renames the node to, which is the name in its logs
+    stub: bool = False  # registered, but it refuses every node: not support
+    read_guards: Callable[[], Sequence[Guard]] = tuple
+
+    @cached_property
+    def guards(self) -> Sequence[Guard]:
+        """In the order that the handler meets them. Read on first use, since a model needs few of them."""
+        return self.read_guards()
+
+
+@dataclass(frozen=True, eq=False)
+class Registry:
+    """One backend of one release."""
+
+    converter: str
+    version: str | None
+    backend: str
+    framework: Framework | None  # of the models that it reads; None for a plain list of ops
+    handlers: dict[str, tuple[Handler, ...]]  # by op, in rising `since`
+    builtins: frozenset[str] = frozenset()  # ops that the converter takes care of outside its handlers
+    target_opsets: bool = False  # the user picks the opset of the result; otherwise it is the model's own
+    default_opset: int | None = None
+    max_opset: int | None = None
+    facts: dict[str, list[str]] = field(default_factory=dict)  # what else the converter's package read in the source
+    source_url: str | None = None  # a Location's path is appended to this to link to it
+    read_lapsed_stages: Callable[[], Iterable[Lapse]] = tuple
+    read_lapsed_rules: Callable[[], Iterable[Lapse]] = tuple  # and wordings; a scan learns of these from its guards
+    guard_fingerprint: Callable[[Location], str | None] = lambda _: None  # of the code behind an unread guard
+
+    @cached_property
+    def lapsed_stages(self) -> tuple[Lapse, ...]:
+        return tuple(self.read_lapsed_stages())
+
+    def lapses(self) -> list[Lapse]:
+        return [*self.read_lapsed_rules(), *self.lapsed_stages]
+
+    @property
+    def label(self) -> str:
+        return f"{self.converter} {self.version}" if self.version else self.converter
+
+    def handler(self, op: str, opset: int | None = None) -> Handler | None:
+        """The handler that the converter would call, or None. Without an opset, the newest."""
+        handlers = [handler for handler in self.handlers.get(op, ()) if not handler.domain]
+        applicable = [handler for handler in handlers if opset is None or handler.since <= opset]
+        # Where the opset is the model's own, a converter falls back on its oldest handler.
+        chosen = applicable[-1:] or ([] if self.target_opsets else handlers[:1])
+        return chosen[0] if chosen and not chosen[0].stub else None
+
+    def first_handler(self, op: str, after: int = 0) -> Handler | None:
+        """The working handler with the lowest opset above `after`."""
+        return next((h for h in self.handlers.get(op, ()) if h.since > after and not h.domain and not h.stub), None)
+
+    def supports(self, op: str) -> bool:
+        return op in self.builtins or self.first_handler(op) is not None
+
+    def link(self, source: Location) -> str | None:
+        return self.source_url and f"{self.source_url}{source.path}#L{source.line}"

@@ -1,0 +1,1 @@
+"""A stranger's link to an open file, within limits."""

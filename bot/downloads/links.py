@@ -1,0 +1,111 @@
+"""Which links in a text may lead to a model or a log, and where each one's bytes are."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
+
+from bot.downloads.urls import find_urls
+
+GITHUB = "https://github.com"
+
+MODEL_SUFFIX = r"\.(?:onnx|ort|pb|pbtxt|graphdef|meta|tflite|h5|hdf5|keras|ckpt|pt|pth)"
+MODEL_NAME = re.compile(rf"(?i){MODEL_SUFFIX}(?:\.txt)?(?:\.gz|\.zip)?$")
+ARCHIVE_NAME = re.compile(r"(?i)\.(?:zip|tar|t?gz|bz2|xz|7z|rar)$")
+# run.log, run.log.1, nohup.out.gz, report.md, convert.ipynb.zip, logs_123.zip
+LOG_NAME = re.compile(
+    r"(?i)(?:\.(?:txt|log(?:\.\d{1,9})?|(?:std)?(?:out|err)|debug|md|ipynb)(?:\.(?:gz|bz2|xz|zip))?"
+    r"|^logs?(?:_\d+)?\.zip)$"
+)
+# Unless it is attached, a `.txt`, a `.md` or a notebook is more often a project's own page than a record of a run.
+LINKED_LOG_NAME = re.compile(r"(?i)\.(?:log|(?:std)?(?:out|err))(?:\.(?:gz|bz2|xz))?$")
+# The archive of a repository, of a package (as in pip's output), of a data set or of a script.
+OTHER_ARCHIVE = re.compile(r"/(?:archive|packages|datasets)/.{0,300}\.(?:zip|tar\.gz)$|\.(?:npy|csv|py|ipynb)\.\w+$")
+ATTACHMENT = re.compile(r"/[^/]+(?:/[^/]+)?/files/\d+/[^/]+")
+HUGGING_FACE_PAGES = {"api", "blog", "collections", "datasets", "docs", "learn", "papers", "posts", "spaces", "tasks"}
+# Their links do not show what they hold, and none offers a plain download.
+SHARING_SITES = (
+    *("1drv.ms", "onedrive.live.com", "sharepoint.com", "box.com", "mega.nz", "mediafire.com", "wetransfer.com"),
+    *("we.tl", "gofile.io", "pan.baidu.com", "aliyundrive.com", "disk.yandex.com", "disk.yandex.ru", "tfhub.dev"),
+)
+KAGGLE_MODEL = re.compile(r"(?:www\.)?kaggle\.com/models/")
+FOLDER = "it is a folder or a page; link the file itself"
+
+
+class Link(NamedTuple):
+    url: str  # as written
+    name: str  # the file's, or else the address without its query
+    address: str  # where its bytes are
+    is_log: bool = False
+    is_named: bool = True  # it is an attachment, or its name says that it is a model
+    obstacle: str | None = None  # why it cannot be followed, as a clause
+
+    @property
+    def identity(self) -> str:
+        """The same for each way to spell the address."""
+        return unquote(self.address)
+
+
+def find_links(text: str, server_url: str = GITHUB) -> list[Link]:
+    """In order of first appearance, each file once."""
+    links: dict[str, Link] = {}
+    for link in _candidates(text, {urlsplit(server_url).netloc.lower(), "github.com", "www.github.com"}):
+        links.setdefault(link.identity, link)
+    return list(links.values())
+
+
+def is_within(host: str, domains: tuple[str, ...]) -> bool:
+    return any(host == domain or host.endswith(f".{domain}") for domain in domains)
+
+
+def _candidates(text: str, github_hosts: set[str]) -> Iterator[Link]:
+    for url in find_urls(text):
+        parts = urlsplit(url.replace("&amp;", "&"))._replace(fragment="")
+        if link := _classify(url, parts._replace(netloc=parts.netloc.lower()), github_hosts):
+            yield link
+
+
+def _classify(url: str, parts: SplitResult, github_hosts: set[str]) -> Link | None:
+    host = parts.netloc
+    name = unquote(parts.path.rpartition("/")[2])
+    is_model = bool(MODEL_NAME.search(name))
+    is_archive = bool(ARCHIVE_NAME.search(name)) and not OTHER_ARCHIVE.search(parts.path)
+    unnamed = Link(url, host + parts.path, url, is_named=False)
+    if host in github_hosts:
+        is_log = not is_model and bool(LOG_NAME.search(name))
+        if ATTACHMENT.fullmatch(parts.path) and (is_log or is_archive or "." not in name):
+            return Link(url, name, parts.geturl(), is_log)
+        parts = parts._replace(path=re.sub(r"^(/[^/]+/[^/]+)/blob/", r"\1/raw/", parts.path))
+    elif host in ("drive.google.com", "drive.usercontent.google.com", "docs.google.com"):
+        return _drive(unnamed, parts)
+    elif host in ("huggingface.co", "hf.co"):
+        segments = parts.path.strip("/").split("/")
+        if not {"blob", "raw", "resolve"} & set(segments[1:4]):
+            is_repository = len(segments) > 1 and segments[0] not in HUGGING_FACE_PAGES
+            return unnamed._replace(obstacle=FOLDER) if is_repository and segments[2:3] in ([], ["tree"]) else None
+        parts = parts._replace(path=re.sub(r"^((?:/[^/]+){1,3}?)/(?:blob|raw)/", r"\1/resolve/", parts.path))
+    elif is_within(host, ("dropbox.com",)):
+        if parts.path.startswith(("/sh/", "/scl/fo/", "/t/")) and "." not in name:
+            return unnamed._replace(obstacle=FOLDER)
+        parts = parts._replace(query=urlencode(dict(parse_qsl(parts.query)) | {"dl": "1"}))
+    elif not (is_model or is_archive) and (is_within(host, SHARING_SITES) or KAGGLE_MODEL.match(host + parts.path)):
+        return unnamed
+    if is_model or is_archive or LINKED_LOG_NAME.search(name):
+        is_log = not is_model and bool(LINKED_LOG_NAME.search(name))
+        return Link(url, name, parts.geturl(), is_log=is_log, is_named=is_model or is_log)
+    return None
+
+
+def _drive(link: Link, parts: SplitResult) -> Link | None:
+    if "/folders/" in parts.path or parts.path.endswith("folderview"):
+        return link._replace(obstacle=FOLDER)
+    in_path = re.match(r"/file(?:/u/\d)?/d/([\w-]+)", parts.path)
+    given = dict(parse_qsl(parts.query))
+    file_id = in_path[1] if in_path else given.get("id")
+    if not file_id:
+        return None
+    fields = {"id": file_id, "export": "download", "confirm": "t"}
+    if "resourcekey" in given:  # without it, a file that was shared before 2021 asks for a login
+        fields["resourcekey"] = given["resourcekey"]
+    query = urlencode(fields)
+    return link._replace(address=f"https://drive.usercontent.google.com/download?{query}")
