@@ -8,7 +8,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from bot.catalog.choice import Choice
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from conformance.generation import generate, models_of
 from conformance.judges import ROOT, interpreter, judge
 from conformance.judges.worker import Row
@@ -23,7 +23,7 @@ def site_packages(environment: str) -> Path:
 
 def installed(environment: str) -> str:
     """The environment's converter, as NAME==VERSION."""
-    converter = converters()[environment.partition("-")[0]]
+    converter = CONVERTERS[environment.partition("-")[0]]
     (found,) = distributions(name=converter.distribution, path=[str(site_packages(environment))])
     return f"{converter.name}=={found.version}"
 

@@ -9,13 +9,12 @@ import atheris
 
 with atheris.instrument_imports(include=["bot"]):
     from bot.catalog.choice import Choice
-    from bot.converters import converters
-    from bot.converters.common.messages import logs_of
+    from bot.converters.table import CONVERTERS
     from bot.threads.thread import Post, Thread
     from bot.triage import Access, decide, investigate
     from bot.triage.marker import is_reply
 
-    NAMES = [name for name in converters() if logs_of(name)]
+    NAMES = [name for name in CONVERTERS if CONVERTERS[name].load_logs()]
 
 THREADS = Path(__file__).parent.parent / "tests" / "threads" / "threads.jsonl"
 

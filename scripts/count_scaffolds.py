@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from bot.catalog.choice import Choice, locate
+from bot.converters.table import backend_of
 from bot.converters.tf2onnx.scaffold import has_working_handler, search
 from bot.core.source import SourceTree
 from bot.definitions import definition, op_names
@@ -40,7 +41,7 @@ def count(root: Path, python: Path, backend: str | None) -> None:
     results: dict[str, list[str]] = {"working, from a recipe": [], "working, found by search": [], "template": []}
     recipes, found, templates = results.values()
     for job in searched_together(jobs, python) if registry.converter == "tf2onnx" else jobs:
-        draft = converter.module("scaffold").draft(job)
+        draft = backend_of(job.registry).load_scaffolder().draft(job)
         for change in job.edits.changes():
             if change.path.endswith(".py"):
                 compile(change.after, f"{job.op}: {change.path}", "exec")

@@ -18,7 +18,8 @@ from packaging.version import InvalidVersion, Version
 
 from bot.catalog.history import History, history_file
 from bot.catalog.releases import package_folders, published_versions, release_source
-from bot.converters import Converter, converters
+from bot.converters.contract import Converter
+from bot.converters.table import CONVERTERS
 from bot.core.errors import RegistryError
 from bot.core.source import SourceTree
 
@@ -49,7 +50,7 @@ def release_tags(clone: Path) -> dict[str, str]:
 
 def support_in(converter: Converter, root: Path, version: str) -> Support:
     try:
-        registries = converter.reader.read_registries(SourceTree(root), version)
+        registries = converter.load_reader().read_registries(SourceTree(root), version)
     except RegistryError as error:
         print(f"{converter.name} {version} counts as supporting nothing: {error}")
         return NOTHING
@@ -109,10 +110,10 @@ def write_history(converter: Converter, clone: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("name", choices=converters())
+    parser.add_argument("name", choices=CONVERTERS)
     parser.add_argument("--clone", type=Path, metavar="DIR", help="a clone with its tags (default: a temporary one)")
     args = parser.parse_args()
-    converter = converters()[args.name]
+    converter = CONVERTERS[args.name]
     with TemporaryDirectory() as scratch:
         if not args.clone:
             git(Path(scratch), "clone", "--bare", f"https://github.com/{converter.repository}", ".")

@@ -10,11 +10,11 @@ import sys
 from bot.catalog.choice import parse_requirement, read_release
 from bot.catalog.releases import published_versions
 from bot.catalog.snapshots import write_snapshots
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from bot.core.text import counted
 
 if __name__ == "__main__":
-    for requirement in sys.argv[1:] or converters():
+    for requirement in sys.argv[1:] or CONVERTERS:
         converter, version = parse_requirement(requirement)
         registries = read_release(converter, version or published_versions(converter)[-1])
         write_snapshots(converter, registries)

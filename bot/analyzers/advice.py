@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bot.analyzers.wrong_fixes import custom_op, wrong_fix
 from bot.catalog.history import first_release, history
 from bot.catalog.snapshots import read_snapshots
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from bot.core.errors import ModelError
 from bot.core.findings import Finding, Fix
 from bot.core.graph import Framework, Model
@@ -55,7 +55,7 @@ class _Latest(NamedTuple):
 
 def _scan_latest(registry: Registry, framework: Framework, scan: Scan) -> _Latest | None:
     """An upgrade installs the latest release, which then uses its default backend. Its snapshot needs no download."""
-    snapshots = read_snapshots(converters()[registry.converter])
+    snapshots = read_snapshots(CONVERTERS[registry.converter])
     latest = next((snapshot for snapshot in snapshots if snapshot.framework == framework), None)
     if latest is None:
         return None
@@ -85,12 +85,12 @@ def _upgrade(registry: Registry, latest: Registry, ops: list[str]) -> Fix:
 
 
 def upgrade_command(converter: str, at_least: str | None) -> str:
-    distribution = converters()[converter].distribution
+    distribution = CONVERTERS[converter].distribution
     return f'pip install -U "{distribution}>={at_least}"' if at_least else f"pip install -U {distribution}"
 
 
 def _other_backend(op: str, registry: Registry, later: list[str]) -> str | None:
-    known = converters().get(registry.converter)
+    known = CONVERTERS.get(registry.converter)
     for other in read_snapshots(known) if known and len(history(known.name).added) > 1 else ():
         added = first_release(other.converter, op, other.backend)
         if other.backend != registry.backend and other.framework == registry.framework and added and added not in later:

@@ -16,7 +16,7 @@ from bot.analyzers.runtime import check_runtime
 from bot.analyzers.support import check_support
 from bot.analyzers.unfolded import explain_unfolded
 from bot.analyzers.variants import check_variants
-from bot.converters import pipeline_of
+from bot.converters.table import pipeline_of
 from bot.core.errors import ModelError
 from bot.core.findings import Finding, Fix, ModelReport
 from bot.core.graph import Model
@@ -67,7 +67,7 @@ def _findings_of(model: Model, registry: Registry, request: Request) -> list[Fin
 def _as_taken(request: Request, registry: Registry) -> Request:
     """The request without the shapes that this converter has no use for."""
     request = request._replace(outputs=_without_shapes(request.outputs))
-    if not hasattr(pipeline_of(registry), "TAKES_SHAPES"):
+    if not pipeline_of(registry).TAKES_SHAPES:
         request = request._replace(inputs=_without_shapes(request.inputs))
     return request
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from bot.core.graph import Framework, Model
 from bot.definitions import FRAMEWORK_NAMES, definition
 from bot.definitions.age import may_be_newer
@@ -79,6 +79,6 @@ def custom_op(op: str, framework: Framework, converter: str, model: Model | None
     if model and may_be_newer(op, model):
         return None
     reason = f"is a custom op, which {FRAMEWORK_NAMES[framework]} does not define"
-    if (known := converters().get(converter)) and known.custom_op_advice:
+    if (known := CONVERTERS.get(converter)) and known.custom_op_advice:
         return WrongFix(reason, known.custom_op_advice(op))
     return WrongFix(reason, "Replace it with standard ops, or export the model without it.")

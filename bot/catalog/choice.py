@@ -11,7 +11,8 @@ from bot.catalog.permalinks import checkout_url, release_url
 from bot.catalog.registry_file import read_registry_file
 from bot.catalog.releases import canonical_version, package_folders, release_source
 from bot.catalog.snapshots import read_snapshots
-from bot.converters import Converter, converters
+from bot.converters.contract import Converter
+from bot.converters.table import CONVERTERS
 from bot.core.errors import ModelError, RegistryError, UsageError
 from bot.core.graph import Framework
 from bot.core.registry import Location, Registry
@@ -66,14 +67,14 @@ class Choice(NamedTuple):
             return _read_source(self.source)
         if self.converter:
             return _read_named(*parse_requirement(self.converter), self.offline)
-        defaults = [c for c in converters().values() if c.default_for and framework in (None, c.default_for)]
+        defaults = [c for c in CONVERTERS.values() if c.default_for and framework in (None, c.default_for)]
         return (registry for converter in defaults for registry in read_snapshots(converter))
 
 
 def parse_requirement(text: str) -> tuple[Converter, str | None]:
     """`NAME` or `NAME==VERSION`, in any letter case. A distribution's name does too."""
     name, _, version = (part.strip() for part in text.partition("="))
-    for converter in converters().values():
+    for converter in CONVERTERS.values():
         if name.lower().replace("_", "-") in (converter.name, converter.distribution):
             return converter, version.lstrip("= ") if "=" in text else None
     raise UsageError(f"Unknown converter {code(text)}. Write NAME or NAME==VERSION, where NAME is {_names()}.")
@@ -86,7 +87,7 @@ def locate(folder: Path) -> tuple[Converter, Path]:
     resolved = folder.resolve()
     found = {
         converter: root
-        for converter in converters().values()
+        for converter in CONVERTERS.values()
         for marker in reversed(converter.markers)  # a checkout's layout comes first, and wins
         for root in (resolved, *resolved.parents[: marker.count("/")])
         if (root / marker).is_relative_to(resolved) and (root / marker).is_file()
@@ -139,7 +140,7 @@ def _parse(
     converter: Converter, root: Path, version: str | None, url: str | None, stamp: int = 0
 ) -> tuple[Registry, ...]:
     source = SourceTree(root)
-    registries = converter.reader.read_registries(source, version)
+    registries = converter.load_reader().read_registries(source, version)
     fingerprints = cache(partial(_guard_fingerprint, converter, source))
     return tuple(replace(registry, source_url=url, guard_fingerprint=fingerprints) for registry in registries)
 
@@ -158,4 +159,4 @@ def _read_file(path: Path, framework: Framework | None, stamp: int) -> Registry:
 
 
 def _names() -> str:
-    return listing(converters(), "or")
+    return listing(CONVERTERS, "or")

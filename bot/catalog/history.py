@@ -7,7 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.converters import Converter, converters
+from bot.converters.contract import Converter
+from bot.converters.table import CONVERTERS
 
 
 class History(NamedTuple):
@@ -22,13 +23,13 @@ class History(NamedTuple):
 
 
 def history_file(converter: Converter) -> Path:
-    return converter.folder / "snapshots" / "history.json"
+    return converter.snapshots / "history.json"
 
 
 @cache
 def history(converter: str) -> History:
     """Empty for a converter that optriage does not know, such as a plain list of ops."""
-    if converter in converters() and (path := history_file(converters()[converter])).exists():
+    if converter in CONVERTERS and (path := history_file(CONVERTERS[converter])).exists():
         return History(**json.loads(path.read_bytes()))
     return History([], "v", {}, {}, {})
 

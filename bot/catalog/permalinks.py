@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bot.catalog.history import history
 from bot.catalog.releases import package_folders
-from bot.converters import Converter
+from bot.converters.contract import Converter
 
 ORIGIN = r'(?m)^\[remote "origin"\]\n\turl = (?:https://(?:[^@/\n]*@)?|git@)([\w.-]+)[:/]([\w.-]+/[\w.-]+)/?$'
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.catalog.history import history
-from bot.converters import Converter
+from bot.converters.contract import Converter
 from bot.core.errors import RegistryError, UsageError
 from bot.core.text import code, listing
 

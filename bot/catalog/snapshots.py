@@ -5,16 +5,16 @@ from functools import cache
 from pathlib import Path
 
 from bot.catalog.registry_file import from_json, to_json
-from bot.converters import Converter
+from bot.converters.contract import Converter
 from bot.core.errors import RegistryError
 from bot.core.registry import Registry
 
-PATTERN = "snapshots/registry-*.json"
+PATTERN = "registry-*.json"
 
 
 def read_snapshots(converter: Converter) -> Iterator[Registry]:
     """The default backend first. Each is loaded only when it is reached."""
-    paths = sorted(converter.folder.glob(PATTERN))
+    paths = sorted(converter.snapshots.glob(PATTERN))
     if not paths:
         raise RegistryError(f"There is no snapshot of {converter.name}: give its version, or its source.")
     return map(_load, paths)
@@ -22,13 +22,13 @@ def read_snapshots(converter: Converter) -> Iterator[Registry]:
 
 def write_snapshots(converter: Converter, registries: Sequence[Registry]) -> None:
     texts = {
-        converter.folder / PATTERN.replace("*", f"{rank}-{registry.backend}"): to_json(registry)
+        converter.snapshots / PATTERN.replace("*", f"{rank}-{registry.backend}"): to_json(registry)
         for rank, registry in enumerate(registries, 1)
     }
     for path, text in texts.items():
         path.parent.mkdir(exist_ok=True)
         path.write_text(f"{text}\n", encoding="utf-8")
-    for stale in set(converter.folder.glob(PATTERN)) - texts.keys():
+    for stale in set(converter.snapshots.glob(PATTERN)) - texts.keys():
         stale.unlink()
 
 

@@ -103,7 +103,6 @@ class Script:
 class Runner:
     """How to run one converter. Each converter's `running` module has one, named RUNNER."""
 
-    backends: tuple[str, ...]  # those that can be run
     driver: Callable[[Registry], str]  # the name of a module that defines DRIVER
     installation: Callable[[Registry], Installation]
     # The converter's own options for a model of that format. The case's inputs and outputs are in the Job.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from bot.core.text import code
 
@@ -61,19 +61,6 @@ class Draft(NamedTuple):
     constraints: tuple[str, ...] = ()  # what the new handler requires of a node
     todo: tuple[str, ...] = ()  # what is left for a person
     match: str | None = None  # names the candidate that a search proved, so that it can be drafted again without one
-
-
-class Scaffolder(Protocol):
-    """A converter's `scaffold` module."""
-
-    def draft(self, job: Job) -> Draft:
-        """Record the handler, its registration, its table row and its test in `job.edits`."""
-
-    def has_working_handler(self, op: str, registry: Registry) -> bool:
-        """Whether `draft` is sure to give `working`. It needs no source and runs nothing."""
-
-    def requirements(self, registry: Registry) -> tuple[str, ...]:
-        """What pip must install for the generated test to run from a checkout; nothing if pip cannot provide it."""
 
 
 class Plan(NamedTuple):

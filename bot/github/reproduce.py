@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bot.catalog.choice import Choice
 from bot.catalog.history import history
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from bot.core.errors import ModelError, UsageError
 from bot.github.events import DEFAULT_LOGIN
 from bot.github.repository import Repository
@@ -42,6 +42,6 @@ def _reporters_choice(choice: Choice, reading: Reading, options: Options) -> Cho
     """The version is a stranger's word, so only a release that is known to exist is installed."""
     choice = choice._replace(backend=choice.backend or reading.backend)
     is_settled = choice.source or options.python or "=" in (choice.converter or "")
-    if not is_settled and reading.converter in converters() and reading.version in history(reading.converter).releases:
+    if not is_settled and reading.converter in CONVERTERS and reading.version in history(reading.converter).releases:
         return choice._replace(converter=f"{reading.converter}=={reading.version}")
     return choice

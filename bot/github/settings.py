@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from bot.catalog.choice import Choice
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from bot.downloads.access import Access
 
 REPOSITORY = r"(?:https?://[^/]+/)?([\w.-]+/[\w.-]+)"  # OWNER/REPO, or its address
@@ -14,7 +14,7 @@ def choice_for(repository: str, choice: Choice) -> Choice:
     """In a converter's own repository, that converter is the default."""
     if choice.converter or choice.source or choice.registry_file:
         return choice
-    names = {converter.repository.lower(): name for name, converter in converters().items()}
+    names = {converter.repository.lower(): name for name, converter in CONVERTERS.items()}
     return choice._replace(converter=names.get(repository.lower()))
 
 

@@ -10,9 +10,9 @@ from packaging.version import InvalidVersion, Version
 
 from bot.catalog.choice import Choice, locate, parse_requirement
 from bot.catalog.releases import cache_folder, canonical_version
-from bot.converters import Converter as KnownConverter
-from bot.converters import converters
+from bot.converters.contract import Converter as KnownConverter
 from bot.converters.runner import Runner
+from bot.converters.table import CONVERTERS, backend_of
 from bot.core.errors import OptriageError, UsageError
 from bot.core.graph import Framework
 from bot.core.registry import Registry
@@ -84,15 +84,12 @@ class Installations:
 
 
 def _runner(registry: Registry) -> Runner:
-    converter = converters()[registry.converter]
-    runner: Runner | None = None
-    if any(converter.folder.glob("running*")):
-        runner = converter.module("running").RUNNER
-    if runner is None or registry.backend not in runner.backends:
+    backend = backend_of(registry)
+    if backend is None or backend.load_runner is None:
         raise UsageError(
             f"The {registry.backend} backend of {registry.label} cannot be run. Give its command with `--command`."
         )
-    return runner
+    return backend.load_runner()
 
 
 def _import_root(source: Path) -> Path:
@@ -127,7 +124,7 @@ def _installed_choice(choice: Choice, python: Path, framework: Framework) -> Cho
 def _installed(python: Path) -> Iterator[Installed]:
     parts = inspect_interpreter(python).installation
     folders = [folder for part in parts if part.name == "lib" for folder in part.glob("python3*/*-packages")]
-    for converter in converters().values():
+    for converter in CONVERTERS.values():
         for folder in folders:
             for distribution in distributions(name=converter.distribution, path=[str(folder)]):
                 yield Installed(converter=converter, version=distribution.version, folder=folder)

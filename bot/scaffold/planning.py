@@ -2,17 +2,17 @@
 
 import re
 from pathlib import Path
-from typing import cast
 
 from bot.catalog.choice import Choice, locate
-from bot.converters import converters
+from bot.converters.contract import Scaffolder
+from bot.converters.table import backend_of
 from bot.core.errors import UsageError
 from bot.core.registry import Registry
 from bot.core.source import SourceTree
 from bot.core.text import code, listing
 from bot.definitions import FRAMEWORK_NAMES, definition, op_names
 from bot.drafting.edits import Edits, changed_meanwhile, write
-from bot.drafting.types import Job, Plan, Scaffolder
+from bot.drafting.types import Job, Plan
 from bot.drafting.verification import interpreter
 from bot.explain import nearest_names, spelling
 
@@ -76,7 +76,8 @@ def apply(plan: Plan) -> None:
 
 def has_working_handler(op: str, registry: Registry) -> bool:
     """Whether scaffolding `op` is sure to give a whole handler. It needs no source and runs nothing."""
-    return registry.converter in converters() and _scaffolder(registry).has_working_handler(op, registry)
+    backend = backend_of(registry)
+    return backend is not None and backend.load_scaffolder().has_working_handler(op, registry)
 
 
 def requirements(source_dir: Path, backend: str | None = None) -> tuple[str, ...]:
@@ -86,7 +87,9 @@ def requirements(source_dir: Path, backend: str | None = None) -> tuple[str, ...
 
 
 def _scaffolder(registry: Registry) -> Scaffolder:
-    return cast("Scaffolder", converters()[registry.converter].module("scaffold"))
+    backend = backend_of(registry)
+    assert backend  # a checkout is only ever read by a converter of the table
+    return backend.load_scaffolder()
 
 
 def _present(op: str, root: Path, registry: Registry) -> Plan | None:

@@ -20,7 +20,7 @@ LIST_MARK = re.compile(r"^(?=[-+=|]|\d{1,9}[.)](?: |$))")  # a message may open 
 
 def render(name: str, **values: object) -> str:
     """Nothing is escaped unasked, as templates write both Python and Markdown: use the filters."""
-    return _environment().get_template(name).render(values)
+    return environment(Path(__file__).parent).get_template(name).render(values)
 
 
 def prose(text: object) -> str:
@@ -76,16 +76,17 @@ def _inert(text: str) -> str:
 
 
 @cache
-def _environment() -> "Environment":
+def environment(*folders: Path) -> "Environment":
+    """Finds a template in the first of the folders that has it."""
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+    jinja = Environment(
+        loader=FileSystemLoader(folders),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
     filters = (cell, code, counted, fenced, listing, mermaid, one_line, prose, sentence, shortened, tidy)
-    environment.filters.update({function.__name__: function for function in filters})
-    return environment
+    jinja.filters.update({function.__name__: function for function in filters})
+    return jinja

@@ -1,1 +1,1 @@
-"""An issue's text to the ops, version, opset, links and commands in it; a link to its file."""
+"""An issue's text to the ops, version, opset, links and commands in it."""

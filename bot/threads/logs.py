@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from bot.converters import converters
-from bot.converters.common.messages import Mention, logs_of, matches
+from bot.converters.common.messages import Mention, matches
+from bot.converters.table import CONVERTERS
 from bot.core.registry import Registry
 from bot.threads.topic import topic
 from bot.threads.versions import stated_opset, stated_version
@@ -64,13 +64,13 @@ Runs = Mapping[str, Run]  # one log, as each converter that may have printed it 
 def candidates(registries: Iterable[Registry]) -> dict[str, Registry]:
     """The chosen converters, each with its default registry. For a plain list of ops, any may be meant."""
     chosen = list(registries)
-    known = {registry.converter: registry for registry in reversed(chosen) if registry.converter in converters()}
-    return known or dict.fromkeys(converters(), chosen[0])
+    known = {registry.converter: registry for registry in reversed(chosen) if registry.converter in CONVERTERS}
+    return known or dict.fromkeys(CONVERTERS, chosen[0])
 
 
 def read_run(converter: str, registry: Registry, *, printed: str, said: str) -> Run:
     """Both are `plain` text. Messages are looked for in `printed`, and statements and commands in `said`."""
-    logs = logs_of(converter)
+    logs = CONVERTERS[converter].load_logs()
     mentions: dict[str, Mention] = {}
     for mention in logs.mentions(printed, registry):
         mentions.setdefault(mention.op, mention)
@@ -99,7 +99,10 @@ def read_log(parts: Iterable[str], registries: Iterable[Registry], *, is_surely_
             runs[converter] = runs[converter].followed_by(run)
     ending = part[-ENDING_LENGTH:]
     if topic("", ending) == "failure":
-        runs = {name: run._replace(has_failed=bool(logs_of(name).frameworks(ending))) for name, run in runs.items()}
+        runs = {
+            name: run._replace(has_failed=bool(CONVERTERS[name].load_logs().frameworks(ending)))
+            for name, run in runs.items()
+        }
     return runs if is_log or any(run.mentions for run in runs.values()) else None
 
 

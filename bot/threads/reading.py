@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
-from bot.converters.common.messages import Logs, Mention, logs_of
+from bot.converters.common.messages import Logs, Mention
+from bot.converters.table import CONVERTERS
 from bot.core.graph import Framework
 from bot.core.prepared import Request, split_names
 from bot.core.registry import Registry
@@ -105,7 +106,7 @@ def _prose(markdown: str) -> str:
 
 
 def _read_as(converter: str, registry: Registry, title: str, passages: list[_Passage]) -> Reading:
-    logs = logs_of(converter)
+    logs = CONVERTERS[converter].load_logs()
     passages = [_Passage(title, title, ""), *passages]
     said = "\n".join(passage.said for passage in passages)
     runs = [_run_in(passage, converter, registry) for passage in passages]

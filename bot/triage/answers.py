@@ -11,8 +11,8 @@ from bot.analyzers.support import missing_handler
 from bot.analyzers.wrong_fixes import custom_op, wrong_fix
 from bot.catalog.choice import Choice
 from bot.catalog.history import default_opset, first_release, history
-from bot.converters import converters
-from bot.converters.common.messages import Mention, logs_of
+from bot.converters.common.messages import Mention
+from bot.converters.table import CONVERTERS
 from bot.core.errors import OptriageError
 from bot.core.registry import Registry
 from bot.core.text import code
@@ -79,7 +79,7 @@ def answer(mention: Mention, reading: Reading, registries: Sequence[Registry], o
     if able is None:
         return _unhandled(mention, readers[0])
     result = _handled(mention, able, offline)
-    option = reading.converter and logs_of(reading.converter).backend_option
+    option = reading.converter and CONVERTERS[reading.converter].load_logs().backend_option
     if option and (able is not readers[0] or not default.supports(mention.op)):
         if able is not readers[0]:
             advice = f"Its handler is in the {code(able.backend)} backend: pass {code(f'{option} {able.backend}')}."
@@ -96,7 +96,7 @@ def older_release(
     version: str | None, registry: Registry, offline: bool, *, is_checkout: bool = False
 ) -> Choice | None:
     """The reporter's release, if it was published before the current source. A checkout keeps its last one's number."""
-    known = version in history(registry.converter).releases and registry.converter in converters()
+    known = version in history(registry.converter).releases and registry.converter in CONVERTERS
     if not known or is_older(registry.version, version) or (version == registry.version and not is_checkout):
         return None
     return Choice(f"{registry.converter}=={version}", offline=offline)
@@ -127,7 +127,7 @@ def _unhandled(mention: Mention, registry: Registry) -> Answer:
         return Answer(mention, "opset", registry, f"is {finding.message}", finding.advice)
     if fix := wrong_fix(op, mention.framework):
         return Answer(mention, "avoidable", registry, fix.reason, fix.advice)
-    formats = logs_of(registry.converter).other_formats if registry.converter in converters() else {}
+    formats = CONVERTERS[registry.converter].load_logs().other_formats if registry.converter in CONVERTERS else {}
     if name := next((name for prefix, name in formats.items() if op.startswith(prefix)), None):
         advice = f"If you have the {FRAMEWORK_NAMES[mention.framework]} model that it came from, convert that."
         return Answer(mention, "unknown", registry, f"is a {name} op with no handler in {registry.label}", advice)

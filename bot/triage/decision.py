@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, get_args
 
 from bot.analyzers.advice import upgrade_command
 from bot.catalog.history import first_release, history
-from bot.converters import converters
-from bot.converters.common.messages import logs_of
+from bot.converters.table import CONVERTERS, pipeline_of
 from bot.core.findings import Fix
 from bot.core.text import code
 from bot.templates import render, sentence, tidy
@@ -147,7 +146,7 @@ def _in_order(records: Iterable[Record]) -> list[Section]:
 
 def _fix(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
     """The one upgrade and the one opset that serve every op."""
-    converter, reading = converters().get(evidence.registry.converter), evidence.reading
+    converter, reading = CONVERTERS.get(evidence.registry.converter), evidence.reading
     if converter is None:
         return None
     steps, commands = [], []
@@ -159,7 +158,7 @@ def _fix(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
         steps.append("install a newer release" if reading.version else "upgrade if your release is older")
         floor = None if outgrown else _oldest_sufficient(outdated)
         commands.append(upgrade_command(converter.name, floor))
-    option = logs_of(converter.name).backend_option
+    option = CONVERTERS[converter.name].load_logs().backend_option
     if option and outgrown and (backend := outgrown[0][1].backend) != evidence.registry.backend:
         steps.append(f"pass {code(f'{option} {backend}')}")
     if opset := max((answer.opset or 0 for answer in answers), default=0):
@@ -167,8 +166,8 @@ def _fix(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
         command = None
         # A command for another kind of model than the reporter's would not run, nor one that leaves an op failing.
         if reading.model_format and all(answer.opset or answer.upgrade for answer in answers):
-            command = converter.pipeline.command(evidence.registry, reading.model_format, request)
-        setting = f"opset {opset}" if command else logs_of(converter.name).opset_advice(opset)
+            command = pipeline_of(evidence.registry).command(evidence.registry, reading.model_format, request)
+        setting = f"opset {opset}" if command else CONVERTERS[converter.name].load_logs().opset_advice(opset)
         steps.append(f"retry with {setting}, which your runtime must accept too")
         commands += [command] if command else []
     text = f"{sentence(', then '.join(steps))}{':' if commands else '.'}"

@@ -2,7 +2,7 @@ import pytest
 
 from bot.catalog.choice import Choice, locate
 from bot.catalog.history import history
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from bot.core.errors import ModelError, RegistryError, UsageError
 from tests.catalog import sources
 from tests.support import site_packages
@@ -17,7 +17,7 @@ def test_defaults_follow_the_framework():
     assert {registry.converter for registry in Choice().registries()} == {"tf2onnx", "onnx2tf"}
 
 
-@pytest.mark.parametrize("name", converters())
+@pytest.mark.parametrize("name", CONVERTERS)
 def test_the_snapshot_is_the_newest_release_and_needs_no_cache(name, tmp_path, monkeypatch):
     monkeypatch.setenv("OPTRIAGE_CACHE", str(tmp_path))
     newest = history(name).releases[-1]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from bot.catalog.choice import Choice
 from bot.catalog.history import default_opset, first_release, history
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from scripts.snapshot_history import Support, build_history
 
 
@@ -30,7 +30,7 @@ def test_default_opsets_and_irregular_tags():
     assert [history("tf2onnx").tag(v) for v in ("1.12.0", "1.12.1", "0.3.1")] == ["v.1.12.0", "v1.12.1", None]
 
 
-@pytest.mark.parametrize("name", converters())
+@pytest.mark.parametrize("name", CONVERTERS)
 def test_the_history_agrees_with_the_snapshot(name):
     for registry in Choice(name).registries():
         dated = history(name).added[registry.backend]

@@ -7,11 +7,11 @@ import pytest
 
 from bot.catalog.choice import Choice
 from bot.catalog.releases import release_source
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from bot.core.errors import RegistryError
 from tests.catalog import sources
 
-ONNX2TF = converters()["onnx2tf"]
+ONNX2TF = CONVERTERS["onnx2tf"]
 
 
 @pytest.fixture

@@ -7,17 +7,17 @@ import pytest
 from bot.catalog.choice import read_release
 from bot.catalog.registry_file import to_json
 from bot.catalog.snapshots import PATTERN, read_snapshots
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 
 
 def fresh(name):
-    converter = converters()[name]
+    converter = CONVERTERS[name]
     return read_release(converter, next(read_snapshots(converter)).version, offline=True)
 
 
-@pytest.mark.parametrize("name", converters())
+@pytest.mark.parametrize("name", CONVERTERS)
 def test_each_snapshot_equals_a_fresh_extraction(name):
-    stored = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(converters()[name].folder.glob(PATTERN))]
+    stored = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(CONVERTERS[name].folder.glob(PATTERN))]
     extracted = [json.loads(to_json(registry)) for registry in fresh(name)]
     stale = [
         (old["backend"], part)
@@ -31,7 +31,7 @@ def differing(old, new):
     return sorted(key for key in old | new if old.get(key) != new.get(key))
 
 
-@pytest.mark.parametrize("name", converters())
+@pytest.mark.parametrize("name", CONVERTERS)
 def test_nothing_written_has_lapsed_in_the_latest_release(name):
     for registry in fresh(name):
         assert registry.lapses() == []

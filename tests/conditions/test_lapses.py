@@ -12,7 +12,7 @@ from bot.catalog.choice import Choice
 from bot.catalog.registry_file import from_json, to_json
 from bot.catalog.releases import release_source
 from bot.cli import main
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from bot.core.prepared import Request
 from bot.diff import UNREAD, compare
 from bot.models.onnx import read
@@ -40,7 +40,7 @@ CASES = {
 
 
 def checkout(folder, name):
-    source = release_source(converters()[name], CASES[name][0], offline=True)
+    source = release_source(CONVERTERS[name], CASES[name][0], offline=True)
     return shutil.copytree(source / name, folder / name).parent
 
 
@@ -163,7 +163,7 @@ def test_diff_reports_an_edit_to_a_guard_that_it_cannot_read(tmp_path, old, new,
 
 
 def test_diff_reports_a_rule_that_lapses_and_not_a_docstring(tmp_path):
-    pad = (release_source(converters()["onnx2tf"], "1.29.16", offline=True) / "onnx2tf/ops/Pad.py").read_text()
+    pad = (release_source(CONVERTERS["onnx2tf"], "1.29.16", offline=True) / "onnx2tf/ops/Pad.py").read_text()
     old, new = (sources.write(tmp_path / side, sources.files() | {"onnx2tf/ops/Pad.py": pad}) for side in "ab")
     prepend(new / "onnx2tf/ops/Pad.py", "make_node", '"Pads a tensor."')
     assert changes(Choice(source=old), Choice(source=new)) == []

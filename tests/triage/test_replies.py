@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from bot.catalog.releases import release_source
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from bot.downloads.access import Limits
 from bot.threads.thread import Post
 from bot.triage import Related
@@ -189,7 +189,7 @@ def test_a_release_newer_than_the_repository_is_not_told_to_upgrade(attach):
 
 @pytest.mark.parametrize("version", ["1.8.5", "1.17.0"])
 def test_a_handler_that_is_merged_but_not_released_is_installed_from_the_repository(attach, tmp_path, version):
-    checkout = shutil.copytree(release_source(converters()["tf2onnx"], "1.17.0", True), tmp_path / "checkout")
+    checkout = shutil.copytree(release_source(CONVERTERS["tf2onnx"], "1.17.0", True), tmp_path / "checkout")
     with (checkout / "tf2onnx/onnx_opset/math.py").open("a") as file:
         file.write('@tf_op("Erfc")\nclass Erfc:\n    @classmethod\n    def version_9(cls, ctx, node): pass\n')
     reply = attach({"net.pb.txt": text_graph("Erfc")}, f"tf2onnx {version}", converter=None, source=checkout).reply

@@ -7,6 +7,7 @@ from bot.passes.frozen_graph import frozen
 from bot.passes.onnx_pruning import prune
 from bot.passes.tensorflow_pruning import resolve_names
 
+TAKES_SHAPES = False
 # Every importer takes these in its stride, whether or not its list of ops names them.
 _STRUCTURE = {"Const", "Constant", "NoOp", "Placeholder"}
 

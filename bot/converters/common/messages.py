@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from bot.converters import converters
 from bot.core.graph import Framework
 from bot.core.registry import Registry
 from bot.definitions import definition, op_names
@@ -46,11 +45,6 @@ class Logs(NamedTuple):
     opset_advice: Callable[[int], str] = "opset {}".format  # what to retry with
     refusals: str | None = None  # for errors that a model would explain, and that name no op
     backend_option: str | None = None
-
-
-def logs_of(converter: str) -> Logs:
-    logs: Logs = converters()[converter].module("logs").LOGS
-    return logs
 
 
 def matches(pattern: str, text: str) -> Iterator[re.Match[str]]:

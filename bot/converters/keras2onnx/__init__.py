@@ -1,11 +1,50 @@
 """keras2onnx: Keras and TensorFlow to ONNX."""
 
-from bot.converters import Converter
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.converters.contract import Backend, Converter, Pipeline, Reader, Scaffolder
+
+if TYPE_CHECKING:
+    from bot.converters.common.messages import Logs
+
+
+def _reader() -> Reader:
+    from bot.converters.keras2onnx import reader
+
+    return reader
+
+
+def _logs() -> Logs:
+    from bot.converters.keras2onnx import logs
+
+    return logs.LOGS
+
+
+def _pipeline() -> Pipeline:
+    from bot.converters.keras2onnx import pipeline
+
+    return pipeline
+
+
+def _scaffolder() -> Scaffolder:
+    from bot.converters.keras2onnx import scaffold
+
+    return scaffold
+
 
 CONVERTER = Converter(
     name="keras2onnx",
     distribution="keras2onnx",
     repository="onnx/keras-onnx",
     markers=("keras2onnx/main.py",),
+    snapshots=Path(__file__).with_name("snapshots"),
+    backends=(
+        Backend(name="keras2onnx", framework="tensorflow", load_pipeline=_pipeline, load_scaffolder=_scaffolder),
+    ),
+    load_reader=_reader,
+    load_logs=_logs,
     custom_op_advice=lambda op: "Register a handler with `keras2onnx.set_converter`, or export the model without it.",
 )

@@ -8,6 +8,7 @@ from bot.core.registry import Registry
 from bot.passes.frozen_graph import frozen
 from bot.passes.tensorflow_pruning import producer
 
+TAKES_SHAPES = False
 IN_A_LAYER = "it may be part of a Keras layer that keras2onnx converts whole"
 MAY_BE_SUBCLASSED = "keras2onnx converts its layer whole unless the model is subclassed, which its names leave open"
 _PLAIN_MODELS = ("functional", "model", "sequential")  # the default names of models that are not subclassed

@@ -7,6 +7,7 @@ from bot.converters.keras2onnx.reader import BUILTIN, CONSTANTS, VENDORED
 from bot.core.errors import UsageError
 from bot.core.registry import Registry
 from bot.core.text import code
+from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.edits import Row
 from bot.drafting.outline import outline, template_draft
 from bot.drafting.tensorflow_cases import guess_suite
@@ -21,8 +22,8 @@ from bot.drafting.writing import (
     new_file,
     snake_case,
 )
-from bot.templates import render
 
+TEMPLATES = CodeTemplates(beside=__file__)
 TESTS = "tests/test_layers.py"
 
 
@@ -42,7 +43,7 @@ def draft(job: Job) -> Draft:
     sketch = outline(job)
     suggestion = next((f"the handler of {code(twin)}" for twin in sketch.suggestions()), None)
     name = free_name(f"convert_tf_{snake_case(job.op)}", bound_names(module))
-    text = render("scaffold/keras2onnx/template.py.j2", function=name, outline=sketch, suggestion=suggestion)
+    text = TEMPLATES.render("template.py.j2", function=name, outline=sketch, suggestion=suggestion)
     earlier = [function for function in handlers if function.name < name]
     previous = max(earlier, key=lambda function: function.name, default=handlers[-1])
     insert_after(job, BUILTIN, previous, f"\n\n{text}")
@@ -64,7 +65,7 @@ def _add_test(job: Job) -> str:
     functions = syntax.functions(job.source.parse(TESTS).body) if job.source.exists(TESTS) else {}
     name = free_name(f"test_tf_{suite.name}", functions)
     has_runner = any(argument.arg == "runner" for function in functions.values() for argument in function.args.args)
-    text = render("scaffold/keras2onnx/test.py.j2", suite=suite, test_name=name, standalone=not has_runner)
+    text = TEMPLATES.render("test.py.j2", suite=suite, test_name=name, standalone=not has_runner)
     if has_runner:
         add_import(job, TESTS, "from keras2onnx.proto.tfcompat import tensorflow as tf")
         add_definition(job, TESTS, text)

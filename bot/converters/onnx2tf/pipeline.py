@@ -16,6 +16,8 @@ from bot.inference.onnx import Scopes, infer, refine, sparse_initializers
 from bot.passes.onnx_pruning import in_order, prune
 from bot.passes.tensorflow_pruning import resolve_names
 
+TAKES_SHAPES = False
+
 
 def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
     run = _Run(model, registry, request)

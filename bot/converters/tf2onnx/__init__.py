@@ -1,15 +1,51 @@
 """tf2onnx: TensorFlow to ONNX."""
 
-import shlex
+from __future__ import annotations
 
-from bot.converters import Converter
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.converters.contract import Backend, Converter, Pipeline, Reader, Scaffolder
 from bot.core.text import code
+
+if TYPE_CHECKING:
+    from bot.converters.common.messages import Logs
+
+
+def _reader() -> Reader:
+    from bot.converters.tf2onnx import reader
+
+    return reader
+
+
+def _logs() -> Logs:
+    from bot.converters.tf2onnx import logs
+
+    return logs.LOGS
+
+
+def _pipeline() -> Pipeline:
+    from bot.converters.tf2onnx import pipeline
+
+    return pipeline
+
+
+def _scaffolder() -> Scaffolder:
+    from bot.converters.tf2onnx import scaffold
+
+    return scaffold
+
 
 CONVERTER = Converter(
     name="tf2onnx",
     distribution="tf2onnx",
     repository="onnx/tensorflow-onnx",
     markers=("tf2onnx/tfonnx.py",),
+    snapshots=Path(__file__).with_name("snapshots"),
+    backends=(Backend(name="tf2onnx", framework="tensorflow", load_pipeline=_pipeline, load_scaffolder=_scaffolder),),
+    load_reader=_reader,
+    load_logs=_logs,
     default_for="tensorflow",
     custom_op_advice=lambda op: (
         f"Add {code('--load_op_libraries LIBRARY.so --custom-ops ' + shlex.quote(f'{op}:DOMAIN'))}; your ONNX runtime "

@@ -5,6 +5,7 @@ import itertools
 import re
 from pathlib import Path
 
+from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.onnx.backend import Backend
 from bot.drafting.onnx.cases import Case, Input, Suite
 from bot.drafting.types import GeneratedTest
@@ -18,8 +19,8 @@ from bot.drafting.writing import (
     snake_case,
     wrapped,
 )
-from bot.templates import render
 
+TEMPLATES = CodeTemplates(beside=__file__)
 HARNESS = Path(__file__).with_name("harness.py")
 
 
@@ -31,7 +32,7 @@ def add_test(backend: Backend, suite: Suite) -> GeneratedTest:
     imports, harness = _harness()
     helpers = {"one_node_case": harness, place.checker: place.source}
     calls = [_call(suite, case) for case in suite.cases]
-    test = render("scaffold/onnx/test.py.j2", suite=suite, test_name=name, checker=place.checker, calls=calls)
+    test = TEMPLATES.render("onnx/test.py.j2", suite=suite, test_name=name, checker=place.checker, calls=calls)
     text = "\n\n".join([*(source for defined, source in helpers.items() if defined not in known), test])
     statements = sorted(imports + place.imports, key=lambda statement: import_order(job, statement))
     if known:

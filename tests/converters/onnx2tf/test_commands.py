@@ -9,7 +9,7 @@ import pytest
 
 from bot import scan
 from bot.catalog.releases import release_source
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from conformance.judges import judge
 from tests.converters.onnx2tf.cases import Case, blockers, report
 from tests.converters.onnx2tf.test_flatbuffer import CASES
@@ -86,7 +86,7 @@ def test_every_kind_of_printed_command_converts(environment, tmp_path):
 def test_the_option_that_keeps_the_axes_converts(tmp_path):
     case = Case("", "y = DFT(x)", "(float[1,8,1] x) => (float[1,8,2] y)", opset=17)
     run = with_advised_option(case, tmp_path / "dft.onnx", "onnx2tf==1.29.19", "x")
-    (label,) = judge("onnx2tf-1", tmp_path, [run], release_source(converters()["onnx2tf"], "1.29.19"))
+    (label,) = judge("onnx2tf-1", tmp_path, [run], release_source(CONVERTERS["onnx2tf"], "1.29.19"))
     assert label["error"] == ""
 
 

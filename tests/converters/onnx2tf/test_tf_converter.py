@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from bot.catalog.releases import release_source
-from bot.converters import converters
+from bot.converters.table import CONVERTERS
 from tests.converters.onnx2tf.cases import Case, blockers, real_blockers, report
 from tests.support import needs_shared
 
@@ -64,7 +64,7 @@ SCAN_AND_DFT = Case(
 
 
 def release(version):
-    return release_source(converters()["onnx2tf"], version)
+    return release_source(CONVERTERS["onnx2tf"], version)
 
 
 @pytest.mark.parametrize(("version", "missing"), [("1.29.16", "Scan DFT"), ("1.29.18", "DFT"), ("1.29.19", "")])

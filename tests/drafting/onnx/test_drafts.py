@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from bot.catalog.choice import Choice, locate
+from bot.converters.table import backend_of
 from bot.core.errors import UsageError
 from bot.core.source import SourceTree
 from bot.definitions import definition, op_names
@@ -49,7 +50,7 @@ def test_the_output_compiles(environment, ops):
     assert len(missing) >= 5
     for op in missing:
         job = Job(definition("onnx", op), registry, source, Edits(root, converter.markers[0]))
-        converter.module("scaffold").draft(job)
+        backend_of(job.registry).load_scaffolder().draft(job)
         assert len(job.edits.changes()) >= 2
         for change in job.edits.changes():
             ast.parse(change.after, f"{op}: {change.path}")

@@ -71,7 +71,6 @@ def _option_candidates(situation: Situation) -> Iterator[Candidate]:
 
 
 RUNNER = Runner(
-    backends=(FLATBUFFER_DIRECT, TF_CONVERTER),
     driver=_driver,
     installation=_installation,
     arguments=_arguments,

@@ -4,11 +4,12 @@ import re
 from typing import ClassVar
 
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT, MAIN
+from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.edits import Row
 from bot.drafting.onnx.backend import Backend, TestPlace
 from bot.drafting.onnx.drafting import OPSET_AHEAD_OF_RELEASE
-from bot.templates import render
 
+TEMPLATES = CodeTemplates(beside=__file__)
 README = "README.md"
 EXPANDER = "onnx2tf/utils/function_body.py"
 PINS = ("pyproject.toml", "onnx2tf-*.dist-info/METADATA", "Dockerfile", README)
@@ -30,8 +31,8 @@ class Onnx2tf(Backend):
         backend, main = self.job.registry.backend, self.job.source.text(MAIN)
         litert = "ai_edge_litert" in main or "tflite_backend" in main
         checker = f"check_in_{backend}"
-        source = render(
-            "scaffold/onnx2tf/checker.py.j2",
+        source = TEMPLATES.render(
+            "checker.py.j2",
             checker=checker,
             backend=backend if "tflite_backend" in main else None,
             direct=backend == FLATBUFFER_DIRECT,

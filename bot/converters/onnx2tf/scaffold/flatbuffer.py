@@ -9,6 +9,7 @@ from bot.converters.onnx2tf.layout import BUILDER, TABLE
 from bot.converters.onnx2tf.scaffold.checkout import EXPANDER, Onnx2tf
 from bot.core.errors import UsageError
 from bot.definitions.types import Argument
+from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.edits import Row
 from bot.drafting.onnx.backend import Candidate
 from bot.drafting.onnx.cases import Suite
@@ -26,8 +27,8 @@ from bot.drafting.writing import (
     snake_case,
     wrapped,
 )
-from bot.templates import render
 
+TEMPLATES = CodeTemplates(beside=__file__)
 BUILDERS = f"{BUILDER}/op_builders"
 PACKAGE = BUILDERS.replace("/", ".")
 EXPORTS = f"{BUILDERS}/__init__.py"
@@ -55,7 +56,7 @@ class FlatbufferDirect(Onnx2tf):
 
     def add_expansion(self, suite: Suite) -> None:
         if not self.job.source.exists(path := f"{BUILDERS}/function_nodes.py"):
-            self.job.edits.append(path, render("scaffold/flatbuffer_direct/function_nodes.py.j2"))
+            self.job.edits.append(path, TEMPLATES.render("flatbuffer_direct/function_nodes.py.j2"))
             self._export("function_nodes", FUNCTION_BUILDER)
         add_expander(self.job, EXPANDER)
         written = sorted({name for op in suite.body_ops or () for name in self._tflite_ops(op)})
@@ -87,8 +88,8 @@ class FlatbufferDirect(Onnx2tf):
         path = next((path for _, path in sketch.similar if path != TABLE), f"{BUILDERS}/elementwise.py")
         taken = bound_names(job.source.parse(TABLE)) | bound_names(job.source.parse(path)) | exported.keys()
         builder = free_name(f"build_{snake_case(job.op)}_op", taken)
-        text = render(
-            "scaffold/flatbuffer_direct/template.py.j2", builder=builder, outline=sketch, suggestion=suggestion
+        text = TEMPLATES.render(
+            "flatbuffer_direct/template.py.j2", builder=builder, outline=sketch, suggestion=suggestion
         )
         add_import(job, path, "from typing import Any")
         add_definition(job, path, text)

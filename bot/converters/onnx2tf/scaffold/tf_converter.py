@@ -5,14 +5,15 @@ import ast
 from bot.conditions import syntax
 from bot.converters.onnx2tf.layout import OPS
 from bot.converters.onnx2tf.scaffold.checkout import EXPANDER, Onnx2tf
+from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.onnx.backend import Candidate
 from bot.drafting.onnx.cases import Suite
 from bot.drafting.onnx.drafting import add_expander
 from bot.drafting.outline import Outline
 from bot.drafting.types import Job
 from bot.drafting.writing import snake_case
-from bot.templates import render
 
+TEMPLATES = CodeTemplates(beside=__file__)
 FULL, PARTIAL, WANTED = ":heavy_check_mark:", ":white_check_mark:", "**Help wanted**"
 
 
@@ -62,4 +63,4 @@ class TfConverter(Onnx2tf):
             self.job.edits.append(path, self._render(name))
 
     def _render(self, name: str, **values: object) -> str:
-        return render(f"scaffold/tf_converter/{name}.py.j2", gs_import=self._gs_import, **values)
+        return TEMPLATES.render(f"tf_converter/{name}.py.j2", gs_import=self._gs_import, **values)

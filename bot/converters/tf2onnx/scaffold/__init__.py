@@ -9,13 +9,14 @@ from bot.converters.tf2onnx.scaffold.recipe import Recipe, find_recipe
 from bot.converters.tf2onnx.stages import DRIVER
 from bot.core.registry import Registry
 from bot.core.text import code, listing
+from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.outline import Outline, outline, template_draft
 from bot.drafting.tensorflow_cases import guess_suite
 from bot.drafting.tensorflow_suite import typed_inputs, variables
 from bot.drafting.types import Draft, Job
 from bot.drafting.writing import add_entry, bound_names, free_name, insert_function, shared_words, snake_case
-from bot.templates import render
 
+TEMPLATES = CodeTemplates(beside=__file__)
 ONNX_DTYPE = re.compile(r"u?int\d\d?|float(16|32|64)|complex\d+|bool|string")
 
 
@@ -48,8 +49,8 @@ def _from_recipe(job: Job, recipe: Recipe) -> Draft:
     inputs, names = job.definition.inputs, variables(job.definition)
     guard = _guard(job, tuple(recipe.dtypes))
     targets = ", ".join("_" if arg.name in recipe.constant_inputs else names[arg.name] for arg in inputs)
-    handler = render(
-        "scaffold/tf2onnx/recipe.py.j2",
+    handler = TEMPLATES.render(
+        "recipe.py.j2",
         op=job.op,
         class_name=checkout.class_name(job, path),
         recipe=recipe,
@@ -102,8 +103,8 @@ def _listed_template(job: Job, sketch: Outline) -> Draft:
 
 def _template_text(job: Job, sketch: Outline, suggestion: str | None, **names: str | None) -> str:
     allowed = next((argument.dtypes for argument in typed_inputs(job.definition)), ())
-    return render(
-        "scaffold/tf2onnx/template.py.j2",
+    return TEMPLATES.render(
+        "template.py.j2",
         op=job.op,
         outline=sketch,
         suggestion=suggestion,

@@ -7,12 +7,13 @@ from collections import Counter
 from typing import NamedTuple
 
 from bot.conditions import syntax
+from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.edits import Row
 from bot.drafting.tensorflow_suite import Suite
 from bot.drafting.types import GeneratedTest, Job
 from bot.drafting.writing import add_definition, add_import, bound_names, free_name, insert_after, new_file
-from bot.templates import render
 
+TEMPLATES = CodeTemplates(beside=__file__)
 HANDLERS = "tf2onnx/onnx_opset"
 TABLE = "support_status.md"
 TESTS = "tests/test_backend.py"
@@ -114,7 +115,7 @@ def add_test(job: Job, suite: Suite, lowest_opset: int) -> GeneratedTest:
 def test_file(suite: Suite, opset: int) -> str:
     """A test that needs nothing of the checkout's own tests."""
     method = _test_method(suite, f"test_{suite.name}", ["premade_placeholders"], set(), [])
-    return render("scaffold/tf2onnx/test_file.py.j2", suite=suite, opset=opset, method=method.rstrip())
+    return TEMPLATES.render("test_file.py.j2", suite=suite, opset=opset, method=method.rstrip())
 
 
 def _decorators(job: Job, opset: int) -> list[str]:
@@ -133,8 +134,8 @@ def _test_method(suite: Suite, name: str, harness: list[str], constants: set[str
         return [constant if constant in constants else text for constant, text in pairs]
 
     count = len(suite.definition.outputs) or 1
-    method = render(
-        "scaffold/tf2onnx/test.py.j2",
+    method = TEMPLATES.render(
+        "test.py.j2",
         suite=suite,
         test_name=name,
         harness=harness,

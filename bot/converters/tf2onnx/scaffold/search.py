@@ -13,13 +13,14 @@ from bot.core.errors import UsageError
 from bot.core.text import code
 from bot.definitions import definition, op_names, versions
 from bot.definitions.types import Attribute, OpDefinition
+from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.outline import Outline, fits
 from bot.drafting.tensorflow_cases import guess_suite, settable_attributes, variant_suites
 from bot.drafting.tensorflow_suite import common_dtypes, typed_inputs
 from bot.drafting.types import Job
 from bot.drafting.verification import run_python, staged
-from bot.templates import render
 
+TEMPLATES = CodeTemplates(beside=__file__)
 PROBE = Path(__file__).with_name("probe.py")
 # Alone, each of these acts like Identity. Its meaning is in the loop around it, which no test of one op shows.
 LOOP_PARTS = re.compile("(Ref)?(Enter|Exit|NextIteration|Merge|Switch|LoopCond)")
@@ -42,7 +43,7 @@ class Candidate(NamedTuple):
         return f"the handler of {code(self.op)}" if self.handler_class else f"ONNX's {code(self.op)}"
 
     def source(self, class_name: str, guard: DtypeGuard) -> str:
-        return render("scaffold/tf2onnx/match.py.j2", op=guard.op, class_name=class_name, candidate=self, guard=guard)
+        return TEMPLATES.render("match.py.j2", op=guard.op, class_name=class_name, candidate=self, guard=guard)
 
 
 class Match(NamedTuple):

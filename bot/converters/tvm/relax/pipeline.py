@@ -13,6 +13,7 @@ from bot.core.registry import Location, Registry
 from bot.core.text import code
 from bot.inference.onnx import infer, refine, sparse_initializers
 
+TAKES_SHAPES = False
 _STRING = 8  # in TensorProto.DataType
 _UNDECLARED = held(UNKNOWN_TENSOR, frozenset(FORMS) - {SHAPE})
 
@@ -118,3 +119,7 @@ class _Importer:
             case [path, line] if line.isdecimal():
                 finding = Finding(node.op, "constraint", status, (), message, Location(path, int(line)), found, advice)
                 self.refusals.add((node.op, check, status), node, lambda: finding)
+
+
+def command(registry: Registry, model_format: str | None, request: Request) -> None:
+    """The frontend is called from Python."""

@@ -8,20 +8,25 @@ from bot.conditions import syntax
 from bot.converters.tvm import PREFIXES, RELAX_FRONTEND
 from bot.core.registry import Registry
 from bot.definitions import versions
+from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.onnx import drafting
 from bot.drafting.onnx.backend import Backend, Candidate, TestPlace
 from bot.drafting.onnx.cases import Suite
 from bot.drafting.outline import Outline
 from bot.drafting.types import Draft, Job
 from bot.drafting.writing import add_entry, add_import, bound_names, free_name, insert_after, snake_case
-from bot.templates import render
 
+TEMPLATES = CodeTemplates(beside=__file__)
 TESTS = "tests/python/relax/test_frontend_onnx.py"
 TEST_IMPORTS = ("import tvm", "from tvm import relax", "from tvm.relax.frontend.onnx import from_onnx")
 
 
 def draft(job: Job) -> Draft:
     return drafting.draft(Relax(job))
+
+
+def requirements(registry: Registry) -> tuple[str, ...]:
+    return ()  # a checkout needs its own build of TVM's libraries
 
 
 def has_working_handler(op: str, registry: Registry) -> bool:
@@ -47,7 +52,7 @@ class Relax(Backend):
 
     def test_place(self) -> TestPlace:
         older = self.job.source.exists(TESTS) and "relax.build(" in self.job.source.text(TESTS)
-        source = render("scaffold/relax/checker.py.j2", build="relax.build" if older else "tvm.compile")
+        source = TEMPLATES.render("checker.py.j2", build="relax.build" if older else "tvm.compile")
         return TestPlace(TESTS, f"{self._prefix}tvm", "check_in_relax", source, TEST_IMPORTS, self._licence)
 
     def add_expansion(self, suite: Suite) -> None:
@@ -78,7 +83,7 @@ class Relax(Backend):
 
     def _add_class(self, kind: str, **values: object) -> None:
         name = free_name(self.job.op, bound_names(self._module))
-        text = render(f"scaffold/relax/{kind}.py.j2", op=self.job.op, class_name=name, **values)
+        text = TEMPLATES.render(f"{kind}.py.j2", op=self.job.op, class_name=name, **values)
         classes = [n for n in self._module.body if isinstance(n, ast.ClassDef) and n.lineno < self._map.lineno]
         insert_after(self.job, self._path, classes[-1], f"\n\n{text}")
         add_entry(self.job, self._path, self._table, name)

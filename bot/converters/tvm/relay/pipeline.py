@@ -11,6 +11,7 @@ from bot.passes.frozen_graph import frozen, with_constants
 from bot.passes.tensorflow_freezing import freeze, inline_calls, working_copy
 from bot.passes.tensorflow_pruning import prune
 
+TAKES_SHAPES = False
 SECOND_IMPORTER = "only the importer in `relay.frontend.tensorflow2` has a handler for it"
 UNUSED = "the outputs do not need it: remove it from the graph, since TVM checks every node"
 
@@ -51,3 +52,7 @@ def _body(model: Model, name: str) -> list[Site]:
     nodes = prune(body.nodes, body.outputs)
     tensors = with_constants(nodes, body)
     return [Site(node, tensors) for node in nodes]
+
+
+def command(registry: Registry, model_format: str | None, request: Request) -> None:
+    """The frontend is called from Python."""

@@ -7,6 +7,7 @@ from bot.conditions import syntax
 from bot.converters.tvm import PREFIXES, RELAY_FRONTEND
 from bot.core.registry import Registry
 from bot.core.text import code
+from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.outline import outline, template_draft
 from bot.drafting.tensorflow_cases import guess_suite
 from bot.drafting.types import Draft, GeneratedTest, Job
@@ -19,10 +20,14 @@ from bot.drafting.writing import (
     new_file,
     snake_case,
 )
-from bot.templates import render
 
+TEMPLATES = CodeTemplates(beside=__file__)
 TEST_FOLDER = "tests/python/frontend/tensorflow"
 TESTS = f"{TEST_FOLDER}/test_forward.py"
+
+
+def requirements(registry: Registry) -> tuple[str, ...]:
+    return ()  # a checkout needs its own build of TVM's libraries
 
 
 def has_working_handler(op: str, registry: Registry) -> bool:
@@ -39,8 +44,8 @@ def draft(job: Job) -> Draft:
     twins = (twin for twin in sketch.suggestions() if twin in entries)
     suggestion = next((f"{code(entries[twin])}, the handler of {code(twin)}" for twin in twins), None)
     name = free_name(f"_{snake_case(job.op)}", bound_names(module))
-    text = render(
-        "scaffold/relay/template.py.j2",
+    text = TEMPLATES.render(
+        "template.py.j2",
         factory=name,
         parameters=_parameters(module),
         outline=sketch,
@@ -64,7 +69,7 @@ def _add_test(job: Job) -> str:
     name = free_name(f"test_forward_{suite.name}", functions)
     compare = functions.get("compare_tf_with_tvm")
     dynamic = compare and "ignore_in_shape" in ast.unparse(compare.args)
-    text = render("scaffold/relay/test.py.j2", suite=suite, test_name=name, dynamic=dynamic, standalone=not compare)
+    text = TEMPLATES.render("test.py.j2", suite=suite, test_name=name, dynamic=dynamic, standalone=not compare)
     if compare:
         add_definition(job, TESTS, text)
         return f"{TESTS}::{name}"

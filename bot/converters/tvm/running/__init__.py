@@ -8,7 +8,6 @@ from pathlib import Path
 from bot.converters.common.onnx_remedies import rewrite_candidates
 from bot.converters.common.scripts import filled_script
 from bot.converters.runner import Candidate, Installation, Job, Runner, Situation
-from bot.converters.tvm import RELAX
 from bot.core.registry import Registry
 
 IMPORT = "import sys, onnx; from tvm.relax.frontend.onnx import from_onnx; from_onnx(onnx.load(sys.argv[1]))"
@@ -31,7 +30,6 @@ def _candidates(situation: Situation) -> Iterator[Candidate]:
 
 
 RUNNER = Runner(
-    backends=(RELAX,),
     driver=lambda _registry: f"{__name__}.driver",
     installation=_installation,
     arguments=lambda _registry, _model_format, _request: (),

@@ -1,0 +1,76 @@
+"""What a converter's package must provide.
+
+A scan needs little of a converter, and start-up is most of its time. So each part is behind a loader: a function that
+imports one module and returns it. The loader's return type is one of the protocols below, so mypy checks the module.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from bot.converters.common.messages import Logs
+    from bot.converters.runner import Runner
+    from bot.core.graph import Framework, Model
+    from bot.core.prepared import Prepared, Request
+    from bot.core.registry import Registry
+    from bot.core.source import SourceTree
+    from bot.drafting.types import Draft, Job
+
+
+class Reader(Protocol):
+    """Parses the converter's source."""
+
+    def read_registries(self, source: SourceTree, version: str | None = None) -> tuple[Registry, ...]:
+        """Every backend in the source, the default first. Raises RegistryError rather than return an empty one."""
+
+
+class Pipeline(Protocol):
+    """What a backend does with a model, and how it is called."""
+
+    # Whether an input's name may carry a shape, as in `x:0[1,28,28]`. If not, `prepare` gets the bare names.
+    TAKES_SHAPES: bool
+
+    def prepare(self, model: Model, registry: Registry, request: Request) -> Prepared:
+        """What the converter does before it looks for handlers. It leaves `model` as it is."""
+
+    def command(self, registry: Registry, model_format: str | None, request: Request) -> str | None:
+        """The shell command that converts such a model with these options, if the converter has one."""
+
+
+class Scaffolder(Protocol):
+    """Writes a new handler and its test in the backend's own style."""
+
+    def draft(self, job: Job) -> Draft:
+        """Record the handler, its registration, its table row and its test in `job.edits`."""
+
+    def has_working_handler(self, op: str, registry: Registry) -> bool:
+        """Whether `draft` is sure to give `working`. It needs no source and runs nothing."""
+
+    def requirements(self, registry: Registry) -> tuple[str, ...]:
+        """What pip must install for the generated test to run from a checkout; nothing if pip cannot provide it."""
+
+
+class Backend(NamedTuple):
+    """One set of handlers, for the models of one framework. A `Registry` describes one backend of one release."""
+
+    name: str
+    framework: Framework
+    load_pipeline: Callable[[], Pipeline]
+    load_scaffolder: Callable[[], Scaffolder]
+    load_runner: Callable[[], Runner] | None = None  # None if `reproduce` cannot run it
+
+
+class Converter(NamedTuple):
+    name: str  # of its import package
+    distribution: str  # as pip knows it
+    repository: str  # OWNER/REPO on github.com
+    markers: tuple[str, ...]  # a source tree that holds one of these files is this converter's; a checkout's come first
+    snapshots: Path  # the folder for its latest release's registries and its history
+    backends: tuple[Backend, ...]
+    load_reader: Callable[[], Reader]
+    load_logs: Callable[[], Logs]
+    default_for: Framework | None = None  # it is used for these models when no converter is chosen
+    custom_op_advice: Callable[[str], str] | None = None  # given the op's name
