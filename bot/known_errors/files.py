@@ -5,11 +5,11 @@ import tomllib
 from pathlib import Path
 from typing import Any, NoReturn
 
-from bot.errors import OptriageError
+from bot.core.errors import OptriageError
+from bot.core.text import code, listing
 from bot.known_errors.entry import KnownError
 from bot.known_errors.locations import line_of
 from bot.known_errors.patterns import GAP, Pattern
-from bot.text import code, listing
 
 MAX_BYTES = 256 << 10
 MAX_LINE = 2000

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.errors import OptriageError
+from bot.core.errors import OptriageError
 from bot.known_errors.files import MAX_BYTES, KnownErrorsFileError, parse_known_errors, read_known_errors
 from bot.known_errors.matching import find_known_errors
 
