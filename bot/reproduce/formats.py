@@ -13,9 +13,14 @@ class ModelFormat:
     has_external_files: bool = False  # the guest's `external_files` names those that a model needs
 
 
+TENSORFLOW = ModelFormat(framework="tensorflow", guest="bot.reproduce.tensorflow.guest", runs_beside_the_converter=True)
+
 # By the names that `bot.models` gives them.
 FORMATS: dict[str, ModelFormat] = {
     "onnx": ModelFormat(
         framework="onnx", guest="bot.reproduce.onnx.guest", runs_beside_the_converter=False, has_external_files=True
     ),
+    "graphdef": TENSORFLOW,
+    "saved_model": TENSORFLOW,
+    "keras": TENSORFLOW,
 }

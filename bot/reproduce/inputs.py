@@ -13,7 +13,7 @@ import numpy as np
 
 from bot.core.errors import ModelError, UsageError
 from bot.core.text import code, listing
-from bot.reproduce.arrays import Array, Feeds
+from bot.reproduce.arrays import Array, Feeds, load_arrays
 
 Axis = int | str  # a length, or the name of a dynamic axis, which may be empty
 Shapes = Mapping[str, tuple[int, ...]]
@@ -76,6 +76,24 @@ def candidate_feeds(inputs: Sequence[Declared], given_shapes: Shapes) -> Iterato
 
 def seeded_like(value: Declared) -> Array:
     return _values(value, next(_shape_plans([value])), None, np.random.default_rng(0))
+
+
+def reseeded_feeds(feeds: Feeds) -> Feeds:
+    """Recorded floats would tell of the weights that made them, so only their range is kept."""
+    random = np.random.default_rng(0)
+    reseeded = dict(feeds)
+    for name, fed in feeds.items():
+        if fed.dtype.kind == "f" and fed.size > 1 and np.isfinite(fed).all():
+            low, high = np.floor(float(fed.min())), np.ceil(float(fed.max()))
+            reseeded[name] = random.uniform(low, high, fed.shape).astype(fed.dtype)
+    return reseeded
+
+
+def read_data(path: str) -> Feeds:
+    try:
+        return load_arrays(path)
+    except Exception as error:  # numpy lets through whatever zipfile, zlib and its own parser raise
+        raise UsageError("The data is not an .npz file of plain arrays, as `numpy.savez` writes.") from error
 
 
 def checked_feeds(inputs: Sequence[Declared], given: Feeds) -> Feeds:

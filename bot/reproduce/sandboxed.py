@@ -17,7 +17,7 @@ from bot.reproduce.subject import Boundary, Case, Gap
 from bot.running.trials import Trial
 from bot.running.worker import Worker
 
-MAX_BODIES = 2  # of one node, as an If has
+MAX_BODIES = 4  # ways to open one node: an If has two bodies, and a format may open each in two ways
 
 
 class SandboxedSubject:

@@ -11,6 +11,7 @@ from bot.core.text import code
 
 if TYPE_CHECKING:
     from bot.converters.common.messages import Logs
+    from bot.converters.runner import Runner
 
 
 def _reader() -> Reader:
@@ -37,13 +38,27 @@ def _scaffolder() -> Scaffolder:
     return scaffold
 
 
+def _runner() -> Runner:
+    from bot.converters.tf2onnx import running
+
+    return running.RUNNER
+
+
 CONVERTER = Converter(
     name="tf2onnx",
     distribution="tf2onnx",
     repository="onnx/tensorflow-onnx",
     markers=("tf2onnx/tfonnx.py",),
     snapshots=Path(__file__).with_name("snapshots"),
-    backends=(Backend(name="tf2onnx", framework="tensorflow", load_pipeline=_pipeline, load_scaffolder=_scaffolder),),
+    backends=(
+        Backend(
+            name="tf2onnx",
+            framework="tensorflow",
+            load_pipeline=_pipeline,
+            load_scaffolder=_scaffolder,
+            load_runner=_runner,
+        ),
+    ),
     load_reader=_reader,
     load_logs=_logs,
     default_for="tensorflow",

@@ -12,6 +12,7 @@ import onnx.parser
 from bot.core.errors import ModelError, UsageError
 from bot.reproduce.arrays import Feeds, load_arrays
 from bot.reproduce.comparison import gaps
+from bot.reproduce.inputs import reseeded_feeds
 from bot.reproduce.onnx import cases, cutting, graphs, loading, opening, rewrites, weights
 from bot.reproduce.onnx.cases import MODEL, Description
 from bot.reproduce.onnx.dependence import dependence
@@ -67,11 +68,7 @@ def reseeded(case: str, with_inputs: bool) -> Description | None:
         message.ClearField("doc_string")
         message.ClearField("metadata_props")
     if with_inputs:
-        random = np.random.default_rng(0)
-        for name, fed in feeds.items():
-            if fed.dtype.kind == "f" and fed.size > 1 and np.isfinite(fed).all():
-                low, high = np.floor(float(fed.min())), np.ceil(float(fed.max()))
-                feeds[name] = random.uniform(low, high, fed.shape).astype(fed.dtype)
+        feeds = reseeded_feeds(feeds)
     return cases.write_part(model, feeds, _lacks_results(case))
 
 

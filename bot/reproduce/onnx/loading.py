@@ -14,8 +14,8 @@ from onnx import ModelProto, external_data_helper
 
 from bot.core.errors import ModelError, UsageError
 from bot.core.text import code, counted
-from bot.reproduce.arrays import Array, Feeds, load_arrays
-from bot.reproduce.inputs import Shapes, candidate_feeds, checked_feeds
+from bot.reproduce.arrays import Array, Feeds
+from bot.reproduce.inputs import Shapes, candidate_feeds, checked_feeds, read_data
 from bot.reproduce.onnx import cases, cutting, graphs, weights
 from bot.reproduce.onnx.inputs import declared_inputs
 from bot.reproduce.onnx.reference import RefusedError, Session
@@ -70,7 +70,7 @@ def prepare(path: Path, inputs: Sequence[str], outputs: Sequence[str], data: str
         notes.append("The model was cut at the given inputs and outputs before the converter saw it.")
     candidates: Iterable[Feeds] = candidate_feeds(declared_inputs(model.graph), shapes)
     if data:
-        candidates = [checked_feeds(declared_inputs(model.graph), _read_data(data))]
+        candidates = [checked_feeds(declared_inputs(model.graph), read_data(data))]
     feeds, results = _first_valid(candidates)
     if seeded and isinstance(results, RefusedError) and results.obstacle == "invalid":
         results = RefusedError("no-inputs", str(results))  # the made-up values may be to blame
@@ -122,13 +122,6 @@ def _cut_between(model: ModelProto, inputs: Sequence[str], outputs: Sequence[str
     feeds |= {name: tensor.value for name, tensor in observed.items()}
     if len(observed) < len(set(starts)) or cases.write_part(model, feeds, may_lack_results=True) is None:
         raise UsageError("The given inputs and outputs do not mark off a valid part of the model.")
-
-
-def _read_data(path: str) -> Feeds:
-    try:
-        return load_arrays(path)
-    except Exception as error:  # numpy lets through whatever zipfile, zlib and its own parser raise
-        raise UsageError("The data is not an .npz file of plain arrays, as `numpy.savez` writes.") from error
 
 
 def _first_valid(candidates: Iterable[Feeds]) -> tuple[Feeds, list[Array] | RefusedError]:
