@@ -56,7 +56,7 @@ def _cause(finding: Finding, site: Site, foldable: set[str], prepared: Prepared,
     for name in site.node.inputs:
         tensor = site.tensors.get(name, UNKNOWN_TENSOR)
         if broken and name in foldable and not tensor.constant:
-            changed = site.with_tensors({name: tensor._replace(constant=True, facts=())})
+            changed = site.with_tensors({name: tensor._replace(constant=True, traits=())})
             folded = Evaluator(site.node, changed.tensors, prepared.opset)
             if not any(folded.holds(condition) is True for condition in broken):
                 return name

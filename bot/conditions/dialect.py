@@ -23,7 +23,7 @@ class Rule(NamedTuple):
     pattern: str
     means: str | Callable[[Bindings], Term | None] = "unknown"  # a function declines by returning None
     refuses: str | None = None  # the code raises when this holds
-    sets: Mapping[str, str] | None = None  # the facts that it changes for the code after it
+    sets: Mapping[str, str] | None = None  # the queries that it changes for the code after it
 
 
 class _PatternTranslator(Translator):

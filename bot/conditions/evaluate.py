@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bot.conditions import values
-from bot.conditions.terms import FACTS, TENSOR_FACTS, Term
+from bot.conditions.terms import QUERIES, TENSOR_QUERIES, Term
 from bot.conditions.values import UNREAD, Array, Unknown
 from bot.core.debug import OWN_FAULTS, is_debugging
 from bot.core.graph import UNKNOWN_TENSOR, Node, Tensor
@@ -76,8 +76,8 @@ class Evaluator:
             return unknown
         if head == "index" and args[0].head == "inputs" and _is_beyond(*operands):
             return ""  # optional inputs at the end may simply be left off
-        if head in FACTS:
-            return self._fact(head, *operands)
+        if head in QUERIES:
+            return self._query(head, *operands)
         return values.call(head, operands)
 
     def _first_decisive(self, expression: Term) -> Any:
@@ -117,13 +117,13 @@ class Evaluator:
             self._bound, self._known = outer
         return results
 
-    def _fact(self, name: str, *operands: Any) -> Any:
+    def _query(self, name: str, *operands: Any) -> Any:
         node = self.node
-        if name in TENSOR_FACTS:
+        if name in TENSOR_QUERIES:
             tensor_name, *options = operands
             if tensor_name != "" and tensor_name not in node.inputs and tensor_name not in node.outputs:
                 return UNREAD
-            return _tensor_fact(name, tensor_name, self.tensors.get(tensor_name, UNKNOWN_TENSOR), *options)
+            return _tensor_query(name, tensor_name, self.tensors.get(tensor_name, UNKNOWN_TENSOR), *options)
         if name in ("has_attr", "attr") and not isinstance(operands[0], str):
             return UNREAD
         match name:
@@ -140,7 +140,7 @@ class Evaluator:
 
 
 def static_value(expression: Term) -> Any:
-    """The value of a term that reads no fact."""
+    """The value of a term that reads no query."""
     return Evaluator(Node("", ""), {}, None).value(expression)
 
 
@@ -157,21 +157,21 @@ def _needed(head: str, operands: list[Any]) -> list[Any]:
     return [operand for operand in operands if isinstance(operand, Unknown)]
 
 
-def _tensor_fact(fact: str, name: str, tensor: Tensor, option: Any = None) -> Any:
-    shape, lacking = tensor.shape, Unknown(fact, name) if name else UNREAD
-    match fact:
+def _tensor_query(query: str, name: str, tensor: Tensor, option: Any = None) -> Any:
+    shape, lacking = tensor.shape, Unknown(query, name) if name else UNREAD
+    match query:
         case "constant":
             return False if not name else lacking if tensor.constant is None else tensor.constant
         case "dtype":
             return tensor.dtype or lacking
         case "fact":
-            found = dict(tensor.facts).get(option, Unknown(option, name))
+            found = dict(tensor.traits).get(option, Unknown(option, name))
             return list(found) if isinstance(found, tuple) else found
         case "value":
             return UNREAD if tensor.constant is False else _array(tensor, lacking)
     if shape is None:
         return None if tensor.settled else lacking
-    if fact == "rank":
+    if query == "rank":
         return len(shape)
     open_size = option if tensor.settled else lacking
     return [open_size if size is None else size for size in shape]

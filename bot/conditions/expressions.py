@@ -1,4 +1,4 @@
-"""Reads a handler's expressions symbolically: each becomes a term over the facts of the node being converted."""
+"""Reads a handler's expressions symbolically: each becomes a term over the queries of the node being converted."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from bot.conditions.language import Translator
 from bot.conditions.simplify import known_truth, negate
 from bot.conditions.state import AlwaysRaisesError, Frame, State
 from bot.conditions.symbols import Symbol, Symbols
-from bot.conditions.terms import FACTS, FALSE, NONE, UNKNOWN, Term, literal, term
+from bot.conditions.terms import FALSE, NONE, QUERIES, UNKNOWN, Term, literal, term
 from bot.core.registry import Location
 
 MAX_UNROLLED = 24
@@ -86,9 +86,9 @@ class ExpressionReader(Translator):
                 continue
             if rule.refuses:
                 self.refuse(self.fill(pattern(rule.refuses), found))
-            changes = [(pattern(fact), self.fill(pattern(new), found)) for fact, new in (rule.sets or {}).items()]
-            for fact, new in changes:
-                self.state.set_fact(term(fact.head, *(self.fill(arg, found) for arg in fact.args)), new)
+            changes = [(pattern(query), self.fill(pattern(new), found)) for query, new in (rule.sets or {}).items()]
+            for query, new in changes:
+                self.state.set_answer(term(query.head, *(self.fill(arg, found) for arg in query.args)), new)
             return result
         return None
 
@@ -100,11 +100,11 @@ class ExpressionReader(Translator):
         return self._current(template.head, *(self.fill(arg, found) for arg in template.args), data=template.data)
 
     def _current(self, head: str, *args: Term, data: Any = None) -> Term:
-        """A term in which facts are as the handler has left them so far."""
+        """A term in which queries are as the handler has left them so far."""
         if head == "attr" and len(args) == 2:
             return simplify.build("if", self._current("has_attr", args[0]), self._current("attr", args[0]), args[1])
         result = simplify.build(head, *args, data=data)
-        return self.state.fact(result) if result.head in FACTS else result
+        return self.state.answer(result) if result.head in QUERIES else result
 
     def _is_object(self, value: Term) -> bool:
         symbol = self.symbols.find(value.data) if value.head == "name" else None

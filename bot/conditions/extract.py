@@ -13,7 +13,7 @@ from bot.conditions.simplify import all_of, closed, known_truth
 from bot.conditions.state import AlwaysRaisesError, Frame, State
 from bot.conditions.statements import StatementReader, refusal_condition
 from bot.conditions.symbols import Symbols
-from bot.conditions.terms import FACTS, UNKNOWN, Term, digest, is_decidable, literal
+from bot.conditions.terms import QUERIES, UNKNOWN, Term, digest, is_decidable, literal
 from bot.core.registry import Guard
 
 MAX_UNREAD_STEP = 40
@@ -29,7 +29,7 @@ class Extractor:
         """The refusals that the calls would meet, one after the other.
 
         A call is Python as written in `module`, in which `$` marks a pattern's names: `Relu.version_1($ctx, $node)`,
-        `_impl($inputs(), $attrs())`. `given` fixes facts, as in `{"op()": "Relu"}`.
+        `_impl($inputs(), $attrs())`. `given` fixes queries, as in `{"op()": "Relu"}`.
         """
         refusals, _ = self._read(calls, module, given or {})
         distinct: dict[Guard, Guard] = {}
@@ -44,7 +44,7 @@ class Extractor:
     def _read(self, calls: Sequence[str], module: str, given: Mapping[str, object]) -> tuple[list[Refusal], Term]:
         reader, result = StatementReader(self.symbols, self.dialect), UNKNOWN
         reader.frame = Frame(module, "")
-        reader.state = State({}, {pattern(fact): literal(value) for fact, value in given.items()}, ())
+        reader.state = State({}, {pattern(query): literal(value) for query, value in given.items()}, ())
         with suppress(AlwaysRaisesError):
             for call in calls:
                 syntax = _MarkedArguments(reader).visit(ast.parse(call.replace("$", _MARK), mode="eval").body)
@@ -85,7 +85,7 @@ def _guard(refusal: Refusal) -> Guard | None:
 
 def _last_topic(steps: Sequence[Term]) -> int:
     """Where the trailing tests on one subject begin: an `elif` chain that ends in a refusal is one requirement."""
-    topics = [{part for part in step.walk() if part.head in FACTS} for step in steps]
+    topics = [{part for part in step.walk() if part.head in QUERIES} for step in steps]
     start = max(len(steps) - 1, 0)
     while start and topics[start - 1] == topics[-1]:
         start -= 1

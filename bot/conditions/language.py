@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from bot.conditions.terms import FACTS, NONE, TRUE, UNKNOWN, Term, literal, term
+from bot.conditions.terms import NONE, QUERIES, TRUE, UNKNOWN, Term, literal, term
 from bot.conditions.values import FUNCTIONS
 from bot.core.errors import RegistryError
 from bot.core.text import code
@@ -43,7 +43,7 @@ COMPARISONS: dict[str, type[ast.cmpop]] = {
     "is not": ast.IsNot,
 }
 OPERATORS: dict[type[ast.AST], str] = {kind: sign for sign, kind in (*_ARITHMETIC.items(), *COMPARISONS.items())}
-VOCABULARY = FACTS | {name for name in FUNCTIONS if name.isidentifier()}
+VOCABULARY = QUERIES | {name for name in FUNCTIONS if name.isidentifier()}
 
 
 class Translator:

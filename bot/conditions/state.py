@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from bot.conditions.simplify import all_of, any_of, build, conjuncts, is_tensor
 from bot.conditions.symbols import Symbol
-from bot.conditions.terms import TENSOR_FACTS, UNKNOWN, Term, term
+from bot.conditions.terms import TENSOR_QUERIES, UNKNOWN, Term, term
 
 MUTATORS = frozenset(
     {
@@ -32,31 +32,31 @@ MUTATORS = frozenset(
 
 class State(NamedTuple):
     variables: dict[str, Term]
-    facts: dict[Term, Term]  # the facts that the handler has changed, such as an attribute that it set
+    answers: dict[Term, Term]  # the answers that the handler has changed, such as an attribute that it set
     path: tuple[Term, ...]  # what must hold for control to be here
     known: frozenset[Term] = frozenset()  # the path's exact tests, and that no refusal so far has applied
 
     def assuming(self, *conditions: Term) -> State:
-        return State(dict(self.variables), dict(self.facts), (*self.path, *conditions), self.knowing(*conditions))
+        return State(dict(self.variables), dict(self.answers), (*self.path, *conditions), self.knowing(*conditions))
 
-    def fact(self, fact: Term) -> Term:
-        """A fact as the handler has left it so far."""
-        if fact.head not in TENSOR_FACTS or not any(changed.head == fact.head for changed in self.facts):
-            return self.facts.get(fact, fact)
-        tensor, *options = fact.args
+    def answer(self, query: Term) -> Term:
+        """A query as the handler has left it so far."""
+        if query.head not in TENSOR_QUERIES or not any(changed.head == query.head for changed in self.answers):
+            return self.answers.get(query, query)
+        tensor, *options = query.args
         if tensor.head == "if":
-            return build("if", tensor.args[0], *(self.fact(term(fact.head, t, *options)) for t in tensor.args[1:]))
+            return build("if", tensor.args[0], *(self.answer(term(query.head, t, *options)) for t in tensor.args[1:]))
         # A tensor that is picked at run time may be one that was changed, or may have been changed in its place.
-        return self.facts.get(fact, fact) if _is_fixed(tensor) and term(fact.head) not in self.facts else UNKNOWN
+        return self.answers.get(query, query) if _is_fixed(tensor) and term(query.head) not in self.answers else UNKNOWN
 
-    def set_fact(self, fact: Term, value: Term) -> None:
-        if fact.head not in TENSOR_FACTS or _is_fixed(fact.args[0]):
-            self.facts[fact] = value
-        elif fact.args[0].head == "if":
-            for tensor in fact.args[0].args[1:]:
-                self.set_fact(term(fact.head, tensor, *fact.args[1:]), UNKNOWN)
-        elif is_tensor(fact.args[0]):
-            self.facts[term(fact.head)] = UNKNOWN
+    def set_answer(self, query: Term, value: Term) -> None:
+        if query.head not in TENSOR_QUERIES or _is_fixed(query.args[0]):
+            self.answers[query] = value
+        elif query.args[0].head == "if":
+            for tensor in query.args[0].args[1:]:
+                self.set_answer(term(query.head, tensor, *query.args[1:]), UNKNOWN)
+        elif is_tensor(query.args[0]):
+            self.answers[term(query.head)] = UNKNOWN
 
     def knowing(self, *conditions: Term) -> frozenset[Term]:
         return self.known.union(part for condition in conditions for part in conjuncts(condition) if part.exact)
@@ -98,15 +98,15 @@ def join(states: Sequence[State], base: tuple[Term, ...], exhaustive: bool) -> S
     exclude it. `exhaustive` says that no other branch left by a jump.
     """
     tests = [all_of(state.path[len(base) :]) for state in states]
-    variables, facts = dict(states[-1].variables), dict(states[-1].facts)
+    variables, answers = dict(states[-1].variables), dict(states[-1].answers)
     for state, test in zip(states[-2::-1], tests[-2::-1], strict=True):
         for name, value in state.variables.items():
             if variables.setdefault(name, value) is not value:
                 variables[name] = build("if", test, value, variables[name])
-        for fact in {**facts, **state.facts}:
-            facts[fact] = build("if", test, state.facts.get(fact, fact), facts.get(fact, fact))
+        for query in {**answers, **state.answers}:
+            answers[query] = build("if", test, state.answers.get(query, query), answers.get(query, query))
     path = base if exhaustive else states[0].path if len(states) == 1 else (*base, any_of(tests))
-    return State(variables, facts, path, frozenset.intersection(*(state.known for state in states)))
+    return State(variables, answers, path, frozenset.intersection(*(state.known for state in states)))
 
 
 def forget(state: State, block: ast.AST) -> None:

@@ -72,7 +72,7 @@ class StatementReader(ExpressionReader):
         if not self._running:  # a refusal outside any function is put down to the last one that was entered
             caller.path, line = frame.path, function.lineno
         caller.variables = before.variables
-        self.frame, self.state = frame, before._replace(variables={}, facts=dict(before.facts))
+        self.frame, self.state = frame, before._replace(variables={}, answers=dict(before.answers))
         self._running.append(function)
         after = before
         try:
@@ -86,7 +86,7 @@ class StatementReader(ExpressionReader):
             return after.variables[RESULT]
         finally:
             self._running.pop()
-            self.frame, self.state, self.line = caller, before._replace(facts=after.facts, known=after.known), line
+            self.frame, self.state, self.line = caller, before._replace(answers=after.answers, known=after.known), line
 
     def _pass_arguments(self, parameters: ast.arguments, args: Sequence[Term]) -> None:
         positional, keywords = split_keywords(args)
@@ -346,7 +346,9 @@ class StatementReader(ExpressionReader):
         self.state = after = start.assuming()
         after.variables.update(dict.fromkeys(changed_names(node) - (start.variables.keys() - set(changed)), UNKNOWN))
         for end in (*ends, *(jump.state for jump in exits)):
-            after.facts.update({fact: UNKNOWN for fact, new in end.facts.items() if start.facts.get(fact) is not new})
+            after.answers.update(
+                {query: UNKNOWN for query, new in end.answers.items() if start.answers.get(query) is not new}
+            )
         if ends and not exits:
             for name, before in carried.items():
                 after.variables[name] = _accumulated(start.variables[name], before, ends[0].variables[name], variable)

@@ -9,10 +9,10 @@ from typing import Any
 
 # What only the extractor holds: source that no rule has translated yet. None of it reaches a stored condition.
 UNTRANSLATED = frozenset({"name", ".", "call", "keyword", "closure", "carried", "assign", "delete", "attrs"})
-TENSOR_FACTS = frozenset({"constant", "dtype", "shape", "rank", "value", "fact"})
-FACTS = TENSOR_FACTS | {"op", "opset", "domain", "inputs", "outputs", "attr", "has_attr"}
+TENSOR_QUERIES = frozenset({"constant", "dtype", "shape", "rank", "value", "fact"})
+QUERIES = TENSOR_QUERIES | {"op", "opset", "domain", "inputs", "outputs", "attr", "has_attr"}
 _LEAVES = UNTRANSLATED | {"unknown", "var"}
-_NOT_STATIC = _LEAVES | FACTS | {"meta"}
+_NOT_STATIC = _LEAVES | QUERIES | {"meta"}
 
 
 class Term:

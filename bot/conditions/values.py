@@ -14,7 +14,7 @@ MAX_BITS = 4096
 
 
 class Unknown:
-    """The third answer. `missing` is the fact that the file lacks, or None when the source was not understood."""
+    """The third answer. `missing` is the query that the file lacks, or None when the source was not understood."""
 
     __slots__ = ("missing", "tensor")
 
@@ -76,7 +76,7 @@ def any_of(values: Iterable[Any]) -> bool | Unknown:
     for answer in map(truth, values):
         if answer is True:
             return True
-        # Here a fact that the file lacks could decide alone, so it is the one to report.
+        # Here a query that the file lacks could decide alone, so it is the one to report.
         if isinstance(answer, Unknown) and (result is False or answer.missing):
             result = answer
     return result

@@ -9,7 +9,7 @@ from typing import Any
 from bot.conditions.evaluate import Evaluator, static_value
 from bot.conditions.language import parse
 from bot.conditions.simplify import conjuncts, negate
-from bot.conditions.terms import FACTS, NONE, TENSOR_FACTS, TRUE, Term, literal, term
+from bot.conditions.terms import NONE, QUERIES, TENSOR_QUERIES, TRUE, Term, literal, term
 from bot.conditions.values import Array, first_unknown
 from bot.core.registry import Guard
 from bot.core.text import code, listing
@@ -74,23 +74,23 @@ def requirement(guard: Guard, op_definition: OpDefinition | None = None, *, reac
 
 
 def observation(guard: Guard, evaluator: Evaluator, op_definition: OpDefinition | None) -> str | None:
-    """The facts that the guard looks at, as this node has them."""
+    """The queries that the guard looks at, as this node has them."""
     if written := _written_node(parse(guard.fails)):
         return str(evaluator.value(written))
     words, seen = _Words(op_definition), {}
-    for fact in _facts(parse(guard.fails)):
+    for query in _queries(parse(guard.fails)):
         try:
-            subject = words.noun(fact.args[0] if fact.head == "constant" else fact)
+            subject = words.noun(query.args[0] if query.head == "constant" else query)
         except _TooInvolvedError:
             continue
-        value = evaluator.value(fact)
-        if fact.head == "constant":
-            name = evaluator.value(fact.args[0])
+        value = evaluator.value(query)
+        if query.head == "constant":
+            name = evaluator.value(query.args[0])
             if value is False and name:
                 seen[subject] = f"{subject} is {code(name)}, which is computed at run time"
-        elif fact.head == "has_attr":
+        elif query.head == "has_attr":
             seen.setdefault(subject, f"{subject} is {'set' if value else 'not set'}")
-        elif fact.head == "attr" and value is None:
+        elif query.head == "attr" and value is None:
             if not guard.message:
                 seen[subject] = f"{subject} is not set"
         elif first_unknown([value]) is None:
@@ -113,8 +113,8 @@ def _written_node(condition: Term) -> Term | None:
     return next((part for part in condition.walk() if part.head == "runtime_refusal"), None)
 
 
-def _facts(condition: Term) -> list[Term]:
-    """The facts that a condition reads, leaving out those that only lead to another."""
+def _queries(condition: Term) -> list[Term]:
+    """The queries that a condition reads, leaving out those that only lead to another."""
     found, pending, seen = [], [condition], set()
     while pending:
         part = pending.pop()
@@ -124,7 +124,7 @@ def _facts(condition: Term) -> list[Term]:
         inner = _plain(part.args[0]) if part.head == "len" else part
         if part.head == "len" and inner.head in ("shape", "inputs", "outputs"):
             found.append(term("rank", inner.args[0]) if inner.head == "shape" else part)
-        elif part.head in FACTS - {"inputs", "outputs", "op", "fact"}:
+        elif part.head in QUERIES - {"inputs", "outputs", "op", "fact"}:
             found.append(term("shape", part.args[0], literal(-1)) if part.head == "shape" else part)
         else:
             pending.extend(reversed(part.args))
@@ -138,8 +138,8 @@ def _shown(value: Any) -> str:
 
 def _without_presence(condition: Term, fails: Term) -> Term:
     """Without its tests that an input, or the attribute that `fails` reads, is there at all: they go without saying."""
-    obvious = {term("has_attr", fact.args[0]) for fact in _facts(fails) if fact.head == "attr"}
-    kept = (part for part in conjuncts(condition) if any(fact.head != "len" for fact in _facts(part)))
+    obvious = {term("has_attr", query.args[0]) for query in _queries(fails) if query.head == "attr"}
+    kept = (part for part in conjuncts(condition) if any(query.head != "len" for query in _queries(part)))
     return term("and", *(part for part in kept if part not in obvious))
 
 
@@ -183,9 +183,9 @@ class _Words:
 
     def subjects(self, condition: Term) -> Iterable[str]:
         names = []
-        for fact in _facts(condition):
+        for query in _queries(condition):
             try:
-                names.append(self.noun(fact.args[0] if fact.head == "constant" else fact))
+                names.append(self.noun(query.args[0] if query.head == "constant" else query))
             except _TooInvolvedError:
                 continue
         return dict.fromkeys(names)
@@ -271,7 +271,7 @@ class _Words:
         head, args = value.head, value.args
         if value.static:
             return _shown(static_value(value))
-        if head in TENSOR_FACTS - {"constant", "fact"}:
+        if head in TENSOR_QUERIES - {"constant", "fact"}:
             return f"the {'type' if head == 'dtype' else head} of {self.noun(args[0])}"
         if head in _ARITHMETIC:
             return f"{self.noun(args[0])} {_ARITHMETIC[head]} {self.noun(args[1])}"

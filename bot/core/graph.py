@@ -21,7 +21,7 @@ class Tensor(NamedTuple):
     constant: bool | None = None
     values: tuple[Scalar, ...] | None = None  # row-major; kept for small constants only
     settled: bool = False  # the converter knows no more of the shape: what is unknown here is unknown to it too
-    facts: tuple[tuple[str, Any], ...] = ()  # what else one converter's guards ask of it; the values are hashable
+    traits: tuple[tuple[str, Any], ...] = ()  # hashable extras by name, which a guard reads as `fact(tensor, name)`
 
 
 UNKNOWN_TENSOR = Tensor()

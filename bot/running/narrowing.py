@@ -11,13 +11,13 @@ from pathlib import Path
 from bot.running import landlock
 
 VARIABLE = "OPTRIAGE_SANDBOX"
-MACHINE_FACTS = ("/proc/cpuinfo", "/proc/meminfo", "/proc/stat")  # numerical libraries size themselves by these
+MACHINE_FILES = ("/proc/cpuinfo", "/proc/meminfo", "/proc/stat")  # numerical libraries size themselves by these
 
 
 def settings(abi: int) -> dict[str, str]:
     """Made outside, since the root folder cannot be listed inside."""
     roots = [str(entry) for entry in Path("/").iterdir() if entry.name != "proc" and not entry.is_symlink()]
-    return {VARIABLE: json.dumps({"abi": abi, "paths": [*roots, *MACHINE_FACTS]})}
+    return {VARIABLE: json.dumps({"abi": abi, "paths": [*roots, *MACHINE_FILES]})}
 
 
 def narrow() -> None:

@@ -77,8 +77,8 @@ conditions = st.recursive(
 
 @given(conditions)
 def test_conditions_mean_what_python_means_also_when_simplified_and_stored(text):
-    facts = {"attr": NODE.attrs.get, "opset": lambda: 13, "rank": lambda _: 3, "inputs": lambda: NODE.inputs}
-    expected = bool(eval(text, facts))
+    queries = {"attr": NODE.attrs.get, "opset": lambda: 13, "rank": lambda _: 3, "inputs": lambda: NODE.inputs}
+    expected = bool(eval(text, queries))
     assert answer(text) is expected
     assert parse(unparse(parse(text))) is parse(text)
     assert answer(unparse(closed(parse(text)))) is expected

@@ -27,13 +27,13 @@ def move_channels(sites: list[Site], inputs: Iterable[str]) -> None:
             if name in seen or tensor.shape is None or tensor.constant:
                 continue
             seen.add(name)
-            shape, facts = tensor.shape, tensor.facts
+            shape, traits = tensor.shape, tensor.traits
             if name in moved and len(shape) in MOVED_RANKS:
-                shape, facts = (shape[0], *shape[2:], shape[1]), (("moved", True),)
+                shape, traits = (shape[0], *shape[2:], shape[1]), (("moved", True),)
             elif name not in given and len(set(shape[1:])) > 1:
                 shape = (shape[0], *(None for _ in shape[1:]))
-            folding.update(site, name, shape=shape, settled=name in given, facts=facts)
+            folding.update(site, name, shape=shape, settled=name in given, traits=traits)
 
 
 def has_moved_input(site: Site) -> bool:
-    return ("moved", True) in folding.operand(site, 0).facts
+    return ("moved", True) in folding.operand(site, 0).traits

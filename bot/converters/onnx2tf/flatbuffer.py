@@ -62,7 +62,7 @@ def forget_captured_constants(sites: list[Site], registry: Registry) -> None:
         if site.node.op in control_flow.OPS:
             for name in set(reads(site.node)) - read.keys():
                 if (captured := tensor(site, name)).constant:
-                    lost = captured._replace(constant=None) if captured in twins else UNDEFINED._replace(facts=(LOST,))
+                    lost = captured._replace(constant=None) if captured in twins else UNDEFINED._replace(traits=(LOST,))
                     folding.update(site, name, **lost._asdict())
 
 
@@ -73,7 +73,7 @@ def fold_body(owner: Site, body: Graph, sites: list[Site], registry: Registry) -
     elif sites and owner.node.op == "Loop":  # the body of a while loop starts with no constants
         for name in captures(body):
             if tensor(sites[0], name).constant:
-                folding.update(sites[0], name, constant=False, facts=(LOST,))
+                folding.update(sites[0], name, constant=False, traits=(LOST,))
     # The backend's own patterns take the SequenceConstruct at the end of a branch.
     sites = [site for site in sites if (owner.node.op, site.node.op) != ("If", "SequenceConstruct")]
     return folding.fold(sites, set(registry.facts.get("body_folded_ops", ())) - {"SequenceConstruct"})
@@ -89,15 +89,15 @@ def as_dispatched(sites: list[Site], graph: Graph, opset: int) -> list[Site]:
         node = site.node
         for name in filter(None, (*node.inputs, *node.outputs)):
             known = tensor(site, name)
-            if "uses" in dict(known.facts):
+            if "uses" in dict(known.traits):
                 continue
-            facts = [*known.facts, ("uses", uses[name])]
+            traits = [*known.traits, ("uses", uses[name])]
             if site.tensors is main:  # an input gets a new name behind its transpose, and ONNX's shape is not found
                 moved = name in inputs and not known.constant and len(known.shape or ()) in MOVED_RANKS
-                facts.append(("declared", not moved))
+                traits.append(("declared", not moved))
             is_open = name in settled and None in (known.shape or ())
             shape = (1,) if known.shape == () else known.shape
-            folding.update(site, name, shape=shape, settled=is_open, facts=tuple(facts))
+            folding.update(site, name, shape=shape, settled=is_open, traits=tuple(traits))
     return [_without_omitted_outputs(site) if "" in site.node.outputs else site for site in sites]
 
 

@@ -45,7 +45,7 @@ def mark_fed(sites: Iterable[Site]) -> None:
         if not fed:
             unfed.update(site.node.outputs)
         for name in filter(None, site.node.outputs):
-            update(site, name, facts=(*tensor(site, name).facts, ("fed", fed)))
+            update(site, name, traits=(*tensor(site, name).traits, ("fed", fed)))
 
 
 def as_identity(site: Site, kept: int = 0) -> Site:

@@ -132,7 +132,7 @@ class _Run:
             if self._direct and site.node.op in control_flow.OPS and self.registry.handler(site.node.op):
                 if any(site.node.outputs) and control_flow.is_described(self.registry, site.node.op):
                     objection = control_flow.objection(site, bodies, self.registry)
-                    folding.update(site, next(filter(None, site.node.outputs)), facts=(("form", not objection),))
+                    folding.update(site, next(filter(None, site.node.outputs)), traits=(("form", not objection),))
                     if objection:
                         self.objections[site.node.name] = objection
                         continue

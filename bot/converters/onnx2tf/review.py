@@ -64,7 +64,7 @@ def _explained(finding: Finding, objections: dict[str, str], functions: set[str]
     site, found = sites.get(finding.nodes[0]), finding.found or ""
     if site is None or finding.kind != "constraint" or not finding.blocks:
         return finding
-    lost = [name for name in site.node.inputs if LOST in tensor(site, name).facts]
+    lost = [name for name in site.node.inputs if LOST in tensor(site, name).traits]
     if lost and "attribute" not in finding.message:
         found = f"{code(lost[0])} is a constant from outside the branch or loop, which onnx2tf loses on the way in"
         return finding._replace(found=found, advice="Make it a `Constant` node inside the branch or loop.")

@@ -22,8 +22,8 @@ def _consumer_type(found: Bindings) -> Term | None:
     return consumer if among.head == "fact" and among.args[1] is literal("consumers") else None
 
 
-def _changed(*facts: str) -> dict[str, str]:
-    return dict.fromkeys(facts, "unknown")
+def _changed(*queries: str) -> dict[str, str]:
+    return dict.fromkeys(queries, "unknown")
 
 
 _NODE = [

@@ -16,7 +16,6 @@ from bot.converters.tf2onnx.control_flow import (
     rewrite_loops,
     taken_branch,
 )
-from bot.converters.tf2onnx.facts import note_facts
 from bot.converters.tf2onnx.folding import fold, pass_constants_on
 from bot.converters.tf2onnx.precision import precision_findings
 from bot.converters.tf2onnx.recurrent import rewrite_bidirectional
@@ -31,6 +30,7 @@ from bot.converters.tf2onnx.rewriters import fused_findings, quantization_findin
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.simplifying import bypass_bundles, simplify
 from bot.converters.tf2onnx.stages import Stages
+from bot.converters.tf2onnx.traits import note_traits
 from bot.converters.tf2onnx.unpredicted import unpredicted
 from bot.converters.tf2onnx.view import View
 from bot.core.findings import Finding
@@ -109,7 +109,7 @@ class _Conversion:
         repeated: list[Finding] = []  # several scopes may have the same to say
         for scope in pending:
             rewrite_bidirectional(scope, self.bodies, self.stages)
-            note_facts(scope, self.bodies, tables_loaded=self.model.format == "saved_model")
+            note_traits(scope, self.bodies, tables_loaded=self.model.format == "saved_model")
             prepared.findings += quantization_findings(scope, self.registry, self.stages, self.opset)
             prepared.findings += fused_findings(scope, self.registry)
             prepared.findings += refused_branches(scope, self.stages, self.model.functions, self.bodies)

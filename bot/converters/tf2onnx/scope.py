@@ -87,7 +87,7 @@ class Scope:
 
     def note(self, node: Node, fact: str, value: bool) -> None:
         for name in node.outputs[:1]:
-            self.tensors[name] = self.tensors[name]._replace(facts=(*self.tensors[name].facts, (fact, value)))
+            self.tensors[name] = self.tensors[name]._replace(traits=(*self.tensors[name].traits, (fact, value)))
 
     def prune(self, aliases: dict[str, str] | None = None) -> None:
         self.outputs = rewire(self.nodes, aliases or {}, self.outputs)

@@ -13,7 +13,7 @@ _RANKED_RESHAPE_OPSET = 14  # below it, ONNX infers not even a rank for a dynami
 
 
 class View(Mapping[str, Tensor]):
-    """Adds the facts that guards and written rules ask for, when they ask."""
+    """Adds the traits that guards and written rules ask for, when they ask."""
 
     def __init__(self, scope: Scope, opset: int) -> None:
         self._scope, self._opset = scope, opset
@@ -36,11 +36,11 @@ class View(Mapping[str, Tensor]):
 
     def _describe(self, name: str) -> Tensor:
         scope = self._scope
-        dtype, shape, constant, values, settled, facts = scope.tensors[name]
+        dtype, shape, constant, values, settled, traits = scope.tensors[name]
         if node := scope.by_name.get(producer(name)):
             # Each output of a graph gets an Identity of its own.
             consumers = [user.op for user in scope.consumers.get(name, ())] + ["Identity"] * (name in self._outputs)
-            facts += (("producer", node.op), ("consumers", tuple(consumers[:2] + sorted({*consumers[2:]}))))
+            traits += (("producer", node.op), ("consumers", tuple(consumers[:2] + sorted({*consumers[2:]}))))
             # Their handlers stack the real and imaginary parts, and a dynamic reshape hides that.
             if node.op in _SPECTRA:
                 signal = scope.tensor(scope.source(node))
@@ -52,5 +52,5 @@ class View(Mapping[str, Tensor]):
             readers = (user for user in scope.consumers.get(name, ()) if user.op == "TensorListGetItem")
             dtype = next((scope.tensor(reader).dtype for reader in readers), dtype)
         return Tensor(
-            _ONNX_DTYPES.get(dtype or "", dtype), shape, constant, values if constant else None, settled, facts
+            _ONNX_DTYPES.get(dtype or "", dtype), shape, constant, values if constant else None, settled, traits
         )

@@ -1,6 +1,6 @@
 """The Relax frontend, which reads ONNX.
 
-Its importer holds each value in one of these forms, and handlers ask which. Each is a tensor's fact of that name.
+Its importer holds each value in one of these forms, and handlers ask which. Each is a tensor's trait of that name.
 """
 
 from bot.converters.tvm import RELAX_FRONTEND
@@ -15,7 +15,7 @@ EMPTY = "an empty optional"
 VARIABLE = "computed at run time"
 FORMS = (CONSTANT, SHAPE, SCALAR, SEQUENCE, EMPTY, VARIABLE)
 
-ITEMS = "items"  # the fact that lists a symbolic shape's dimensions, or a sequence's tensors
+ITEMS = "items"  # the trait that lists a symbolic shape's dimensions, or a sequence's tensors
 
 
 def result_key(op: str, since: int) -> str:

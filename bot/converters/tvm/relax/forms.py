@@ -35,23 +35,23 @@ _KEEP_SYMBOLS = {
 
 
 def held(tensor: Tensor, forms: Forms, items: Any = UNREAD) -> Tensor:
-    """The tensor with the facts that the guards ask of it."""
+    """The tensor with the traits that the guards ask of it."""
     constant = True if forms == {CONSTANT} else None if CONSTANT in forms else False
     shape = () if forms == {SCALAR} else tensor.shape
-    return Tensor(tensor.dtype, shape, constant, tensor.values, tensor.settled, (*_facts(forms), (ITEMS, items)))
+    return Tensor(tensor.dtype, shape, constant, tensor.values, tensor.settled, (*_traits(forms), (ITEMS, items)))
 
 
 def forms_of(tensor: Tensor) -> Forms:
-    return _forms_in(tensor.facts[:-1])
+    return _forms_in(tensor.traits[:-1])
 
 
 @cache
-def _forms_in(facts: tuple[tuple[str, bool], ...]) -> Forms:
-    return frozenset(FORMS) - {form for form, holds in facts if not holds}
+def _forms_in(traits: tuple[tuple[str, bool], ...]) -> Forms:
+    return frozenset(FORMS) - {form for form, holds in traits if not holds}
 
 
 @cache
-def _facts(forms: Forms) -> tuple[tuple[str, bool], ...]:
+def _traits(forms: Forms) -> tuple[tuple[str, bool], ...]:
     return tuple((form, form in forms) for form in FORMS if form not in forms or len(forms) == 1)
 
 
@@ -105,7 +105,7 @@ class Results:
 def _cases(inputs: list[Tensor]) -> Iterator[list[Tensor]]:
     """The inputs in each combination of the forms that they may have."""
     options = [
-        [held(tensor, frozenset({form}), dict(tensor.facts)[ITEMS]) for form in forms] if len(forms) > 1 else [tensor]
+        [held(tensor, frozenset({form}), dict(tensor.traits)[ITEMS]) for form in forms] if len(forms) > 1 else [tensor]
         for tensor, forms in zip(inputs, map(forms_of, inputs), strict=True)
     ]
     few = math.prod(map(len, options)) <= MAX_COMBINATIONS
@@ -158,7 +158,7 @@ def _moved(call: Call) -> Elements | None:
 
 
 def _contents(tensor: Tensor) -> Elements | None:
-    items = dict(tensor.facts)[ITEMS]
+    items = dict(tensor.traits)[ITEMS]
     return items if isinstance(items, tuple) else tensor.values
 
 

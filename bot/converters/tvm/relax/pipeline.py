@@ -70,7 +70,7 @@ class _Importer:
         scope.update({name: held(t, frozenset({CONSTANT})) for name, t in graph.tensors.items() if t.constant})
         scope[""] = OMITTED
         for node in graph.nodes:
-            inputs = [tensor if (tensor := scope.get(name)) and tensor.facts else _UNDECLARED for name in node.inputs]
+            inputs = [tensor if (tensor := scope.get(name)) and tensor.traits else _UNDECLARED for name in node.inputs]
             self.sites.append(Site(node, scope))
             if self._supports(node.op):
                 self._check(node, inputs, graph)

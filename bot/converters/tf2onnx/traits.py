@@ -9,7 +9,7 @@ from bot.core.graph import UNKNOWN_TENSOR, Node, reach
 _REARRANGING = ("ExpandDims", "Identity", "Reshape", "Squeeze", "StridedSlice", "Transpose")
 
 
-def note_facts(scope: Scope, bodies: Mapping[str, Scope], tables_loaded: bool) -> None:
+def note_traits(scope: Scope, bodies: Mapping[str, Scope], tables_loaded: bool) -> None:
     for loop in scope.of_type(*WHILES):
         if body := body_of(loop, bodies):
             lists = sum(node.op in ("TensorListReserve", "TensorListResize") for node in scope.sources(loop))
