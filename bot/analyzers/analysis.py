@@ -39,6 +39,7 @@ def analyze(model: Model, registry: Registry, request: Request) -> ModelReport:
         tuple(with_neighbours(findings, prepared.sites)),
         (*prepared.fixes, *upgrades, *retries),
         (*model.notes, *prepared.notes, *unread),
+        note_codes=frozenset(prepared.note_codes),
     )
 
 

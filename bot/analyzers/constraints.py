@@ -99,7 +99,7 @@ def _describe(site: Site, guard: Guard, unknown: Unknown | None, opset: int | No
     node = site.node
     op_definition = definition(framework, node.op, opset)
     message = wording.requirement(guard, op_definition, reached_here=unknown is None)
-    finding = Finding(node.op, guard.kind, "violated", (), message, guard.source)
+    finding = Finding(node.op, guard.kind, "violated", (), message, guard.source, reads=wording.queries_of(guard))
     if guard.origin == "lapsed":
         return finding._replace(status="unchecked", found=CHANGED)
     if unknown is not None:

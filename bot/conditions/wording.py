@@ -73,6 +73,24 @@ def requirement(guard: Guard, op_definition: OpDefinition | None = None, *, reac
     return text if reached_here or not reached.args else f"{text} in some cases"
 
 
+def has_plain_words(guard: Guard, op_definition: OpDefinition | None = None) -> bool:
+    """Whether `requirement` can say what is required, and not merely that some check must pass."""
+    fails = parse(guard.fails)
+    if guard.message or fails is TRUE or _written_node(fails):
+        return True
+    return bool(_Words(op_definition).attempt(negate(fails), MAX_LENGTH, "must"))
+
+
+def queries_of(guard: Guard) -> frozenset[str]:
+    """The queries that decide it, such as `attr` and `shape`. `len` is the number of inputs or outputs."""
+    return frozenset(query.head for query in _queries(parse(guard.fails)))
+
+
+def is_mere_count(guard: Guard) -> bool:
+    """Whether its words only give a number of inputs or outputs, which tells a reader nothing."""
+    return not guard.message and queries_of(guard) == {"len"}
+
+
 def observation(guard: Guard, evaluator: Evaluator, op_definition: OpDefinition | None) -> str | None:
     """The queries that the guard looks at, as this node has them."""
     if written := _written_node(parse(guard.fails)):

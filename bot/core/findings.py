@@ -11,6 +11,8 @@ SCHEMA = 1
 Kind = Literal["unsupported", "opset", "constraint", "runtime", "device"]
 Status = Literal["violated", "unchecked"]
 Verdict = Literal["blocked", "clear", "unreadable"]
+# What a note means, for code that acts on it. Codes are internal: the JSON holds a note's words only.
+NoteCode = Literal["no_tensorflow"]
 BLOCKING_KINDS = frozenset({"unsupported", "opset", "constraint"})
 
 
@@ -34,6 +36,7 @@ class Finding(NamedTuple):
     advice: str | None = None  # what to do about it, as a sentence
     needs_handler: bool = False  # a new handler is the right fix
     neighbours: Neighbours | None = None
+    reads: frozenset[str] = frozenset()  # what its guard looks at, by the names in docs/conditions.md: attr, shape...
 
     @property
     def blocks(self) -> bool:
@@ -73,6 +76,7 @@ class ModelReport(NamedTuple):
     fixes: tuple[Fix, ...] = ()
     notes: tuple[str, ...] = ()  # what was assumed, and what was not checked
     error: str | None = None
+    note_codes: frozenset[NoteCode] = frozenset()
 
     @property
     def blockers(self) -> list[Finding]:

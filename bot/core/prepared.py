@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bot.core.findings import Finding, Fix
+from bot.core.findings import Finding, Fix, NoteCode
 from bot.core.graph import Node, Tensor
 
 
@@ -63,6 +63,7 @@ class Prepared:
     findings: list[Finding] = field(default_factory=list)  # from the steps before the lookup, such as loading
     fixes: list[Fix] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    note_codes: set[NoteCode] = field(default_factory=set)
     # Runs the framework's own shape inference and updates the sites' tensors. It is slow, so it is called only
     # when a check is undecided for want of a shape or a dtype.
     refine: Callable[[], None] | None = None
@@ -72,3 +73,7 @@ class Prepared:
     folding_advice: str = "Store its value as a constant when you export the model."
     # The converter's last word on the findings: it may blame an enclosing op, or add a note of its own.
     review: Callable[[list[Finding]], list[Finding]] | None = None
+
+    def add_note(self, text: str, note_code: NoteCode) -> None:
+        self.notes.append(text)
+        self.note_codes.add(note_code)

@@ -18,7 +18,6 @@ from bot.github.runner import annotate, log, write_outputs, write_summary
 from bot.github.scaffold import Order, Scaffolding, preview
 from bot.github.settings import access_with
 from bot.github.triage import Settings, answer_event
-from bot.inference import NO_TENSORFLOW
 from bot.running.signals import orderly_exit
 from bot.scaffold import requirements
 from bot.templates import prose, render
@@ -114,7 +113,7 @@ def _command() -> Comment | None:
 
 def _investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
     evidence = investigate(thread, choice, access)
-    wanted = any(NO_TENSORFLOW in model.notes for model in evidence.models)
+    wanted = any("no_tensorflow" in model.note_codes for model in evidence.models)
     if wanted and (installer := _installer()) and installer.add_tensorflow():
         return investigate(thread, choice, access)
     return evidence

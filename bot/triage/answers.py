@@ -11,13 +11,14 @@ from bot.analyzers.support import missing_handler
 from bot.analyzers.wrong_fixes import custom_op, wrong_fix
 from bot.catalog.choice import Choice
 from bot.catalog.history import default_opset, first_release, history
+from bot.conditions.wording import has_plain_words, is_mere_count
 from bot.converters.common.messages import Mention
 from bot.converters.table import CONVERTERS
 from bot.core.errors import OptriageError
 from bot.core.registry import Registry
 from bot.core.text import code
 from bot.definitions import FRAMEWORK_NAMES, op_names
-from bot.explain import Constraint, explain, spelling
+from bot.explain import Constraint, explain, op_definition, spelling
 from bot.templates import shortened
 from bot.threads.reading import Reading
 
@@ -28,7 +29,6 @@ COMMON_STEMS = {
     *("attri", "cases", "dimen", "input", "must", "only", "outpu", "shape", "some", "tenso", "than", "that", "type"),
     *("value", "when", "with"),
 }
-UNINFORMATIVE = re.compile(r"the handler's check on|the number of (?:in|out)puts")
 OLDEST_OPSET = 7  # that a converter's user can target
 
 
@@ -50,7 +50,9 @@ class Answer(NamedTuple):
     @property
     def limits(self) -> list[Constraint]:
         """The constraints that tell a reader something."""
-        return [constraint for constraint in self.constraints if not UNINFORMATIVE.match(constraint.text)]
+        defined = op_definition(self.op, self.registry)
+        worded = [constraint for constraint in self.constraints if has_plain_words(constraint.guard, defined)]
+        return [constraint for constraint in worded if not is_mere_count(constraint.guard)]
 
     @property
     def suspects(self) -> list[Constraint]:

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.github import action, runner
-from bot.inference import NO_TENSORFLOW
 from bot.templates.terminal import inert
 from tests.github.cases import MODEL, copy_of_tf2onnx, log_of, small_tf2onnx
 from tests.rig.front import refusal
@@ -89,8 +88,10 @@ def test_tensorflow_is_installed_only_when_a_scan_lacks_it(repo, tmp_path, monke
     def without_tensorflow(*arguments):
         evidence = investigate(*arguments)
         if is_wanted and not calls.read_text():
-            scans = [scan._replace(report=scan.report._replace(notes=(NO_TENSORFLOW,))) for scan in evidence.scans]
-            return evidence._replace(scans=tuple(scans))
+            (visit,) = evidence.visits
+            (scan,) = visit.scans
+            scan = scan._replace(report=scan.report._replace(note_codes={"no_tensorflow"}))
+            return evidence._replace(visits=(visit._replace(scans=(scan,)),))
         return evidence
 
     monkeypatch.setattr(action, "investigate", without_tensorflow)

@@ -47,7 +47,8 @@ def check_scalars(scope: Scope, unranked: Sequence[str], source: Location, prepa
     try:
         finding = _first_rejected(scope, before, unranked, source)
     except ImportError:
-        prepared.notes += (note, NO_TENSORFLOW)
+        prepared.notes.append(note)
+        prepared.add_note(NO_TENSORFLOW, "no_tensorflow")
     else:
         if finding is None:
             prepared.notes.append(note)

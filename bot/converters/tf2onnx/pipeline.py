@@ -243,7 +243,7 @@ class _Conversion:
                         scope.tensors[name] = scope.tensors[name]._replace(shape=better.shape, settled=better.settled)
                 view.refresh()
         except ImportError:
-            self.prepared.notes.append(NO_TENSORFLOW)
+            self.prepared.add_note(NO_TENSORFLOW, "no_tensorflow")
 
     def _doubt_side_results(self, findings: list[Finding]) -> list[Finding]:
         """What only the unmarked ones among inferred outputs need is not certain to be converted at all."""

@@ -100,6 +100,7 @@ def test_without_tensorflow_a_shape_that_only_it_infers_is_unchecked(monkeypatch
     found = report(model(*nodes, node("y", "ReverseV2", "d", "axis", T="float32")))
     assert [(finding.op, finding.status) for finding in found.findings] == [("ReverseV2", "unchecked")]
     assert NO_TENSORFLOW in found.notes
+    assert found.note_codes == {"no_tensorflow"}
 
 
 def test_the_command_quotes_names():
