@@ -32,6 +32,8 @@ class Entry(NamedTuple):
 
 
 class Demand(NamedTuple):
+    """A missing op, and the issues that wait for it."""
+
     op: str
     issues: list[Entry]
 
@@ -47,8 +49,18 @@ class Demand(NamedTuple):
     def scaffoldable(self) -> bool:
         return any(self.op in issue.scaffoldable for issue in self.issues)
 
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "op": self.op,
+            "issues": _numbers(self.issues),
+            "reactions": self.reactions,
+            "scaffoldable": self.scaffoldable,
+        }
+
 
 class Shard(NamedTuple):
+    """One of several runs that share a repository's issues between them."""
+
     part: int = 1
     parts: int = 1
 
@@ -91,10 +103,7 @@ class Backlog(NamedTuple):
             "repository": self.repository,
             "converter": self.converter,
             "shard": self.shard._asdict(),
-            "missing_ops": [
-                {"op": d.op, "issues": _numbers(d.issues), "reactions": d.reactions, "scaffoldable": d.scaffoldable}
-                for d in self.ranking
-            ],
+            "missing_ops": [demand.to_dict() for demand in self.ranking],
             "closable": _numbers(self.closable),
             "duplicates": [{"ops": list(group[0].missing), "issues": _numbers(group)} for group in self.duplicates],
             "issues": [issue._asdict() for issue in self.issues],
@@ -122,7 +131,10 @@ def _read(path: Path) -> Backlog:
         if data["schema"] > SCHEMA:
             raise UsageError(f"{code(path)} was written by a later optriage.")
         return Backlog(
-            data["repository"], data["converter"], Shard(**data["shard"]), [Entry(**e) for e in data["issues"]]
+            repository=data["repository"],
+            converter=data["converter"],
+            shard=Shard(**data["shard"]),
+            issues=[Entry(**fields) for fields in data["issues"]],
         )
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UsageError(f"{code(path)} is not the output of `backlog --format json`: {code(error)}.") from error

@@ -23,11 +23,7 @@ Progress = Callable[[Sequence[Issue]], Iterable[Issue]]
 def survey(repository: Repository, choice: Choice, access: Access, shard: Shard, progress: Progress) -> Backlog:
     registries = choice.registries()
     choice = choice._replace(offline=True)  # the reporters' own releases do not change this report
-    handled = [
-        (registry.label, registry.backend, sorted(filter(registry.supports, registry.handlers)))
-        for registry in registries
-    ]
-    journal = _journal_for(repository.api.url, shard, choice, access, handled)
+    journal = _journal_for((repository.api.url, shard, choice, access, _supported_ops(registries)))
     done = {(entry.number, entry.updated): entry for entry in _recall(journal)}
     entries = []
     with journal.open("a", encoding="utf-8") as file:
@@ -42,7 +38,8 @@ def survey(repository: Repository, choice: Choice, access: Access, shard: Shard,
                 print(f"\n{json.dumps(entry._asdict())}", end="", file=file, flush=True)
             entries.append(entry._replace(reactions=issue.reactions))
     journal.unlink(missing_ok=True)
-    return Backlog(repository.name, listing(dict.fromkeys(registry.label for registry in registries)), shard, entries)
+    converter = listing(dict.fromkeys(registry.label for registry in registries))
+    return Backlog(repository=repository.name, converter=converter, shard=shard, issues=entries)
 
 
 def _triage(
@@ -51,13 +48,27 @@ def _triage(
     thread = repository.thread(issue)._replace(previous_reply=None)  # its findings may be out of date
     evidence = investigate(thread, choice, access)
     working = [op for op in evidence.missing_ops if any(has_working_handler(op, registry) for registry in registries)]
-    unread = evidence.unread
     return Entry(
-        issue.number, issue.title, issue.url, issue.reactions, issue.updated, dict(evidence.statuses), working, unread
+        number=issue.number,
+        title=issue.title,
+        url=issue.url,
+        reactions=issue.reactions,
+        updated=issue.updated,
+        statuses=dict(evidence.statuses),
+        scaffoldable=working,
+        unread=evidence.unread,
     )
 
 
-def _journal_for(*question: object) -> Path:
+def _supported_ops(registries: Sequence[Registry]) -> list[tuple[str, str, list[str]]]:
+    """A checkout may gain a handler between two runs, which outdates the first one's journal."""
+    return [
+        (registry.label, registry.backend, sorted(filter(registry.supports, registry.handlers)))
+        for registry in registries
+    ]
+
+
+def _journal_for(question: tuple[object, ...]) -> Path:
     """Only a run that asks the same question finds the same file."""
     folder = cache_folder() / f"backlog-v{SCHEMA}"
     try:
@@ -68,6 +79,8 @@ def _journal_for(*question: object) -> Path:
 
 
 def _recall(journal: Path) -> Iterator[Entry]:
-    for line in journal.read_bytes().splitlines() if journal.exists() else ():
-        with suppress(ValueError):
+    if not journal.exists():
+        return
+    for line in journal.read_bytes().splitlines():
+        with suppress(ValueError):  # a line that a kill tore
             yield Entry(**json.loads(line))

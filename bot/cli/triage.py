@@ -10,7 +10,7 @@ from bot.core.text import code
 from bot.github.events import DEFAULT_LOGIN, Event, read_event
 from bot.github.labels import label_names
 from bot.github.settings import REPOSITORY, access_with, choice_for
-from bot.github.triage import Outcome, Settings, answer_event, answer_issue
+from bot.github.triage import Response, Settings, answer_event, answer_issue
 from bot.templates.terminal import inert, show_json
 from bot.triage.marker import MARKER_PREFIX
 
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _answer(args: argparse.Namespace) -> Outcome:
+def _answer(args: argparse.Namespace) -> Response:
     if args.issue:
         found = re.fullmatch(rf"{REPOSITORY}(?:#|/issues/)(\d{{1,9}})(?:[/#].*)?", args.issue.strip())
         if not found:
@@ -64,7 +64,7 @@ def _answer(args: argparse.Namespace) -> Outcome:
     return _with_scaffold(outcome, event, settings) if event.scaffold_command else outcome
 
 
-def _with_scaffold(outcome: Outcome, event: Event, settings: Settings) -> Outcome:
+def _with_scaffold(outcome: Response, event: Event, settings: Settings) -> Response:
     from bot.github.scaffold import answer_command  # here, since it loads PyGithub
 
     reply = answer_command(event, settings.choice, settings.login, settings.dry_run)

@@ -29,7 +29,15 @@ def triage() -> None:
     event = _event()
     access = access_with(_input("allowed-hosts").replace(",", " ").split())
     labels = label_names(_input("labels").splitlines())
-    answer_event(event, Settings(_choice(), access, labels, _input("login"), _flag("dry-run"), _investigate)).report()
+    settings = Settings(
+        choice=_choice(),
+        access=access,
+        labels=labels,
+        login=_input("login"),
+        dry_run=_flag("dry-run"),
+        investigate=_investigate,
+    )
+    answer_event(event, settings).report()
     write_outputs({"has-command": str(event.scaffold_command is not None).lower()})
 
 
@@ -108,7 +116,9 @@ def _order(scaffolding: Scaffolding) -> Order:
 
 def _command() -> Comment | None:
     """The mode `triage` leaves `/scaffold` to another job."""
-    return None if _input("mode") == "triage" else _event().scaffold_command
+    if _input("mode") == "triage":
+        return None
+    return _event().scaffold_command
 
 
 def _investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
@@ -122,7 +132,9 @@ def _investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
 def _installer() -> Installer | None:
     """None where the job brought its own optriage: that environment is not the Action's to change."""
     home = _input("home")
-    return Installer(Path(home), Path(os.environ["GITHUB_ACTION_PATH"])) if home else None
+    if not home:
+        return None
+    return Installer(home=Path(home), project=Path(os.environ["GITHUB_ACTION_PATH"]))
 
 
 def _event() -> Event:
@@ -131,8 +143,10 @@ def _event() -> Event:
 
 def _choice() -> Choice:
     converter, registry, checkout = _input("converter"), _input("registry"), _checkout()
-    source = None if converter or registry else checkout.source
-    return Choice(converter or None, source, Path(registry) if registry else None, checkout.backend)
+    if converter or registry:
+        registry_file = Path(registry) if registry else None
+        return Choice(converter=converter or None, registry_file=registry_file, backend=checkout.backend)
+    return Choice(source=checkout.source, backend=checkout.backend)
 
 
 def _checkout() -> Checkout:

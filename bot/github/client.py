@@ -23,10 +23,10 @@ PAGE_SIZE = 100
 TIMEOUT = 30
 WRITE_PAUSE = 1.0  # GitHub asks for a second between writes
 ATTEMPTS = 4
-SECONDARY_LIMIT_WAIT = 60
+SECONDARY_LIMIT_WAIT = 60  # seconds; GitHub's advice for a rate limit that names no time
 
 T = TypeVar("T")
-Answer = tuple[int, dict[str, Any], str]  # the status, headers and body
+RawAnswer = tuple[int, dict[str, Any], str]  # the status, headers and body
 
 
 class GitHubError(OptriageError):
@@ -76,6 +76,7 @@ class Client:
 
 @contextmanager
 def tolerating(*statuses: int) -> Iterator[None]:
+    """Go on after the block if GitHub refuses with one of these statuses. A rate limit is never such a refusal."""
     try:
         yield
     except GithubException as error:
@@ -88,7 +89,8 @@ def best_effort() -> suppress:
     return suppress(GithubException, RequestException)
 
 
-def _checked_answer(request: Callable[..., Answer], *arguments: Any, **options: Any) -> Answer:
+def _checked_answer(request: Callable[..., RawAnswer], *arguments: Any, **options: Any) -> RawAnswer:
+    """Make the request, and raise for an answer that PyGithub would misread."""
     try:
         status, headers, body = request(*arguments, **options)
     except RuntimeError as error:  # a redirect to another host, or in a circle
@@ -100,9 +102,11 @@ def _checked_answer(request: Callable[..., Answer], *arguments: Any, **options: 
     except ValueError:
         data = None
     is_json = isinstance(data, dict | list)
-    if status < HTTPStatus.MULTIPLE_CHOICES and not is_json:
+    is_success = status < HTTPStatus.MULTIPLE_CHOICES
+    is_redirect = not is_success and status < HTTPStatus.BAD_REQUEST
+    if is_success and not is_json:
         raise RequestException(f"something other than JSON came back, with status {status}")
-    if status >= HTTPStatus.MULTIPLE_CHOICES and (status < HTTPStatus.BAD_REQUEST or not is_json):
+    if is_redirect or not is_json:
         raise GithubException(status, {"message": body}, headers)
     return status, headers, body
 
@@ -139,8 +143,9 @@ def _explain(error: GithubException | RequestException) -> str:
     if isinstance(error, RequestException):
         return f"GitHub did not answer: {code(error)}."
     if _is_rate_limit(error):
-        hint = "" if os.environ.get("GITHUB_TOKEN") else " Set GITHUB_TOKEN for a higher one."
-        return f"GitHub's rate limit is used up.{hint}"
+        if os.environ.get("GITHUB_TOKEN"):
+            return "GitHub's rate limit is used up."
+        return "GitHub's rate limit is used up. Set GITHUB_TOKEN for a higher one."
     if "not accessible by" in str(error):
         return (
             "The token lacks a permission. Triage needs `issues: write`, and `/scaffold` also needs "

@@ -52,13 +52,15 @@ def _export_base(checkout: Path, folder: Path) -> None:
 def _waiting_issues(name: str, login: str, diff: Diff, head: Choice) -> dict[str, list[Issue]]:
     """By op, for the ops that are new, have other opsets or lost a constraint."""
     ops = [op for backend in diff.backends for op in backend.added]
-    for change in (change for backend in diff.backends for change in backend.changed):
-        if change.opsets or any(constraint.change == "removed" for constraint in change.constraints):
-            ops.append(change.op)
+    for backend in diff.backends:
+        for change in backend.changed:
+            if change.opsets or any(constraint.change == "removed" for constraint in change.constraints):
+                ops.append(change.op)
+    searchable = list(dict.fromkeys(op for op in ops if op.isidentifier()))  # nothing else may enter a query
     waiting = {}
     if ops:
         with suppress(GitHubError):  # the diff is worth having without them
             repository = Repository(name, login)
-            for op in list(dict.fromkeys(filter(str.isidentifier, ops)))[:SEARCHED_OPS]:
+            for op in searchable[:SEARCHED_OPS]:
                 waiting[op] = list(issues_about(repository, op, head))
     return {op: issues for op, issues in waiting.items() if issues}

@@ -17,6 +17,14 @@ ISSUE_ACTIONS = ("opened", "edited", "reopened")
 COMMENT_ACTIONS = ("created", "edited", "deleted")
 
 
+class Account(NamedTuple):
+    login: str
+    is_app: bool
+
+
+NOBODY = Account(login="", is_app=False)  # GitHub gives no user for a deleted account
+
+
 class Comment(NamedTuple):
     id: int
     body: str
@@ -79,7 +87,8 @@ class Event(NamedTuple):
             return "This is a pull request."
         if (self.by_app and not self.is_revision) or (self.comment and self.comment.by_bot):
             return "A bot caused this event."
-        if self.action not in (COMMENT_ACTIONS if self.comment else ISSUE_ACTIONS):
+        heard_actions = COMMENT_ACTIONS if self.comment else ISSUE_ACTIONS
+        if self.action not in heard_actions:
             return f"The action {code(self.action)} needs no answer."
         return None
 
@@ -88,7 +97,9 @@ class Event(NamedTuple):
         """The comment, if it is a new `/scaffold` from a person on an issue."""
         if self.reason_to_ignore or self.action != "created" or not self.comment:
             return None
-        return self.comment if scaffold_command(self.comment.body) is not None else None
+        if scaffold_command(self.comment.body) is None:
+            return None
+        return self.comment
 
 
 def read_event(path: Path) -> Event:
@@ -97,39 +108,66 @@ def read_event(path: Path) -> Event:
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"Cannot read the event {code(path)}: {code(error)}.") from error
     except (KeyError, TypeError, AttributeError, OverflowError) as error:
-        cause = f"it has no {code(error.args[0])}" if isinstance(error, KeyError) else code(error)
+        cause = code(error)
+        if isinstance(error, KeyError):
+            cause = f"it has no {code(error.args[0])}"
         raise UsageError(
             f"{code(path)} is not the payload of an `issues` or `issue_comment` event: {cause}."
         ) from error
 
 
 def _event(payload: dict[str, Any]) -> Event:
-    data = payload["issue"]
-    issue = Issue(
-        int(data.get("number", 0)),
-        str(data.get("title") or ""),
-        str(data.get("body") or ""),
-        *_person(data.get("user")),
+    issue = _issue(payload["issue"])
+    comment = None
+    usual_action = "opened"  # a payload that was typed to try the bot may name none
+    if payload.get("comment"):
+        comment = _comment(payload["comment"])
+        usual_action = "created"
+    return Event(
+        repository=str(payload.get("repository", {}).get("full_name", "")),
+        issue=issue,
+        comment=comment,
+        action=payload.get("action") or usual_action,
+        by_app=_account(payload.get("sender")).is_app,
+    )
+
+
+def _issue(data: dict[str, Any]) -> Issue:
+    author = _account(data.get("user"))
+    return Issue(
+        number=int(data.get("number", 0)),
+        title=str(data.get("title") or ""),
+        body=str(data.get("body") or ""),
+        author=author.login,
+        by_app=author.is_app,
         is_open=data.get("state") != "closed",
         is_pull_request="pull_request" in data,
     )
-    comment = None
-    if data := payload.get("comment"):
-        association = str(data.get("author_association"))
-        comment = Comment(int(data.get("id", 0)), str(data.get("body") or ""), *_person(data.get("user")), association)
-    action = payload.get("action") or ("created" if comment else "opened")
-    repository = str(payload.get("repository", {}).get("full_name", ""))
-    return Event(repository, issue, comment, action, _person(payload.get("sender"))[1])
 
 
-def _person(user: dict[str, Any] | None) -> tuple[str, bool]:
-    return (str(user.get("login", "")), user.get("type") == "Bot") if user else ("", False)
+def _comment(data: dict[str, Any]) -> Comment:
+    author = _account(data.get("user"))
+    return Comment(
+        id=int(data.get("id", 0)),
+        body=str(data.get("body") or ""),
+        author=author.login,
+        by_app=author.is_app,
+        association=str(data.get("author_association")),
+    )
+
+
+def _account(user: dict[str, Any] | None) -> Account:
+    if not user:
+        return NOBODY
+    return Account(login=str(user.get("login", "")), is_app=user.get("type") == "Bot")
 
 
 def role_of(comment: Comment, issue: Issue, may_write: Callable[[str], bool] | None = None) -> Role:
-    """An association is enough for a comment to be read. It is no access level, so a command takes `may_write`.
+    """Whose word a comment is.
 
-    So does anyone without one, since GitHub shows an organisation's private members as outsiders.
+    GitHub's `author_association` is enough for a comment to be read. It is no access level, though, so the author of
+    a command is looked up with `may_write`. So is an apparent outsider, since GitHub hides an organisation's
+    private members.
     """
     if comment.by_bot:
         return "bot"
@@ -138,13 +176,16 @@ def role_of(comment: Comment, issue: Issue, may_write: Callable[[str], bool] | N
     is_maintainer = comment.association in MAINTAINER_ASSOCIATIONS
     if may_write and (comment.is_command or not is_maintainer):
         is_maintainer = may_write(comment.author)
-    return "maintainer" if is_maintainer else "other"
+    if is_maintainer:
+        return "maintainer"
+    return "other"
 
 
 def thread_of(
     issue: Issue, comments: Sequence[Comment], login: str, may_write: Callable[[str], bool] | None = None
 ) -> Thread:
-    opening = Post(issue.body, "bot" if issue.by_app else "reporter")
+    opener: Role = "bot" if issue.by_app else "reporter"
+    opening = Post(issue.body, opener)
     posts = (Post(comment.body, role_of(comment, issue, may_write)) for comment in comments)
     replies = (comment.body for comment in comments if comment.author == login and is_reply(comment.body))
-    return Thread(issue.title, (opening, *posts), next(replies, None))
+    return Thread(title=issue.title, posts=(opening, *posts), previous_reply=next(replies, None))

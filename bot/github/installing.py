@@ -21,19 +21,9 @@ class Installer(NamedTuple):
         constraints = self.project / "constraints.txt"
         if sys.version_info >= (3, 13):
             constraints = self.project / "constraints-3.13.txt"
-        installed = self._uv(
-            "pip",
-            "install",
-            "--python",
-            sys.executable,
-            "-c",
-            constraints,
-            "-r",
-            self.project / "pyproject.toml",
-            "--extra",
-            "tensorflow",
-        )
-        invalidate_caches()
+        extra = ["-r", str(self.project / "pyproject.toml"), "--extra", "tensorflow"]
+        installed = self._uv(["pip", "install", "--python", sys.executable, "-c", constraints, *extra])
+        invalidate_caches()  # so that this process finds the new package
         return installed
 
     def test_environment(self, requirements: Sequence[str]) -> str | None:
@@ -42,10 +32,14 @@ class Installer(NamedTuple):
         base = sys.executable
         if sys.version_info >= (3, 13):
             base = ">=3.11,<3.13"  # the converters' TensorFlow has no wheels for later ones
-        made = self._uv("venv", "--clear", "--python", base, self.home / "tests")
-        return str(python) if made and self._uv("pip", "install", "--python", python, *requirements) else None
+        if not self._uv(["venv", "--clear", "--python", base, self.home / "tests"]):
+            return None
+        if not self._uv(["pip", "install", "--python", python, *requirements]):
+            return None
+        return str(python)
 
-    def _uv(self, *arguments: str | Path) -> bool:
+    def _uv(self, arguments: Sequence[str | Path]) -> bool:
+        """Whether the command succeeded."""
         command: list[str | Path] = [self.home / "bin" / "uv", "--quiet", *arguments]
         # Away from the checkout, whose own settings for uv would apply.
         uv = run(command, seconds=UV_SECONDS, cwd=self.home, inherit=INSTALLERS)

@@ -18,7 +18,8 @@ def past_limit(repository: Repository, issue: Issue, command: Comment) -> str | 
     if repository.may_write(command.author):
         return None
     recent = repository.comments_since(datetime.now(UTC) - timedelta(hours=1), issue)
-    earlier = [c for c in recent if c.author == command.author and c.id < command.id and c.is_command]
+    own = [comment for comment in recent if comment.author == command.author]
+    earlier = [comment for comment in own if comment.id < command.id and comment.is_command]
     if len(earlier) < COMMANDS_PER_HOUR:
         return None
     return f"Without write permission, a person may give {COMMANDS_PER_HOUR} commands an hour."

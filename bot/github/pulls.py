@@ -15,6 +15,8 @@ from bot.drafting.edits import Change
 from bot.github.client import GitHubError, tolerating
 from bot.github.repository import Repository
 
+PLAIN_FILE_MODE = "100644"
+
 
 class Pull(NamedTuple):
     number: int
@@ -41,9 +43,10 @@ class Pulls:
         parent = self._persist(lambda: self._api.get_git_commit(base or self._head(self._api.default_branch)))
         tree = self._persist(lambda: self._tree(parent, changes))
         email = f"{self._login}@users.noreply.github.com"
-        text = f"{message}\n\nSigned-off-by: {self._login} <{email}>" if sign_off else message
+        if sign_off:
+            message += f"\n\nSigned-off-by: {self._login} <{email}>"
         author = InputGitAuthor(self._login, email)
-        commit = self._persist(lambda: self._api.create_git_commit(text, tree, [parent], author))
+        commit = self._persist(lambda: self._api.create_git_commit(message, tree, [parent], author))
 
         def create() -> bool:
             # 422 stands for a branch that exists and for one that is forbidden. Only looking tells them apart.
@@ -92,24 +95,27 @@ class Pulls:
 
     def _tree(self, parent: GitCommit, changes: Sequence[Change]) -> GitTree:
         base = self._api.get_git_tree(parent.tree.sha, recursive=True)
-        files = {entry.path: entry for entry in base.tree}
+        committed = {entry.path: entry for entry in base.tree}
         entries = []
         for change in changes:
-            old = files.get(change.path)
-            if (old.sha if old else None) != _blob_id(change.before):
+            committed_id, mode = None, PLAIN_FILE_MODE
+            if old := committed.get(change.path):
+                committed_id, mode = old.sha, old.mode
+            if committed_id != _blob_id(change.before):
                 raise UsageError(
                     f"{code(change.path)} in the checkout is not the file of commit {code(parent.sha[:7])}. "
                     "Scaffolding needs an unchanged checkout of the default branch."
                 )
-            entries.append(
-                InputGitTreeElement(change.path, old.mode if old else "100644", "blob", change.after.decode())
-            )
+            entries.append(InputGitTreeElement(change.path, mode, "blob", content=change.after.decode()))
         return self._api.create_git_tree(entries, base)
 
 
 def _blob_id(data: bytes | None) -> str | None:
-    return None if data is None else sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+    """The name that git gives a file with this content. None stands for a file that does not exist."""
+    if data is None:
+        return None
+    return sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def _pull(pull: PullRequest) -> Pull:
-    return Pull(pull.number, pull.html_url, pull.state == "open")
+    return Pull(number=pull.number, url=pull.html_url, is_open=pull.state == "open")

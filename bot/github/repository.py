@@ -18,11 +18,11 @@ from github.PaginatedList import PaginatedList
 from bot.core.errors import UsageError
 from bot.core.text import code
 from bot.github.client import PAGE_SIZE, Client, GitHubError, best_effort, tolerating
-from bot.github.events import DEFAULT_LOGIN, Comment, Issue, IssueGoneError, thread_of
+from bot.github.events import DEFAULT_LOGIN, NOBODY, Account, Comment, Issue, IssueGoneError, thread_of
 from bot.github.labels import COLOUR, LabelChange
 from bot.threads.thread import Thread
 
-PATIENCE = 300
+PATIENCE = 300  # seconds that a run may spend waiting to retry
 LISTING_PASSES = 3
 
 Item = TypeVar("Item", bound=GithubObject)
@@ -110,7 +110,8 @@ class Repository:
         target = self._issues[issue.url]
 
         def find() -> list[IssueComment]:
-            return [c for c in target.get_comments() if _person(c.user)[0] == self.login and is_same(c.body)]
+            own = (comment for comment in target.get_comments() if _account(comment.user).login == self.login)
+            return [comment for comment in own if is_same(comment.body)]
 
         def put() -> IssueComment:
             ours = find()
@@ -139,7 +140,11 @@ class Repository:
         def history() -> list[LabelChange]:
             with tolerating(404):
                 return [
-                    LabelChange(event.label.name, event.event == "labeled", _person(event.actor)[0] == self.login)
+                    LabelChange(
+                        name=event.label.name,
+                        added=event.event == "labeled",
+                        by_bot=_account(event.actor).login == self.login,
+                    )
                     for event in events
                     if event.event in ("labeled", "unlabeled") and event.label
                 ]
@@ -207,18 +212,24 @@ class Repository:
                 return
 
     def _keep(self, issue: ApiIssue) -> Issue:
+        """The issue as a plain value. PyGithub's object is kept for later requests about it."""
         self._issues[issue.html_url] = issue
         is_pull_request = _is_pull_request(issue)
+        author = _account(issue.user)
+        reactions = 0
+        if not is_pull_request:
+            reactions = issue.reactions["total_count"] - issue.reactions["-1"]  # a thumbs-down is no demand
         return Issue(
-            issue.number,
-            issue.title,
-            issue.body or "",
-            *_person(issue.user),
+            number=issue.number,
+            title=issue.title,
+            body=issue.body or "",
+            author=author.login,
+            by_app=author.is_app,
             is_open=issue.state == "open",
             is_pull_request=is_pull_request,
             labels=tuple(label.name for label in issue.labels),
             comment_count=issue.comments,
-            reactions=0 if is_pull_request else issue.reactions["total_count"] - issue.reactions["-1"],
+            reactions=reactions,
             updated=issue.updated_at.isoformat(),
             url=issue.html_url,
         )
@@ -230,8 +241,17 @@ def _is_pull_request(issue: ApiIssue) -> bool:
 
 
 def _comment(comment: IssueComment) -> Comment:
-    return Comment(comment.id, comment.body or "", *_person(comment.user), comment.author_association)
+    author = _account(comment.user)
+    return Comment(
+        id=comment.id,
+        body=comment.body or "",
+        author=author.login,
+        by_app=author.is_app,
+        association=comment.author_association,
+    )
 
 
-def _person(user: NamedUser | Organization | None) -> tuple[str, bool]:
-    return (user.login, user.type == "Bot") if user else ("", False)
+def _account(user: NamedUser | Organization | None) -> Account:
+    if user is None:
+        return NOBODY
+    return Account(login=user.login, is_app=user.type == "Bot")

@@ -28,7 +28,10 @@ def log(text: str) -> None:
 
 
 def annotate(level: Literal["warning", "error"], message: str, place: Location | None = None) -> None:
-    where = f" file={_escaped(place.path).replace(':', '%3A').replace(',', '%2C')},line={place.line}" if place else ""
+    where = ""
+    if place:
+        path = _escaped(place.path).replace(":", "%3A").replace(",", "%2C")  # either would end the property
+        where = f" file={path},line={place.line}"
     print(f"::{level}{where}::{_escaped(message)}")
 
 

@@ -33,7 +33,7 @@ class Settings(NamedTuple):
     investigate: Callable[[Thread, Choice, Access], Evidence] = investigate
 
 
-class Outcome(NamedTuple):
+class Response(NamedTuple):
     decision: Decision = SILENCE
     why_silent: str = "There is nothing to add."
     comment_url: str = ""
@@ -52,28 +52,26 @@ class Outcome(NamedTuple):
         )
 
 
-def answer_event(event: Event, settings: Settings) -> Outcome:
+def answer_event(event: Event, settings: Settings) -> Response:
     if reason := event.reason_to_ignore:
-        return Outcome(why_silent=reason)
+        return Response(why_silent=reason)
     command = event.scaffold_command
     if command and command.body.lstrip().lower().startswith("/scaffold") and not triage_command(command.body):
-        return Outcome(why_silent="The comment asks for a scaffold, not for triage.")
+        return Response(why_silent="The comment asks for a scaffold, not for triage.")
     if settings.access.offline:
-        comments = [event.comment] if event.comment and event.action != "deleted" else []
-        thread = thread_of(event.issue, comments, settings.login)
-        return Outcome(_renamed(decide(thread, investigate(thread, settings.choice, settings.access)), settings))
+        return _answer_from_payload(event, settings)
 
     repository = _connect(event.repository, settings)
     try:
         issue = repository.issue(event.issue.number)  # the payload may be stale
         if reason := _reason_to_wait(repository, issue, event, settings):
-            return Outcome(why_silent=reason)
+            return Response(why_silent=reason)
         return _answer(repository, issue, settings)
     except IssueGoneError as error:  # after a transfer, it is for the other repository to answer
-        return Outcome(why_silent=str(error))
+        return Response(why_silent=str(error))
 
 
-def answer_issue(name: str, number: int, settings: Settings) -> Outcome:
+def answer_issue(name: str, number: int, settings: Settings) -> Response:
     repository = _connect(name, settings)
     try:
         issue = repository.issue(number)
@@ -82,8 +80,17 @@ def answer_issue(name: str, number: int, settings: Settings) -> Outcome:
             raise
         return answer_issue(error.moved_to.repository, error.moved_to.number, settings)
     if reason := Event(name, issue).reason_to_ignore:
-        return Outcome(why_silent=reason)
+        return Response(why_silent=reason)
     return _answer(repository, issue, settings)
+
+
+def _answer_from_payload(event: Event, settings: Settings) -> Response:
+    comments = []
+    if event.comment and event.action != "deleted":
+        comments.append(event.comment)
+    thread = thread_of(event.issue, comments, settings.login)
+    evidence = investigate(thread, settings.choice, settings.access)
+    return Response(_renamed(decide(thread, evidence), settings))
 
 
 def _connect(name: str, settings: Settings) -> Repository:
@@ -93,6 +100,7 @@ def _connect(name: str, settings: Settings) -> Repository:
 
 
 def _reason_to_wait(repository: Repository, issue: Issue, event: Event, settings: Settings) -> str | None:
+    """Why this event should not change the reply, or None if it should. A `/triage` also gets its reaction here."""
     comment = event.comment
     if comment and role_of(comment, issue, repository.may_write) == "other":
         return "Only the reporter and the maintainers change the reply."
@@ -101,23 +109,24 @@ def _reason_to_wait(repository: Repository, issue: Issue, event: Event, settings
     if event.action == "deleted" or event.by_app:
         return "There is no reply to bring up to date."
     if not (comment and triage_command(comment.body)):
-        return None if issue.is_open else "The issue is closed."
+        if issue.is_open:
+            return None
+        return "The issue is closed."
     refusal = past_limit(repository, issue, comment)
     if not settings.dry_run:
         repository.react(issue, comment, "confused" if refusal else "eyes")
     return refusal
 
 
-def _answer(repository: Repository, issue: Issue, settings: Settings) -> Outcome:
+def _answer(repository: Repository, issue: Issue, settings: Settings) -> Response:
     issue, thread, evidence = _latest_evidence(repository, issue, settings)
-    decision = _renamed(
-        decide(thread, evidence, related_to(repository, issue, evidence.missing_ops, settings.choice)), settings
-    )
+    related = related_to(repository, issue, evidence.missing_ops, settings.choice)
+    decision = _renamed(decide(thread, evidence, related), settings)
     if settings.dry_run or not decision.reply:
-        return Outcome(decision)
+        return Response(decision)
     url = repository.put_comment(issue, decision.reply, is_reply)
     _relabel(repository, issue, decision.labels, settings.labels)
-    return Outcome(decision, comment_url=url)
+    return Response(decision, comment_url=url)
 
 
 def _latest_evidence(repository: Repository, issue: Issue, settings: Settings) -> tuple[Issue, Thread, Evidence]:
@@ -134,6 +143,7 @@ def _latest_evidence(repository: Repository, issue: Issue, settings: Settings) -
 
 
 def _renamed(decision: Decision, settings: Settings) -> Decision:
+    """With its labels as this repository names them."""
     names = (settings.labels[label] for label in decision.labels if label in settings.labels)
     return decision._replace(labels=tuple(dict.fromkeys(names)))
 
