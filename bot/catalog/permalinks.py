@@ -1,6 +1,7 @@
 """Where on GitHub a registry's source lines can be seen."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from bot.catalog.history import history
@@ -22,7 +23,11 @@ def checkout_url(converter: Converter, root: Path) -> str | None:
 
     def git_file(name: str) -> str:
         path = root / ".git" / name
-        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        # The sandbox hides `.git`, which may hold a token. Its parent then adds the links.
+        with suppress(PermissionError):
+            if path.is_file():
+                return path.read_text(encoding="utf-8", errors="replace")
+        return ""
 
     commit = git_file("HEAD").strip()
     if commit.startswith("ref: "):

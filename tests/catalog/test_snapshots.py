@@ -17,7 +17,7 @@ def fresh(name):
 
 @pytest.mark.parametrize("name", CONVERTERS)
 def test_each_snapshot_equals_a_fresh_extraction(name):
-    stored = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(CONVERTERS[name].folder.glob(PATTERN))]
+    stored = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(CONVERTERS[name].snapshots.glob(PATTERN))]
     extracted = [json.loads(to_json(registry)) for registry in fresh(name)]
     stale = [
         (old["backend"], part)
