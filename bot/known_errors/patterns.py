@@ -10,11 +10,12 @@ REACH = 400  # how far, in squeezed characters, a match may extend on each side 
 MAX_ATTEMPTS = 100  # of the places that hold the longest piece, only the last ones are tried
 
 # Wrapping adds and removes spaces anywhere, Markdown swallows these marks, and Windows turns a path's slashes.
-_SQUEEZE = str.maketrans("\\", "/", " \t\r\n'\"`*_")
+# Quotation marks stay, as one kind: they tell `'tensorflow'` from `'tensorflow_text'`.
+_SQUEEZE = str.maketrans('\\"', "/'", " \t\r\n`*_")
 
 
 def squeeze(text: str) -> str:
-    """What is left of a text however it was pasted: `No module named 'tf_keras'` gives `nomodulenamedtfkeras`."""
+    """What is left of a text however it was pasted: `No module named 'tf_keras'` gives `nomodulenamed'tfkeras'`."""
     return text.lower().translate(_SQUEEZE)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bot.converters.common.known_errors import LIBRARY_ERRORS, ONNXRUNTIME_ERRORS
 from bot.converters.contract import Backend, Converter, Pipeline, Reader, Scaffolder
 
 if TYPE_CHECKING:
@@ -46,5 +47,6 @@ CONVERTER = Converter(
     ),
     load_reader=_reader,
     load_logs=_logs,
+    known_errors=(Path(__file__).with_name("known_errors.toml"), ONNXRUNTIME_ERRORS, LIBRARY_ERRORS),
     custom_op_advice=lambda op: "Register a handler with `keras2onnx.set_converter`, or export the model without it.",
 )

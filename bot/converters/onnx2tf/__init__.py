@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bot.converters.common.known_errors import LIBRARY_ERRORS
 from bot.converters.contract import Backend, Converter, Pipeline, Reader, Scaffolder
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT, TF_CONVERTER
 
@@ -67,6 +68,7 @@ CONVERTER = Converter(
     ),
     load_reader=_reader,
     load_logs=_logs,
+    known_errors=(Path(__file__).with_name("known_errors.toml"), LIBRARY_ERRORS),
     default_for="onnx",
     custom_op_advice=lambda op: "Export the model with standard ONNX ops in its place, or cut it off with `-onimc`.",
 )

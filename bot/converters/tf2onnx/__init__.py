@@ -6,6 +6,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bot.converters.common.known_errors import LIBRARY_ERRORS, ONNXRUNTIME_ERRORS
 from bot.converters.contract import Backend, Converter, Pipeline, Reader, Scaffolder
 from bot.core.text import code
 
@@ -61,6 +62,12 @@ CONVERTER = Converter(
     ),
     load_reader=_reader,
     load_logs=_logs,
+    known_errors=(
+        Path(__file__).with_name("known_errors.toml"),
+        Path(__file__).with_name("known_keras_errors.toml"),
+        ONNXRUNTIME_ERRORS,
+        LIBRARY_ERRORS,
+    ),
     default_for="tensorflow",
     custom_op_advice=lambda op: (
         f"Add {code('--load_op_libraries LIBRARY.so --custom-ops ' + shlex.quote(f'{op}:DOMAIN'))}; your ONNX runtime "

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bot.converters.common.known_errors import LIBRARY_ERRORS
 from bot.converters.contract import Backend, Converter, Pipeline, Reader, Scaffolder
 
 if TYPE_CHECKING:
@@ -78,4 +79,5 @@ CONVERTER = Converter(
     ),
     load_reader=_reader,
     load_logs=_logs,
+    known_errors=(Path(__file__).with_name("known_errors.toml"), LIBRARY_ERRORS),
 )
