@@ -16,7 +16,7 @@ from bot.core.graph import Framework
 from bot.core.registry import Guard, Handler, Registry
 from bot.core.text import code, listing
 from bot.definitions import FRAMEWORKS, definition, op_names
-from bot.definitions.types import OpDefinition
+from bot.definitions.types import Attribute, OpDefinition
 
 SCHEMA = 1
 MAX_NAME = 100  # longer than any op's; difflib is quadratic
@@ -31,7 +31,9 @@ class Constraint(NamedTuple):
 
     @property
     def scope(self) -> str:
-        return f" (opset {listing(map(str, self.opsets))} only)" if self.opsets else ""
+        if not self.opsets:
+            return ""
+        return f" (opset {listing(map(str, self.opsets))} only)"
 
     def to_dict(self) -> dict[str, Any]:
         guard = self.guard
@@ -54,7 +56,9 @@ class Explanation(NamedTuple):
     @property
     def min_opset(self) -> int | None:
         """Only where the user picks the opset: other converters fall back on their oldest handler."""
-        return self.handler.since if self.handler and self.registry.target_opsets else None
+        if self.handler and self.registry.target_opsets:
+            return self.handler.since
+        return None
 
     @property
     def opsets(self) -> str:
@@ -84,20 +88,35 @@ def explain(op: str, registry: Registry, opset: int | None = None) -> Explanatio
     if opset is not None and (chosen := registry.handler(op, opset)):
         handlers = [chosen]
     defined = op_definition(op, registry)
-    stated: dict[str, dict[int, Guard]] = {}
-    unread = {}
-    for handler in handlers:
-        for guard in filterfalse(is_kernel_check, handler.guards):
-            if is_readable(guard):
-                stated.setdefault(requirement(guard, defined), {}).setdefault(handler.since, guard)
-            else:
-                unread[guard.source] = guard
-    constraints = tuple(
-        Constraint(text, next(iter(guards.values())), tuple(guards) if len(guards) < len(handlers) else ())
-        for text, guards in stated.items()
+    unread = {guard.source: guard for handler in handlers for guard in _own_guards(handler) if not is_readable(guard)}
+    return Explanation(
+        op=op,
+        registry=registry,
+        definition=defined,
+        handler=registry.first_handler(op),
+        constraints=_constraints(handlers, defined),
+        unread_guards=tuple(unread.values()),
+        first_release=first_release(registry.converter, op, registry.backend),
     )
-    added = first_release(registry.converter, op, registry.backend)
-    return Explanation(op, registry, defined, registry.first_handler(op), constraints, tuple(unread.values()), added)
+
+
+def _own_guards(handler: Handler) -> Iterable[Guard]:
+    return filterfalse(is_kernel_check, handler.guards)
+
+
+def _constraints(handlers: list[Handler], defined: OpDefinition | None) -> tuple[Constraint, ...]:
+    """Guards that are worded alike are one constraint, whichever handlers have them."""
+    guards_by_text: dict[str, dict[int, Guard]] = {}  # then by the handler's first opset
+    for handler in handlers:
+        for guard in filter(is_readable, _own_guards(handler)):
+            guards_by_text.setdefault(requirement(guard, defined), {}).setdefault(handler.since, guard)
+    constraints = []
+    for text, guards in guards_by_text.items():
+        opsets: tuple[int, ...] = ()
+        if len(guards) < len(handlers):
+            opsets = tuple(guards)
+        constraints.append(Constraint(text, guard=next(iter(guards.values())), opsets=opsets))
+    return tuple(constraints)
 
 
 def explain_name(name: str, registries: Sequence[Registry]) -> list[Explanation]:
@@ -105,10 +124,11 @@ def explain_name(name: str, registries: Sequence[Registry]) -> list[Explanation]
     known = [(registry, _known_ops(registry)) for registry in registries]
     found = [explain(op, registry) for registry, ops in known if (op := spelling(name, ops))]
     if not found:
-        nearest = nearest_names(name, (op for _, ops in known for op in ops))
-        hint = f" Did you mean {listing(map(code, nearest), 'or')}?" if nearest else ""
         labels = listing(dict.fromkeys(code(registry.label) for registry in registries), "or")
-        raise UsageError(f"{code(name)} is not an op that {labels} can meet in a model.{hint}")
+        message = f"{code(name)} is not an op that {labels} can meet in a model."
+        if nearest := nearest_names(name, (op for _, ops in known for op in ops)):
+            message += f" Did you mean {listing(map(code, nearest), 'or')}?"
+        raise UsageError(message)
     # A converter's internal op may share its name with the other framework's, as tf2onnx's `Scan` does.
     return [explanation for explanation in found if explanation.definition] or found
 
@@ -122,7 +142,9 @@ def listed_ops(registry: Registry) -> frozenset[str]:
 
 def spelling(name: str, ops: frozenset[str]) -> str | None:
     name = name.strip()
-    return name if name in ops else min((op for op in ops if op.lower() == name.lower()), default=None)
+    if name in ops:
+        return name
+    return min((op for op in ops if op.lower() == name.lower()), default=None)
 
 
 def nearest_names(name: str, ops: Iterable[str]) -> list[str]:
@@ -141,17 +163,35 @@ def describe_opsets(op: str, registry: Registry) -> str:
     handlers = registry.handlers.get(op, ())
     if not registry.target_opsets and len(handlers) <= 1:
         return "any"
-    labels = (f"{h.since}{f' in {h.domain}' if h.domain else ''}{' (refused)' if h.stub else ''}" for h in handlers)
-    return ", ".join(labels) or "any"
+    return ", ".join(map(_opset_label, handlers)) or "any"
+
+
+def with_opsets(op: str, opsets: str) -> str:
+    """`Pad: opset 1, 11`, given what `describe_opsets` says of the op."""
+    if opsets == "any":
+        return op
+    return f"{op}: opset {opsets}"
+
+
+def _opset_label(handler: Handler) -> str:
+    label = str(handler.since)
+    if handler.domain:
+        label += f" in {handler.domain}"
+    if handler.stub:
+        label += " (refused)"
+    return label
 
 
 def backend_label(registry: Registry) -> str:
-    named = registry.framework and registry.backend != registry.converter
-    return f"{registry.label} ({registry.backend})" if named else registry.label
+    if registry.framework and registry.backend != registry.converter:
+        return f"{registry.label} ({registry.backend})"
+    return registry.label
 
 
 def _frameworks(registry: Registry) -> tuple[Framework, ...]:
-    return (registry.framework,) if registry.framework else FRAMEWORKS
+    if registry.framework:
+        return (registry.framework,)
+    return FRAMEWORKS
 
 
 def _known_ops(registry: Registry) -> frozenset[str]:
@@ -162,7 +202,11 @@ def _definition_dict(defined: OpDefinition) -> dict[str, Any]:
     return defined._asdict() | {
         "inputs": [argument._asdict() for argument in defined.inputs],
         "outputs": [argument._asdict() for argument in defined.outputs],
-        "attributes": [  # JSON has no infinity
-            a._asdict() | ({"default": str(a.default)} if a.default in (inf, -inf) else {}) for a in defined.attributes
-        ],
+        "attributes": [_attribute_dict(attribute) for attribute in defined.attributes],
     }
+
+
+def _attribute_dict(attribute: Attribute) -> dict[str, Any]:
+    if attribute.default in (inf, -inf):  # JSON has no infinity
+        attribute = attribute._replace(default=str(attribute.default))
+    return attribute._asdict()

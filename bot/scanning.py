@@ -33,9 +33,11 @@ def scan(
     The keywords are the options of `optriage scan`. A file that cannot be read is reported as unreadable; a
     converter that cannot be found or parsed raises OptriageError.
     """
-    paths = [path] if isinstance(path, str | os.PathLike) else path
-    choice = Choice(converter, Path(source) if source else None, Path(registry) if registry else None, backend)
-    return scan_paths(map(Path, paths), choice, Request(opset, _names(inputs), _names(outputs), signature))
+    if isinstance(path, str | os.PathLike):
+        path = [path]
+    choice = Choice(converter=converter, source=_path(source), registry_file=_path(registry), backend=backend)
+    request = Request(opset=opset, inputs=_names(inputs), outputs=_names(outputs), signature=signature)
+    return scan_paths(map(Path, path), choice, request)
 
 
 def scan_paths(paths: Iterable[Path], choice: Choice, request: Request) -> Report:
@@ -61,9 +63,17 @@ def scan_model(model: Model | Unreadable, choice: Choice, request: Request) -> M
 
 
 def _unreadable(file: Unreadable) -> ModelReport:
-    fixes = (Fix("Export a model that can be read:", file.command),) if file.command else ()
-    return ModelReport(file.name, file.format, fixes=fixes, error=file.error)
+    report = ModelReport(file.name, file.format, error=file.error)
+    if file.command:
+        return report._replace(fixes=(Fix("Export a model that can be read:", file.command),))
+    return report
+
+
+def _path(path: StrPath | None) -> Path | None:
+    return Path(path) if path else None
 
 
 def _names(names: Iterable[str] | None) -> tuple[str, ...]:
-    return split_names(names) if isinstance(names, str) else tuple(names or ())
+    if isinstance(names, str):
+        return split_names(names)
+    return tuple(names or ())

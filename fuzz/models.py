@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 with atheris.instrument_imports(include=["bot"]):
     from bot.core.graph import Model
     from bot.models import onnx
-    from bot.strip.scrub import Scrubber
+    from bot.strip.ledger import without_weights
     from tests.models import samples
 
 WORDS = [
@@ -33,7 +33,7 @@ def read_and_strip(data: bytes) -> None:
         if isinstance(model, Model):
             if model.framework == "onnx":
                 onnx.inference_bytes(model)
-            Scrubber(model).run()
+            without_weights(model)
         else:
             assert model.error
 

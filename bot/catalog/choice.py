@@ -36,7 +36,9 @@ class Choice(NamedTuple):
             if framework is None or registry.framework in (None, framework):
                 return registry
         assert framework and registry.framework
-        subject = f"The {registry.backend} backend of {code(registry.label)}" if self.backend else code(registry.label)
+        subject = code(registry.label)
+        if self.backend:
+            subject = f"The {registry.backend} backend of {subject}"
         raise ModelError(
             f"{subject} converts {FRAMEWORK_NAMES[registry.framework]} models, "
             f"and this model is in {FRAMEWORK_NAMES[framework]}'s format."
@@ -67,7 +69,9 @@ class Choice(NamedTuple):
             return _read_source(self.source)
         if self.converter:
             return _read_named(*parse_requirement(self.converter), self.offline)
-        defaults = [c for c in CONVERTERS.values() if c.default_for and framework in (None, c.default_for)]
+        defaults = [converter for converter in CONVERTERS.values() if converter.default_for]
+        if framework:
+            defaults = [converter for converter in defaults if converter.reads(framework)]
         return (registry for converter in defaults for registry in read_snapshots(converter))
 
 
@@ -76,7 +80,9 @@ def parse_requirement(text: str) -> tuple[Converter, str | None]:
     name, _, version = (part.strip() for part in text.partition("="))
     for converter in CONVERTERS.values():
         if name.lower().replace("_", "-") in (converter.name, converter.distribution):
-            return converter, version.lstrip("= ") if "=" in text else None
+            if "=" in text:
+                return converter, version.lstrip("= ")
+            return converter, None
     raise UsageError(f"Unknown converter {code(text)}. Write NAME or NAME==VERSION, where NAME is {_names()}.")
 
 
@@ -85,13 +91,12 @@ def locate(folder: Path) -> tuple[Converter, Path]:
     if not os.path.isdir(folder):  # noqa: PTH112  Path.is_dir raises on a name that is too long
         raise RegistryError(f"{code(folder)} is not a folder.")
     resolved = folder.resolve()
-    found = {
-        converter: root
-        for converter in CONVERTERS.values()
-        for marker in reversed(converter.markers)  # a checkout's layout comes first, and wins
-        for root in (resolved, *resolved.parents[: marker.count("/")])
-        if (root / marker).is_relative_to(resolved) and (root / marker).is_file()
-    }
+    found = {}
+    for converter in CONVERTERS.values():
+        for marker in reversed(converter.markers):  # a checkout's layout comes first, and wins
+            for root in (resolved, *resolved.parents[: marker.count("/")]):
+                if (root / marker).is_relative_to(resolved) and (root / marker).is_file():
+                    found[converter] = root
     if not found:
         raise RegistryError(f"{code(folder)} does not hold the source of {_names()}.")
     if len(found) > 1:
@@ -117,9 +122,12 @@ def _read_named(converter: Converter, version: str | None, offline: bool) -> Ite
 def _read_source(folder: Path) -> tuple[Registry, ...]:
     converter, root = locate(folder)
     installed = sorted(root.glob(f"{converter.distribution.replace('-', '_')}-*.dist-info"))
-    version = installed[-1].stem.rpartition("-")[2] if installed else None
-    url = release_url(converter, version) if version else checkout_url(converter, root)
-    return _parse(converter, root, version, url, _stamp(_source_files(converter, root)))
+    if installed:
+        version = installed[-1].stem.rpartition("-")[2]
+        url = release_url(converter, version)
+    else:
+        version, url = None, checkout_url(converter, root)
+    return _parse(converter, root, version, url, stamp=_stamp(_source_files(converter, root)))
 
 
 def _source_files(converter: Converter, root: Path) -> Iterator[str | Path]:
@@ -149,8 +157,10 @@ def _guard_fingerprint(converter: Converter, source: SourceTree, place: Location
     from bot.conditions.dependencies import guard_fingerprint  # a scan never needs it
     from bot.conditions.symbols import Symbols
 
+    if not source.exists(place.path):
+        return None
     prefix = place.path.partition(f"{converter.name}/")[0]
-    return guard_fingerprint(Symbols(source, prefix, converter.name), place) if source.exists(place.path) else None
+    return guard_fingerprint(Symbols(source, prefix, converter.name), place)
 
 
 @lru_cache(maxsize=16)

@@ -31,7 +31,7 @@ def history(converter: str) -> History:
     """Empty for a converter that optriage does not know, such as a plain list of ops."""
     if converter in CONVERTERS and (path := history_file(CONVERTERS[converter])).exists():
         return History(**json.loads(path.read_bytes()))
-    return History([], "v", {}, {}, {})
+    return History(releases=[], tag_prefix="v", irregular_tags={}, default_opsets={}, added={})
 
 
 def first_release(converter: str, op: str, backend: str | None = None) -> str | None:
@@ -44,5 +44,9 @@ def first_release(converter: str, op: str, backend: str | None = None) -> str | 
 def default_opset(converter: str, version: str) -> int | None:
     """The opset that a known release targets when it is given none."""
     known = history(converter)
-    earlier = known.releases[: known.releases.index(version) + 1] if version in known.releases else []
-    return next((known.default_opsets[r] for r in reversed(earlier) if r in known.default_opsets), None)
+    if version not in known.releases:
+        return None
+    for release in reversed(known.releases[: known.releases.index(version) + 1]):
+        if release in known.default_opsets:
+            return known.default_opsets[release]
+    return None

@@ -8,14 +8,17 @@ from bot.catalog.history import history
 from bot.catalog.releases import package_folders
 from bot.converters.contract import Converter
 
+# In .git/config, under [remote "origin"]: `url = https://github.com/onnx/tensorflow-onnx.git`, or `git@github.com:...`
 ORIGIN = r'(?m)^\[remote "origin"\]\n\turl = (?:https://(?:[^@/\n]*@)?|git@)([\w.-]+)[:/]([\w.-]+/[\w.-]+)/?$'
 
 
 def release_url(converter: Converter, version: str) -> str | None:
     """The folder that holds the package, at that release's tag."""
     tag = history(converter.name).tag(version)
+    if not tag:
+        return None
     folder = package_folders(converter)[0].removesuffix(converter.name)
-    return tag and f"https://github.com/{converter.repository}/blob/{tag}/{folder}"
+    return f"https://github.com/{converter.repository}/blob/{tag}/{folder}"
 
 
 def checkout_url(converter: Converter, root: Path) -> str | None:
@@ -36,6 +39,7 @@ def checkout_url(converter: Converter, root: Path) -> str | None:
         commit = git_file(ref).strip() or next(packed, "")
     if not re.fullmatch("[0-9a-f]{40}", commit):
         return None
-    origin = re.search(ORIGIN, git_file("config"))
-    host, repository = origin.groups() if origin else ("github.com", converter.repository)
+    host, repository = "github.com", converter.repository
+    if origin := re.search(ORIGIN, git_file("config")):
+        host, repository = origin.groups()
     return f"https://{host}/{repository.removesuffix('.git')}/blob/{commit}/"

@@ -76,12 +76,16 @@ def _key(place: Location) -> str:
 
 def lapse_record(lapse: Lapse) -> Record:
     record = {name: getattr(lapse, name) for name in _LAPSE} | {"ops": list(lapse.ops)}
-    return record | (lapse.source._asdict() if lapse.source else {})
+    if lapse.source:
+        record |= lapse.source._asdict()
+    return record
 
 
 def _handler_record(handler: Handler) -> Record:
-    guards = [_record(guard, _GUARD, Guard._field_defaults) for guard in handler.guards]
-    return _record(handler, _HANDLER, vars(Handler)) | ({"guards": guards} if guards else {})
+    record = _record(handler, _HANDLER, vars(Handler))
+    if handler.guards:
+        record["guards"] = [_record(guard, _GUARD, Guard._field_defaults) for guard in handler.guards]
+    return record
 
 
 def _record(item: Handler | Guard, names: Record, defaults: Any) -> Record:
@@ -92,11 +96,12 @@ def _record(item: Handler | Guard, names: Record, defaults: Any) -> Record:
 def from_json(text: str, lazy: bool = False) -> Registry:
     """Raises ValueError with the field at fault. With `lazy`, guards are not looked at until they are used."""
     document = json.loads(text)
-    schema = _fields(document, {"schema": int}, "schema")["schema"]
+    schema = _fields(document, {"schema": int}, required=("schema",))["schema"]
     if schema > SCHEMA:
         raise ValueError(f"it has format version {schema}, which needs a newer optriage")
-    fields: Record = {"version": None, "framework": None} | _fields(document, _REGISTRY, "converter", "backend")
-    parts = _fields(document, {"handlers": dict, "builtins": list, "facts": dict}, "handlers")
+    fields: Record = {"version": None, "framework": None}
+    fields |= _fields(document, _REGISTRY, required=("converter", "backend"))
+    parts = _fields(document, {"handlers": dict, "builtins": list, "facts": dict}, required=("handlers",))
     fingerprints = _fields(document, {"guard_fingerprints": dict}).get("guard_fingerprints", {})
     _list_of(str, "guard_fingerprints", list(fingerprints.values()))
     lapses = [_lapse(record) for record in _list_of(dict, "lapses", document.get("lapses", []))]
@@ -116,10 +121,13 @@ def from_json(text: str, lazy: bool = False) -> Registry:
 
 
 def _lapse(record: Record) -> Lapse:
+    source = None
+    if "path" in record:
+        source = _location(record)
     return Lapse(
         ops=tuple(_list_of(str, "ops", record.get("ops", []))),
-        source=_location(record) if "path" in record else None,
-        **_fields(record, _LAPSE, "kind", "title", "describes"),
+        source=source,
+        **_fields(record, _LAPSE, required=("kind", "title", "describes")),
     )
 
 
@@ -139,24 +147,31 @@ def _handlers(op: str, records: Any, lazy: bool) -> tuple[Handler, ...]:
 
 
 def _guards(records: Any) -> tuple[Guard, ...]:
-    return tuple(Guard(source=_location(r), **_fields(r, _GUARD, "fails")) for r in _list_of(dict, "guards", records))
+    return tuple(
+        Guard(source=_location(record), **_fields(record, _GUARD, required=("fails",)))
+        for record in _list_of(dict, "guards", records)
+    )
 
 
 def _location(record: Record) -> Location:
-    return Location(**_fields(record, _LOCATION, "path", "line"))
+    return Location(**_fields(record, _LOCATION, required=("path", "line")))
 
 
-def _fields(record: Any, expected: Record, *required: str) -> Record:
+def _fields(record: Any, expected: Record, required: tuple[str, ...] = ()) -> Record:
     """The expected fields that the record has. Others are ignored, so that a later release may add some."""
-    fields = {name: record[name] for name in expected if record.get(name) is not None} if type(record) is dict else {}
+    if type(record) is not dict:
+        record = {}
+    fields = {name: record[name] for name in expected if record.get(name) is not None}
     for name in required:
         if name not in fields:
             raise ValueError(f"the field {code(name)} is missing")
     for name, value in fields.items():
         allowed = expected[name]
-        if not (value in allowed if isinstance(allowed, tuple) else type(value) is allowed):
-            wanted = " or ".join(map(code, allowed)) if isinstance(allowed, tuple) else _TYPE_NAMES[allowed]
-            raise ValueError(f"{code(name)} must be {wanted}, not {code(value)}")
+        if isinstance(allowed, tuple):
+            if value not in allowed:
+                raise ValueError(f"{code(name)} must be {' or '.join(map(code, allowed))}, not {code(value)}")
+        elif type(value) is not allowed:
+            raise ValueError(f"{code(name)} must be {_TYPE_NAMES[allowed]}, not {code(value)}")
     return fields
 
 
@@ -168,7 +183,7 @@ def _list_of(kind: type, name: str, values: Any) -> list[Any]:
 
 def from_op_list(text: str, name: str, framework: Framework | None = None) -> Registry:
     """One op a line. A known op in another letter case gets the spelling that `framework` gives it."""
-    known = [op for each in ([framework] if framework else FRAMEWORKS) for op in sorted(op_names(each))]
+    known = [op for each in FRAMEWORKS if framework in (None, each) for op in sorted(op_names(each))]
     spellings = {op.lower(): op for op in known} | {op: op for op in known}
     handlers: dict[str, tuple[Handler, ...]] = {}
     for number, line in enumerate(text.splitlines(), 1):
@@ -189,7 +204,9 @@ def read_registry_file(path: Path, framework: Framework | None = None) -> Regist
             text = file.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES >> 20} MB")
-        return from_json(text) if text.lstrip().startswith("{") else from_op_list(text, path.name, framework)
+        if text.lstrip().startswith("{"):
+            return from_json(text)
+        return from_op_list(text, path.name, framework)
     except OSError as error:
         cause = error.strerror
     except UnicodeDecodeError:

@@ -50,14 +50,15 @@ def _survey(args: argparse.Namespace) -> Backlog:
         raise UsageError(f"{code(args.repository)} is not a repository. Write OWNER/REPO.")
     name = found[1].removesuffix(".git")
     access = access_with(args.allow_host)._replace(offline=args.no_downloads)
-    return survey(
-        Repository(name, patience=PATIENCE), choice_for(name, choice_from(args)), access, args.shard, _progress
-    )
+    repository = Repository(name, patience=PATIENCE)
+    return survey(repository, choice_for(name, choice_from(args)), access, shard=args.shard, progress=_progress)
 
 
 def _progress(issues: Sequence[Issue]) -> Iterator[Issue]:
     """One line that is rewritten in a terminal, and a line for every fifty issues in a log."""
-    step, end = (1, "\r") if sys.stderr.isatty() else (50, "\n")
+    step, end = 50, "\n"
+    if sys.stderr.isatty():
+        step, end = 1, "\r"
     for done, issue in enumerate(issues):
         if done % step == 0:
             print(f"Read {done:,} of {len(issues):,} open issues", end=end, file=sys.stderr, flush=True)

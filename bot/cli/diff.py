@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bot.catalog.choice import Choice
 from bot.diff import BackendDiff, Diff, compare
+from bot.explain import with_opsets
 from bot.templates import render
 from bot.templates.terminal import Line, show, show_json
 
@@ -34,11 +35,16 @@ def _choice(side: str, backend: str | None) -> Choice:
     if not (os.sep in side or os.access(side, os.F_OK)):
         return Choice(side, backend=backend)
     path = Path(side)
-    return Choice(registry_file=path, backend=backend) if path.is_file() else Choice(source=path, backend=backend)
+    if path.is_file():
+        return Choice(registry_file=path, backend=backend)
+    return Choice(source=path, backend=backend)
 
 
 def _lines(diff: Diff) -> Iterator[Line]:
-    yield Line(f"{diff.old} to {diff.new}{': no change' if diff.empty else ''}", "bold")
+    title = f"{diff.old} to {diff.new}"
+    if diff.empty:
+        title += ": no change"
+    yield Line(title, "bold")
     yield from (Line(f"{name}: {old} to {new}", indent=2) for name, old, new in diff.settings)
     for backend in diff.backends:
         yield Line()
@@ -48,7 +54,7 @@ def _lines(diff: Diff) -> Iterator[Line]:
 
 def _backend_lines(backend: BackendDiff) -> Iterator[Line]:
     for addition in backend.additions:
-        yield Line(f"added {addition.op}{'' if addition.opsets == 'any' else f': opset {addition.opsets}'}", "green", 2)
+        yield Line(f"added {with_opsets(addition.op, addition.opsets)}", "green", 2)
         yield from (Line(f"{constraint.text}{constraint.scope}", indent=4) for constraint in addition.constraints)
     yield from (Line(f"removed {op}", "red", 2) for op in backend.removed)
     for op, opsets, constraints in backend.changed:

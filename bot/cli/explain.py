@@ -2,6 +2,7 @@ import argparse
 from collections.abc import Iterator
 
 from bot.cli.options import add_converter_options, choice_from
+from bot.core.registry import Handler
 from bot.core.text import code, counted, listing
 from bot.definitions import FRAMEWORK_NAMES
 from bot.definitions.types import Argument, Attribute, OpDefinition
@@ -52,35 +53,56 @@ def _definition_lines(op: OpDefinition) -> Iterator[Line]:
 
 
 def _argument(argument: Argument) -> str:
-    kind = " (list)" if argument.variadic else " (optional)" if argument.optional else ""
-    return f"{code(argument.name)}{kind}: {', '.join(argument.dtypes) or 'any type'}"
+    name = code(argument.name)
+    if argument.variadic:
+        name += " (list)"
+    elif argument.optional:
+        name += " (optional)"
+    return f"{name}: {', '.join(argument.dtypes) or 'any type'}"
 
 
 def _attribute(attribute: Attribute) -> str:
-    allowed = f" ({listing(map(code, attribute.allowed), 'or', limit=20)})" if attribute.allowed else ""
-    default = f"{attribute.default:g}" if isinstance(attribute.default, float) else repr(attribute.default)
-    need = "required" if attribute.required else "optional" if attribute.default is None else f"default {default}"
-    return f"{code(attribute.name)}: {attribute.type}{allowed}, {need}"
+    text = f"{code(attribute.name)}: {attribute.type}"
+    if attribute.allowed:
+        text += f" ({listing(map(code, attribute.allowed), 'or', limit=20)})"
+    if attribute.required:
+        return f"{text}, required"
+    if attribute.default is None:
+        return f"{text}, optional"
+    if isinstance(attribute.default, float):
+        return f"{text}, default {attribute.default:g}"
+    return f"{text}, default {attribute.default!r}"
+
+
+def _status_line(explanation: Explanation) -> Line:
+    subject = f"{code(explanation.op)} in {backend_label(explanation.registry)}"
+    if explanation.min_opset:
+        return Line(f"{subject}: handled from opset {explanation.min_opset}", "bold green")
+    if explanation.handler:
+        return Line(f"{subject}: handled", "bold green")
+    if explanation.supported:
+        return Line(f"{subject}: needs no handler", "bold green")
+    return Line(f"{subject}: no working handler", "bold red")
+
+
+def _handler_line(handler: Handler, with_opset: bool) -> Line:
+    text = "refuses every node" if handler.stub else "handler"
+    if with_opset:
+        text += f" from opset {handler.since}"
+    if handler.domain:
+        text += f" of {handler.domain}"
+    return Line(f"{text}: {handler.source.path}:{handler.source.line}", indent=2)
 
 
 def _support_lines(explanation: Explanation) -> Iterator[Line]:
     op, registry = explanation.op, explanation.registry
-    if explanation.handler:
-        status = "handled" + (f" from opset {explanation.min_opset}" if explanation.min_opset else "")
-    else:
-        status = "needs no handler" if explanation.supported else "no working handler"
-    yield Line(
-        f"{code(op)} in {backend_label(registry)}: {status}", "bold green" if explanation.supported else "bold red"
-    )
+    yield _status_line(explanation)
     if explanation.first_release:
         yield Line(f"first supported in {registry.converter} {explanation.first_release}", indent=2)
     if explanation.min_opset and registry.default_opset and not registry.handler(op, registry.default_opset):
         yield Line(f"not handled at the default opset, {registry.default_opset}", "yellow", 2)
     for handler in registry.handlers.get(op, ()):
-        kind = "refuses every node" if handler.stub else "handler"
-        scope = f" from opset {handler.since}" if explanation.opsets != "any" else ""
-        domain = f" of {handler.domain}" if handler.domain else ""
-        yield Line(f"{kind}{scope}{domain}: {handler.source.path}:{handler.source.line}", indent=2)
+        yield _handler_line(handler, with_opset=explanation.opsets != "any")
     for constraint in explanation.constraints:
         source = constraint.guard.source
         yield Line(f"- {constraint.text}{constraint.scope} ({source.path}:{source.line})", indent=2)

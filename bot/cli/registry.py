@@ -9,7 +9,7 @@ from bot.cli.options import add_converter_options, choice_from
 from bot.core.errors import UsageError
 from bot.core.registry import Lapse, Registry
 from bot.core.text import code, counted, listing
-from bot.explain import Explanation, backend_label, explain, listed_ops
+from bot.explain import Explanation, backend_label, explain, listed_ops, with_opsets
 from bot.templates import render
 from bot.templates.terminal import Line, show
 
@@ -29,15 +29,25 @@ def run(args: argparse.Namespace) -> int:
     if args.lapsed:
         return _list_lapses(args)
     registry = choice_from(args).registry()
-    implied = "text" if not args.check else "json" if args.check.suffix.lower() == ".json" else "markdown"
-    lines = _lines(registry, args.format or implied)
+    output_format = _output_format(args)
+    lines = _lines(registry, output_format)
     if args.check:
         return _check(args.check, [" " * line.indent + line.text for line in lines])
-    if (args.format or implied) == "text":
+    if output_format == "text":
         show(lines)
     else:
         print("\n".join(line.text for line in lines))
     return 0
+
+
+def _output_format(args: argparse.Namespace) -> str:
+    if args.format:
+        return str(args.format)
+    if not args.check:
+        return "text"
+    if args.check.suffix.lower() == ".json":
+        return "json"
+    return "markdown"
 
 
 def _list_lapses(args: argparse.Namespace) -> int:
@@ -56,8 +66,10 @@ def _list_lapses(args: argparse.Namespace) -> int:
 
 
 def _lapse_lines(registry: Registry, lapse: Lapse) -> Iterator[Line]:
-    ops = f" for {listing(lapse.ops)}" if lapse.ops else ""
-    yield Line(f"{backend_label(registry)}: {lapse.kind}{ops}: {lapse.title}", "bold")
+    subject: str = lapse.kind
+    if lapse.ops:
+        subject += f" for {listing(lapse.ops)}"
+    yield Line(f"{backend_label(registry)}: {subject}: {lapse.title}", "bold")
     if lapse.source:
         yield Line(f"{lapse.describes} has changed, at {lapse.source.path}:{lapse.source.line}", indent=2)
         yield Line(f"new fingerprint: {lapse.fingerprint}", indent=2)
@@ -75,10 +87,12 @@ def _lines(registry: Registry, output_format: str) -> list[Line]:
 
 
 def _text(registry: Registry, ops: list[Explanation]) -> Iterator[Line]:
-    default = f", default opset {registry.default_opset}" if registry.default_opset else ""
-    yield Line(f"{backend_label(registry)}: {counted(len(ops), 'op')}{default}", "bold")
+    title = f"{backend_label(registry)}: {counted(len(ops), 'op')}"
+    if registry.default_opset:
+        title += f", default opset {registry.default_opset}"
+    yield Line(title, "bold")
     for op in ops:
-        yield Line(op.op + ("" if op.opsets == "any" else f": opset {op.opsets}"))
+        yield Line(with_opsets(op.op, op.opsets))
         yield from (Line(f"- {constraint.text}{constraint.scope}", "dim", 2) for constraint in op.constraints)
         if op.unread_guards:
             yield Line(f"- {counted(len(op.unread_guards), 'check')} that optriage cannot read", "dim", 2)

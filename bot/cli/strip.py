@@ -22,8 +22,10 @@ def run(args: argparse.Namespace) -> int:
     unreadable = [result for result in results if isinstance(result, Unreadable)]
     for result in results:
         if isinstance(result, Unreadable):
-            export = f" To export one: {result.command}" if result.command else ""
-            print(one_line(f"optriage: {result.name}: {result.error}{export}"), file=sys.stderr)
+            message = f"optriage: {result.name}: {result.error}"
+            if result.command:
+                message += f" To export one: {result.command}"
+            print(one_line(message), file=sys.stderr)
         else:
             print(*map(inert, result.describe()), sep="\n")
     if len(unreadable) < len(results):

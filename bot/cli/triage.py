@@ -61,21 +61,25 @@ def _answer(args: argparse.Namespace) -> Response:
     event = read_event(Path(path))
     settings = _settings(args, event.repository)
     outcome = answer_event(event, settings)
-    return _with_scaffold(outcome, event, settings) if event.scaffold_command else outcome
+    if event.scaffold_command:
+        return _with_scaffold(outcome, event, settings)
+    return outcome
 
 
 def _with_scaffold(outcome: Response, event: Event, settings: Settings) -> Response:
     from bot.github.scaffold import answer_command  # here, since it loads PyGithub
 
     reply = answer_command(event, settings.choice, settings.login, settings.dry_run)
-    return outcome._replace(decision=outcome.decision._replace(reply=reply)) if reply else outcome
+    if not reply:
+        return outcome
+    return outcome._replace(decision=outcome.decision._replace(reply=reply))
 
 
 def _settings(args: argparse.Namespace, repository: str) -> Settings:
     choice = choice_for(repository, choice_from(args))._replace(offline=args.offline)
     attachments = dict(map(_attachment, args.attachment))
     access = access_with(args.allow_host)._replace(offline=args.offline, attachments=attachments)
-    return Settings(choice, access, label_names(args.label), args.login, args.dry_run)
+    return Settings(choice, access, label_names(args.label), login=args.login, dry_run=args.dry_run)
 
 
 def _attachment(argument: str) -> tuple[str, Path]:

@@ -95,14 +95,15 @@ class ModelReport(NamedTuple):
     def verdict(self) -> Verdict:
         if self.error:
             return "unreadable"
-        return "blocked" if self.blockers else "clear"
+        if self.blockers:
+            return "blocked"
+        return "clear"
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "format": self.format,
-            "verdict": self.verdict,
-            **({"error": self.error} if self.error else {}),
+        head: dict[str, Any] = {"name": self.name, "format": self.format, "verdict": self.verdict}
+        if self.error:
+            head["error"] = self.error
+        return head | {
             "converter": converter_fields(self.registry),
             "opset": self.opset,
             "findings": [finding.to_dict() for finding in self.findings],

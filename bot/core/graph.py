@@ -1,4 +1,4 @@
-"""The one form that TensorFlow and ONNX models are read into. It holds no weights."""
+"""The one form that models of every format are read into. It holds no weights."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
 Framework = Literal["tensorflow", "onnx"]
-Format = Literal["graphdef", "saved_model", "metagraph", "onnx"]
+Format = str  # a key of `bot.models.formats.FORMATS`, such as "saved_model"
 Shape = tuple[int | None, ...]
 Scalar = bool | int | float | str
 Vertex = TypeVar("Vertex", bound=Hashable)
@@ -102,11 +102,8 @@ class Model:
     signatures: dict[str, Signature] = field(default_factory=dict)
     producer: int | None = None  # TensorFlow: the graph version of the release that wrote it
     notes: list[str] = field(default_factory=list)  # what the reader wants said, such as missing external data
-    proto: Any = None  # the file's protobuf message without its large tensors, for shape inference and `strip`
-
-    @property
-    def framework(self) -> Framework:
-        return "onnx" if self.format == "onnx" else "tensorflow"
+    proto: Any = None  # what was parsed from the file, without its large tensors, for shape inference and `strip`
+    framework: Framework = field(kw_only=True)
 
     def walk(self) -> Iterator[Node]:
         """Every node in the file, used or not."""

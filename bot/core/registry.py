@@ -91,22 +91,34 @@ class Registry:
 
     @property
     def label(self) -> str:
-        return f"{self.converter} {self.version}" if self.version else self.converter
+        if self.version:
+            return f"{self.converter} {self.version}"
+        return self.converter
 
     def handler(self, op: str, opset: int | None = None) -> Handler | None:
         """The handler that the converter would call, or None. Without an opset, the newest."""
         handlers = [handler for handler in self.handlers.get(op, ()) if not handler.domain]
         applicable = [handler for handler in handlers if opset is None or handler.since <= opset]
         # Where the opset is the model's own, a converter falls back on its oldest handler.
-        chosen = applicable[-1:] or ([] if self.target_opsets else handlers[:1])
-        return chosen[0] if chosen and not chosen[0].stub else None
+        if applicable:
+            chosen = applicable[-1]
+        elif handlers and not self.target_opsets:
+            chosen = handlers[0]
+        else:
+            return None
+        return None if chosen.stub else chosen
 
     def first_handler(self, op: str, after: int = 0) -> Handler | None:
         """The working handler with the lowest opset above `after`."""
-        return next((h for h in self.handlers.get(op, ()) if h.since > after and not h.domain and not h.stub), None)
+        for handler in self.handlers.get(op, ()):
+            if handler.since > after and not handler.domain and not handler.stub:
+                return handler
+        return None
 
     def supports(self, op: str) -> bool:
         return op in self.builtins or self.first_handler(op) is not None
 
     def link(self, source: Location) -> str | None:
-        return self.source_url and f"{self.source_url}{source.path}#L{source.line}"
+        if not self.source_url:
+            return None
+        return f"{self.source_url}{source.path}#L{source.line}"

@@ -37,7 +37,9 @@ def op_names(framework: Framework) -> frozenset[str]:
 
 def versions(framework: Framework, op: str) -> tuple[OpDefinition, ...]:
     """Every definition of that name, by domain and then by opset."""
-    return _decode(framework, op) if op in snapshot_lines(framework) else ()
+    if op not in snapshot_lines(framework):
+        return ()
+    return _decode(framework, op)
 
 
 @cache
@@ -51,11 +53,11 @@ def snapshot_lines(library: str) -> dict[str, str]:
 def _decode(framework: Framework, op: str) -> tuple[OpDefinition, ...]:
     return tuple(
         OpDefinition(
-            op,
-            framework,
-            tuple(map(_argument, fields.pop("inputs", ()))),
-            tuple(map(_argument, fields.pop("outputs", ()))),
-            tuple(map(_attribute, fields.pop("attributes", ()))),
+            name=op,
+            framework=framework,
+            inputs=tuple(map(_argument, fields.pop("inputs", ()))),
+            outputs=tuple(map(_argument, fields.pop("outputs", ()))),
+            attributes=tuple(map(_attribute, fields.pop("attributes", ()))),
             **fields,
         )
         for fields in json.loads(snapshot_lines(framework)[op])
@@ -79,5 +81,5 @@ def _default(kind: str, value: Any) -> Any:
     if kind == "func":
         return FunctionRef(value)
     if kind == "tensor":
-        return Tensor(value["dtype"], tuple(value["shape"]), True, tuple(value["values"]))
+        return Tensor(value["dtype"], tuple(value["shape"]), constant=True, values=tuple(value["values"]))
     return value

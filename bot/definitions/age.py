@@ -12,9 +12,9 @@ def may_be_newer(op: str, model: Model) -> bool:
     """Whether an op that the snapshots lack may still be the framework's own."""
     if model.framework == "tensorflow":
         return (model.producer or 0) > newest_graph_version()
-    if model.opsets.get("", 0) <= newest_opset():
-        return False
-    return any(node.op == op and not node.domain for node in model.walk())
+    if model.framework == "onnx" and model.opsets.get("", 0) > newest_opset():
+        return any(node.op == op and not node.domain for node in model.walk())
+    return False
 
 
 @cache

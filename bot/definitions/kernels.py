@@ -7,6 +7,8 @@ from bot.definitions import definition, snapshot_lines
 
 Dtypes = tuple[str | None, ...]
 
+_WIDENED = {"float16": "float32"}  # onnxruntime casts around an op that has no kernel for the first
+
 
 @cache
 def refusal(op: str, opset: int, dtypes: Dtypes) -> str | None:
@@ -14,8 +16,10 @@ def refusal(op: str, opset: int, dtypes: Dtypes) -> str | None:
     schema = definition("onnx", op, opset, domain="")
     if schema is None or not schema.inputs:
         return None
-    variadic = [schema.inputs[-1]] * (len(dtypes) * schema.inputs[-1].variadic)
-    known = [(arg, dtype) for arg, dtype in zip([*schema.inputs, *variadic], dtypes, strict=False) if dtype]
+    arguments = list(schema.inputs)
+    if arguments[-1].variadic:
+        arguments += [arguments[-1]] * len(dtypes)
+    known = [(argument, dtype) for argument, dtype in zip(arguments, dtypes, strict=False) if dtype]
     for argument, dtype in known:
         if argument.dtypes and dtype not in argument.dtypes:
             return f"ONNX's `{op}` does not take {dtype} at opset {opset}"
@@ -25,11 +29,15 @@ def refusal(op: str, opset: int, dtypes: Dtypes) -> str | None:
     if is_expanded or not kernels:  # an op newer than the snapshot is not ours to judge
         return None
     wanted = {(argument.type_name or "", dtype) for argument, dtype in known}
-    widened = {(name, "float32" if dtype == "float16" else dtype) for name, dtype in wanted}  # it casts around the op
-    for types in kernels:
-        if any(all(dtype in types.get(name, dtype).split() for name, dtype in form) for form in (wanted, widened)):
-            return None
+    widened = {(name, _WIDENED.get(dtype, dtype)) for name, dtype in wanted}
+    if any(_takes(kernel, wanted) or _takes(kernel, widened) for kernel in kernels):
+        return None
     return f"onnxruntime has no CPU kernel for `{op}` on {' and '.join(dict.fromkeys(dtype for _, dtype in known))}"
+
+
+def _takes(kernel: dict[str, str], types: set[tuple[str, str]]) -> bool:
+    """`kernel` lists the dtypes of each type parameter that it restricts."""
+    return all(dtype in kernel.get(name, dtype).split() for name, dtype in types)
 
 
 def _kernels(op: str) -> list[tuple[int, int, dict[str, str]]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -92,7 +93,9 @@ class _Unpacking(_Seekable):
         return data
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        distance = offset if whence == io.SEEK_CUR else offset - self._position
+        distance = offset
+        if whence != io.SEEK_CUR:
+            distance -= self._position
         if distance < 0:
             raise ArchiveError(DAMAGED)
         self._unpacked.spend(distance)  # beforehand, which makes the refusal quick
@@ -129,7 +132,9 @@ def is_tar(head: bytes) -> bool:
 def decompressed(stream: io.BufferedReader, head: bytes, unpacked: limits.Budget) -> io.BufferedReader | None:
     """The content of a compressed file, or None if this is not one."""
     module = COMPRESSORS.get(head[:3])
-    return io.BufferedReader(_Unpacking(import_module(module).open(stream), unpacked), BUFFER_BYTES) if module else None
+    if module is None:
+        return None
+    return io.BufferedReader(_Unpacking(import_module(module).open(stream), unpacked), BUFFER_BYTES)
 
 
 @contextmanager
@@ -178,7 +183,7 @@ def _open_member(archive: ZipFile, member: ZipInfo, unpacked: limits.Budget) -> 
 
 
 def _is_regular(member: ZipInfo) -> bool:
-    is_link = member.external_attr >> 28 == 0o12
+    is_link = stat.S_ISLNK(member.external_attr >> 16)  # the upper half holds a Unix file mode
     return not member.filename.endswith("/") and not is_link
 
 

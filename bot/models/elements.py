@@ -1,6 +1,5 @@
 """The elements of small constants, decoded without NumPy."""
 
-import math
 import struct
 from collections.abc import Sequence
 
@@ -28,9 +27,12 @@ def small_count(shape: Sequence[int | None] | None) -> int | None:
     """The number of elements, if it is known and small enough for them to be kept."""
     if shape is None or len(shape) > MAX_RANK:
         return None
-    sizes = [size for size in shape if size is not None]
-    count = math.prod(sizes)
-    return count if len(sizes) == len(shape) and count <= MAX_VALUES else None
+    count = 1
+    for size in shape:
+        if size is None:
+            return None
+        count *= size
+    return count if count <= MAX_VALUES else None
 
 
 def from_bytes(dtype: str | None, data: bytes, count: int) -> tuple[Scalar, ...] | None:
@@ -39,7 +41,9 @@ def from_bytes(dtype: str | None, data: bytes, count: int) -> tuple[Scalar, ...]
     if dtype not in _STRUCT_CODES:
         return None
     layout = f"<{count}{_STRUCT_CODES[dtype]}"
-    return struct.unpack(layout, data) if struct.calcsize(layout) == len(data) else None
+    if struct.calcsize(layout) != len(data):
+        return None
+    return struct.unpack(layout, data)
 
 
 def from_list(dtype: str | None, items: Sequence[Scalar | bytes]) -> tuple[Scalar, ...] | None:
@@ -54,4 +58,11 @@ def from_list(dtype: str | None, items: Sequence[Scalar | bytes]) -> tuple[Scala
 
 def text(value: str | bytes) -> str:
     """Also for ONNX's string fields, which protobuf hands over as bytes when they are not UTF-8."""
-    return value if isinstance(value, str) else value.decode(errors="replace")
+    if isinstance(value, str):
+        return value
+    return value.decode(errors="replace")
+
+
+def known_size(size: int) -> int | None:
+    """A dimension as files store it, where a negative one is not known."""
+    return size if size >= 0 else None

@@ -10,8 +10,8 @@ from typing import IO
 from google.protobuf.message import DecodeError
 
 from bot.core.errors import ModelError
-from bot.core.graph import Format, Model, Unreadable
-from bot.models import archives, foreign, limits, pbtxt, protos, wire
+from bot.core.graph import Model, Unreadable
+from bot.models import archives, formats, limits, unreadable
 from bot.models.members import worth_reporting
 
 Result = Model | Unreadable
@@ -19,6 +19,7 @@ OnText = Callable[[str, IO[bytes]], None]
 
 OUT_OF_MEMORY = f"The file needs more memory than there is; {limits.SEND_LESS}."
 
+# What macOS adds to archives: "__MACOSX/model.pb", "net/._model.pb"
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\._)")
 
 
@@ -105,8 +106,8 @@ class _Opener:
 
     def _read_zip(self, stream: io.BufferedReader, name: str, depth: int) -> Iterator[Result]:
         with archives.open_zip(stream, nested=depth > 2) as archive:
-            if kind := foreign.recognise_zip(archive.namelist()):
-                yield foreign.unreadable(name, kind)
+            if kind := unreadable.recognise_zip(archive.namelist()):
+                yield unreadable.describe(name, kind)
                 return
             self._entries.spend(len(archive.infolist()))
             self._unpacked.check(sum(member.file_size for member in archive.infolist()))
@@ -131,13 +132,15 @@ class _Opener:
 
 
 def _read_model(stream: io.BufferedReader, name: str, head: bytes) -> Result:
-    binary = wire.recognise(head)
-    model_format = binary or pbtxt.recognise(head.decode("utf-8-sig", errors="replace"))
-    if model_format is None:
-        return foreign.unreadable(name, foreign.recognise(name, head))
-    subject = f"This {protos.TITLES[model_format]}"
+    recognised = formats.recognise(head)
+    if recognised is None:
+        return unreadable.describe(name, unreadable.recognise(name, head))
+    model_format, encoding = recognised
+    subject = f"This {model_format.title}"
     try:
-        return _build(name, model_format, (wire if binary else pbtxt).parse(stream, model_format))
+        return _build(name, model_format, encoding.parse(stream, model_format.name))
+    except unreadable.FlawError as flaw:
+        error = f"{subject} {flaw}"
     except EOFError:
         error = f"{subject} is truncated; upload or download it again and send all of it."
     except (DecodeError, UnicodeDecodeError):
@@ -150,20 +153,13 @@ def _read_model(stream: io.BufferedReader, name: str, head: bytes) -> Result:
         raise
     except ModelError as refusal:
         error = str(refusal)
-    if foreign.is_checkpoint_data(name):  # it may begin with a message of its own, which looks like a graph
-        return foreign.unreadable(name, "checkpoint")
-    return Unreadable(name, error, model_format)
+    if unreadable.is_checkpoint_data(name):  # it may begin with a message of its own, which looks like a graph
+        return unreadable.describe(name, "checkpoint")
+    return Unreadable(name, error, model_format.name)
 
 
-def _build(name: str, model_format: Format, proto: object) -> Model:
-    if model_format == "onnx":
-        from bot.models import onnx
-
-        model = onnx.read(name, proto)
-    else:
-        from bot.models import tensorflow
-
-        model = tensorflow.read(name, model_format, proto)
+def _build(name: str, model_format: formats.ModelFormat, proto: object) -> Model:
+    model = model_format.load_builder().read(name, model_format.name, proto)
     if not (model.graph.nodes or model.graph.outputs) or not all(node.op for node in model.walk()):
-        raise ModelError(f"This {protos.TITLES[model_format]} has no graph of ops; export it again and send all of it.")
+        raise unreadable.FlawError("has no graph of ops; export it again and send all of it.")
     return model

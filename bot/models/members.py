@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from bot.core.graph import Model, Unreadable
 from bot.core.text import code, listing
-from bot.models import foreign, limits, protos
+from bot.models import limits, unreadable
+from bot.models.formats import FORMATS
 
 # "net/saved_model.pb", whose folder is "net"
 _GRAPH_FILE = re.compile(r"/saved_model\.pb(txt)?$", re.IGNORECASE)
@@ -71,15 +72,15 @@ def _was_meant_as_model(file: Unreadable) -> bool:
         return False
     if file.format == "archive":
         return not _NAMED_AS_OTHER.search(file.name)
-    return file.format in protos.ROOTS or bool(_NAMED_AS_MODEL.search(file.name))
+    return file.format in FORMATS or bool(_NAMED_AS_MODEL.search(file.name))
 
 
 def _instead_of_a_model(name: str, others: list[Unreadable]) -> Unreadable:
-    for kind in (*foreign.OTHER_FRAMEWORKS, "lfs", "archive"):
+    for kind in (*unreadable.OTHER_FRAMEWORKS, "lfs", "archive"):
         for other in others:
             if other.format == kind:
                 return other
     if not others:
-        return Unreadable(name, f"It holds no files; send {foreign.WANTED}.")
-    held = listing([code(other.name.rpartition("/")[2]) for other in others], limit=4)
-    return Unreadable(name, f"It holds no model, only {held}; send {foreign.WANTED}.")
+        return Unreadable(name, f"It holds no files; send {unreadable.WANTED}.")
+    contents = listing([code(other.name.rpartition("/")[2]) for other in others], limit=4)
+    return Unreadable(name, f"It holds no model, only {contents}; send {unreadable.WANTED}.")

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from bot.core.errors import ModelError
-from bot.core.graph import UNKNOWN_TENSOR, Graph, Model, Node, Scalar, Tensor
+from bot.core.graph import UNKNOWN_TENSOR, Format, Graph, Model, Node, Scalar, Shape, Tensor
 from bot.core.text import counted
 from bot.models import elements, limits, protos
 from bot.models.elements import text
@@ -48,11 +48,11 @@ _ELEMENT_FIELDS = {
 _CONSTANT_DTYPES = {"value_float": "float32", "value_int": "int64", "value_string": "string"}
 
 
-def read(name: str, proto: Any) -> Model:
+def read(name: str, model_format: Format, proto: Any) -> Model:
     if proto.graph.node and not proto.opset_import and proto.ir_version >= FIRST_IR_WITH_OPSETS:
         raise ModelError("This ONNX model names no opset, so it is incomplete; export it again and send all of it.")
     reader = _Reader()
-    model = Model(name, "onnx", reader.graph(proto.graph), proto=proto)
+    model = Model(name, model_format, reader.graph(proto.graph), framework="onnx", proto=proto)
     model.opsets = {domain_name(entry.domain): entry.version for entry in proto.opset_import} or {"": 1}
     for function in proto.functions:
         key = f"{domain_name(function.domain)}:{text(function.name)}"
@@ -83,7 +83,9 @@ def inference_bytes(model: Model) -> bytes:
 
 
 def domain_name(domain: str | bytes) -> str:
-    return "" if domain == "ai.onnx" else text(domain)
+    if domain == "ai.onnx":
+        return ""
+    return text(domain)
 
 
 @cache
@@ -97,18 +99,26 @@ def dtype_name(number: int) -> str | None:
 
 def data_field(proto: Any) -> str:
     """The field that a tensor's elements are read from."""
-    return "raw_data" if proto.raw_data else _ELEMENT_FIELDS.get(dtype_name(proto.data_type) or "", "int32_data")
+    if proto.raw_data:
+        return "raw_data"
+    return _ELEMENT_FIELDS.get(dtype_name(proto.data_type) or "", "int32_data")
 
 
 def tensor(proto: Any) -> Tensor:
-    dtype, dims = dtype_name(proto.data_type), tuple([size if size >= 0 else None for size in proto.dims])
+    dtype, dims = dtype_name(proto.data_type), tuple(map(elements.known_size, proto.dims))
+    return Tensor(dtype, dims, constant=True, values=_small_values(proto, dtype, dims))
+
+
+def _small_values(proto: Any, dtype: str | None, dims: Shape) -> tuple[Scalar, ...] | None:
     count = elements.small_count(dims)
     if count is None or dtype is None or proto.data_location:
-        return Tensor(dtype, dims, True)
+        return None
     if proto.raw_data:
-        return Tensor(dtype, dims, True, elements.from_bytes(dtype, proto.raw_data, count))
+        return elements.from_bytes(dtype, proto.raw_data, count)
     listed = getattr(proto, data_field(proto))[:]
-    return Tensor(dtype, dims, True, elements.from_list(dtype, listed) if len(listed) == count else None)
+    if len(listed) != count:
+        return None
+    return elements.from_list(dtype, listed)
 
 
 def constant(name: str, value: Any) -> Tensor:
@@ -116,10 +126,15 @@ def constant(name: str, value: Any) -> Tensor:
     dtype = _CONSTANT_DTYPES.get(name.removesuffix("s"))
     if isinstance(value, Tensor):
         return value._replace(dtype=value.dtype or dtype, constant=True)
-    items, dims = (value, (len(value),)) if isinstance(value, list) else ([value], ())
+    items: list[Any] = [value]
+    dims: Shape = ()
+    if isinstance(value, list):
+        items, dims = value, (len(value),)
     if dtype is None or not all(isinstance(item, Scalar) for item in items):
         return Tensor(constant=True)
-    return Tensor(dtype, dims, True, tuple(items) if len(items) <= limits.MAX_VALUES else None)
+    if len(items) > limits.MAX_VALUES:
+        return Tensor(dtype, dims, constant=True)
+    return Tensor(dtype, dims, constant=True, values=tuple(items))
 
 
 def attribute_field(proto: Any) -> str | None:
@@ -137,7 +152,7 @@ def attribute(proto: Any) -> Any:
 
 
 def _sparse(proto: Any) -> Tensor:
-    return Tensor(dtype_name(proto.values.data_type), tuple([size if size >= 0 else None for size in proto.dims]), True)
+    return Tensor(dtype_name(proto.values.data_type), tuple(map(elements.known_size, proto.dims)), constant=True)
 
 
 def _typed(proto: Any) -> Tensor:
@@ -146,8 +161,16 @@ def _typed(proto: Any) -> Tensor:
     if kind not in ("tensor_type", "sparse_tensor_type"):
         return Tensor(kind and kind.removesuffix("_type"))
     declared = getattr(proto, kind)
-    dims = [dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None for dim in declared.shape.dim]
-    return Tensor(dtype_name(declared.elem_type), tuple(dims) if declared.HasField("shape") else None)
+    dtype = dtype_name(declared.elem_type)
+    if not declared.HasField("shape"):
+        return Tensor(dtype)
+    return Tensor(dtype, tuple(map(_dimension, declared.shape.dim)))
+
+
+def _dimension(proto: Any) -> int | None:
+    if proto.HasField("dim_value"):
+        return elements.known_size(proto.dim_value)
+    return None
 
 
 def declared_tensors(*value_infos: Any) -> dict[str, Tensor]:
@@ -190,11 +213,14 @@ class _Reader:
         tensors |= {name: tensors[name]._replace(constant=False) for name in inputs}
         tensors |= {text(value.name): self._tensor(value) for value in proto.initializer}
         tensors |= {text(value.values.name): _sparse(value) for value in proto.sparse_initializer}
-        return self._with_nodes(Graph(text(proto.name), [], inputs, outputs, tensors), proto.node)
+        graph = Graph(text(proto.name), nodes=[], inputs=inputs, outputs=outputs, tensors=tensors)
+        return self._with_nodes(graph, proto.node)
 
     def function(self, proto: Any) -> Graph:
         inputs, outputs = tuple(map(text, proto.input)), tuple(map(text, proto.output))
-        graph = Graph(text(proto.name), [], inputs, outputs, declared_tensors(proto.value_info))
+        graph = Graph(
+            text(proto.name), nodes=[], inputs=inputs, outputs=outputs, tensors=declared_tensors(proto.value_info)
+        )
         return self._with_nodes(graph, proto.node)
 
     def _body(self, proto: Any) -> Graph:
@@ -211,7 +237,8 @@ class _Reader:
             op, outputs = text(proto.op_type), tuple(map(text, proto.output[:]))
             name = text(proto.name) or next(filter(None, outputs), op)
             attrs = {text(attr.name): self.attribute(attr) for attr in proto.attribute[:]}
-            node = Node(name, op, tuple(map(text, proto.input[:])), outputs, attrs, domain_name(proto.domain))
+            inputs = tuple(map(text, proto.input[:]))
+            node = Node(name, op, inputs, outputs, attrs=attrs, domain=domain_name(proto.domain))
             graph.nodes.append(node)
             if op == "Constant" and not node.domain and outputs and attrs:
                 graph.tensors[outputs[0]] = constant(*next(iter(attrs.items())))

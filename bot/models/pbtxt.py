@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import IO, Any
 
-from bot.core.errors import ModelError
 from bot.core.graph import Format
 from bot.core.text import code
 from bot.models import limits, protos
+from bot.models.unreadable import FlawError
 
 BLOCK_CHARACTERS = 1 << 18
 SPOOLED_BYTES = 4 * limits.MIB  # a larger copy goes to an unnamed temporary file
@@ -29,8 +29,9 @@ _ELEMENTS = rf'(?:{_DATA_FIELD}(?:[-+.\w]++|"(?:[^"\\\n]|\\.){{,{LONG_STRING}}}+
 _LONG_STRING_OR_ELEMENTS = f"{_LONG_STRING}|{_ELEMENTS}"
 
 
-def recognise(head: str) -> Format | None:
-    text = "\n".join(line for line in head.splitlines() if not line.lstrip().startswith("#")).lstrip()
+def recognise(head: bytes) -> Format | None:
+    lines = head.decode("utf-8-sig", errors="replace").splitlines()
+    text = "\n".join(line for line in lines if not line.lstrip().startswith("#")).lstrip()
     return next((name for name, opening in _OPENINGS.items() if re.match(opening, text)), None)
 
 
@@ -38,7 +39,9 @@ def parse(stream: io.BufferedReader, model_format: Format) -> Any:
     """Parsing is slow, so the whole text is first copied without its weights, and held to the limits on the way."""
     import tempfile
 
-    mark = "" if model_format == "onnx" else f"version_number: {protos.REMOVED_VERSION} "
+    mark = ""
+    if protos.ROOTS[model_format].startswith("tensorflow."):
+        mark = f"version_number: {protos.REMOVED_VERSION} "
     text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
     with tempfile.SpooledTemporaryFile(SPOOLED_BYTES, "w+", encoding="utf-8") as file:
         copy = _WeightlessCopy(file, mark)
@@ -58,8 +61,8 @@ def _parse_copy(copy: "_WeightlessCopy", model_format: Format) -> Any:
     except (text_format.ParseError, ValueError, TypeError) as error:
         if copy.ended or not copy.line.endswith(("\n", "}")):
             raise EOFError from error
-        raise ModelError(
-            f"This {protos.TITLES[model_format]} in text form has a syntax error near line {copy.line_number:,} "
+        raise FlawError(
+            f"in text form has a syntax error near line {copy.line_number:,} "
             f"({code(copy.line.strip())}); send the file as it was exported."
         ) from error
 

@@ -14,12 +14,6 @@ ROOTS: dict[Format, str] = {
     "saved_model": "tensorflow.SavedModel",
     "metagraph": "tensorflow.MetaGraphDef",
 }
-TITLES: dict[Format, str] = {
-    "onnx": "ONNX model",
-    "graphdef": "TensorFlow graph",
-    "saved_model": "SavedModel",
-    "metagraph": "MetaGraph",
-}
 
 # The fields that hold a tensor's elements.
 TENSORFLOW_DATA = (

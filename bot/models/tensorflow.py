@@ -19,6 +19,7 @@ LAST_VERSION_WITHOUT_SCALARS = 21  # until then, a Placeholder's empty shape mea
 MAX_SHARED_BYTES = 64  # longer attributes are seldom repeated
 
 _NUMPY_NAMES = {"float": "float32", "double": "float64", "half": "float16"}
+_ZEROS = {"string": b"", "float32": 0.0, "float64": 0.0}
 _ELEMENT_FIELDS = {
     "float32": "float_val",
     "float64": "double_val",
@@ -29,18 +30,30 @@ _ELEMENT_FIELDS = {
 
 
 def read(name: str, model_format: Format, proto: Any) -> Model:
+    if model_format == "graphdef":
+        model = _read_graph(name, model_format, proto, graph_def=proto)
+        if not proto.HasField("versions"):
+            _refuse_if_cut(model.graph)
+        return model
     meta_graph = meta_graph_of(proto, model_format)
-    graph_def = meta_graph.graph_def if meta_graph else proto
-    reader = _Reader(graph_def)
-    model = Model(name, model_format, reader.graph("main", graph_def.node), proto=proto)
-    if model_format == "graphdef" and not graph_def.HasField("versions"):
-        _refuse_if_cut(model.graph)
-    model.producer = graph_def.versions.producer
-    model.functions = {function.signature.name: reader.function(function) for function in graph_def.library.function}
-    for key, signature in sorted(meta_graph.signature_def.items()) if meta_graph else ():
+    model = _read_graph(name, model_format, proto, graph_def=meta_graph.graph_def)
+    for key, signature in sorted(meta_graph.signature_def.items()):
         if not key.startswith("__saved_model_"):  # the loader's own entry points
             model.signatures[key] = Signature(_tensor_names(signature.inputs), _tensor_names(signature.outputs))
     return model
+
+
+def _read_graph(name: str, model_format: Format, proto: Any, graph_def: Any) -> Model:
+    reader = _Reader(graph_def)
+    return Model(
+        name=name,
+        format=model_format,
+        framework="tensorflow",
+        graph=reader.graph("main", graph_def.node),
+        functions={function.signature.name: reader.function(function) for function in graph_def.library.function},
+        producer=graph_def.versions.producer,
+        proto=proto,
+    )
 
 
 def _refuse_if_cut(graph: Graph) -> None:
@@ -58,12 +71,24 @@ def _refuse_if_cut(graph: Graph) -> None:
 
 
 def meta_graph_of(proto: Any, model_format: Format) -> Any:
-    """The MetaGraphDef that was read: of a SavedModel's, the one that converters load by default."""
-    if model_format != "saved_model":
-        return proto if model_format == "metagraph" else None
-    if not proto.meta_graphs:
+    """The MetaGraphDef that was read, or None for a bare graph."""
+    if model_format == "saved_model":
+        return served_meta_graph(proto)
+    if model_format == "metagraph":
+        return proto
+    return None
+
+
+def served_meta_graph(saved_model: Any) -> Any:
+    """The one that converters load by default: tagged `serve`, and with the fewest other tags."""
+
+    def rank(meta_graph: Any) -> tuple[bool, int]:
+        tags = meta_graph.meta_info_def.tags
+        return "serve" not in tags, len(tags)
+
+    if not saved_model.meta_graphs:
         raise DecodeError
-    return min(proto.meta_graphs, key=lambda meta: ("serve" not in (tags := meta.meta_info_def.tags), len(tags)))
+    return min(saved_model.meta_graphs, key=rank)
 
 
 @cache
@@ -76,25 +101,30 @@ def dtype_name(number: int) -> str | None:
 
 
 def shape(proto: Any) -> Shape | None:
-    return None if proto.unknown_rank else tuple([dim.size if dim.size >= 0 else None for dim in proto.dim])
+    if proto.unknown_rank:
+        return None
+    return tuple([elements.known_size(dim.size) for dim in proto.dim])
 
 
 def data_field(proto: Any) -> str:
     """The field that a tensor's elements are read from."""
-    return "tensor_content" if proto.tensor_content else _ELEMENT_FIELDS.get(dtype_name(proto.dtype) or "", "int_val")
+    if proto.tensor_content:
+        return "tensor_content"
+    return _ELEMENT_FIELDS.get(dtype_name(proto.dtype) or "", "int_val")
 
 
 def tensor(proto: Any) -> Tensor:
     dtype, dims = dtype_name(proto.dtype), shape(proto.tensor_shape)
     count = elements.small_count(dims)
     if count is None or dtype is None or proto.version_number == protos.REMOVED_VERSION:
-        return Tensor(dtype, dims, True)
+        return Tensor(dtype, dims, constant=True)
     if proto.tensor_content:
-        return Tensor(dtype, dims, True, elements.from_bytes(dtype, proto.tensor_content, count))
+        return Tensor(dtype, dims, constant=True, values=elements.from_bytes(dtype, proto.tensor_content, count))
     listed = getattr(proto, data_field(proto))[:count]
-    zero = b"" if dtype == "string" else 0.0 if dtype in ("float32", "float64") else 0
-    listed += (listed[-1:] or [zero]) * (count - len(listed))  # a short list repeats its last element
-    return Tensor(dtype, dims, True, elements.from_list(dtype, listed))
+    # A short list repeats its last element, and an empty one stands for zeros.
+    filler = listed[-1] if listed else _ZEROS.get(dtype, 0)
+    listed += [filler] * (count - len(listed))
+    return Tensor(dtype, dims, constant=True, values=elements.from_list(dtype, listed))
 
 
 _CONVERSIONS: dict[str, Any] = {
@@ -114,17 +144,27 @@ def attribute(proto: Any) -> Any:
     kind = proto.WhichOneof("value")
     if kind == "list":
         return [_CONVERSIONS[field.name](item) for field, items in proto.list.ListFields() for item in items]
-    return _CONVERSIONS[kind](getattr(proto, kind)) if kind in _CONVERSIONS else UNKNOWN_TENSOR
+    if kind in _CONVERSIONS:
+        return _CONVERSIONS[kind](getattr(proto, kind))
+    return UNKNOWN_TENSOR
 
 
 def argument_length(node: Node, count_attr: str | None) -> int:
     """How many tensors one of an op's arguments stands for."""
-    length = node.attrs.get(count_attr) if count_attr else 1
-    return len(length) if isinstance(length, list) else max(length, 0) if isinstance(length, int) else 0
+    if not count_attr:
+        return 1
+    length = node.attrs.get(count_attr)
+    if isinstance(length, list):  # of dtypes
+        return len(length)
+    if isinstance(length, int):
+        return max(length, 0)
+    return 0
 
 
 def _tensor_name(name: str) -> str:
-    return name if ":" in name else f"{name}:0"
+    if ":" in name:
+        return name
+    return f"{name}:0"
 
 
 def _tensor_names(infos: Any) -> dict[str, str]:
@@ -142,7 +182,9 @@ def _components(key: str, info: Any) -> Iterator[tuple[str, str]]:
 
 
 def _shapes(attr: Any, key: str) -> list[Shape | None]:
-    return [shape(proto) for proto in attr[key].list.shape] if key in attr else []
+    if key not in attr:
+        return []
+    return [shape(proto) for proto in attr[key].list.shape]
 
 
 class _Reader:
@@ -176,8 +218,9 @@ class _Reader:
         graph.attrs = {key: attribute(proto.attr[key]) for key in sorted(proto.attr)}
         input_shapes = _shapes(proto.attr, "_input_shapes")
         for index, argument in enumerate(signature.input_arg):
-            shapes = _shapes(proto.arg_attr[index].attr, "_output_shapes") if index in proto.arg_attr else []
-            shapes += input_shapes[index : index + 1]
+            shapes = input_shapes[index : index + 1]
+            if index in proto.arg_attr:
+                shapes = _shapes(proto.arg_attr[index].attr, "_output_shapes") + shapes
             graph.tensors[graph.inputs[index]] = Tensor(dtype_name(argument.type), next(iter(shapes), None))
         return graph
 
@@ -200,8 +243,10 @@ class _Reader:
             attrs[intern(key)] = self._attribute(stored[key])
         sources = proto.input[:]
         inputs = tuple([source for source in sources if source[:1] != "^"])
-        controls = () if len(inputs) == len(sources) else tuple([name[1:] for name in sources if name[:1] == "^"])
-        return Node(proto.name, op, inputs, (), attrs, "", controls)
+        node = Node(proto.name, op, inputs, attrs=attrs)
+        if len(inputs) < len(sources):
+            node.controls = tuple([source[1:] for source in sources if source[:1] == "^"])
+        return node
 
     def _attribute(self, proto: Any) -> Any:
         """Nodes repeat a few values, such as dtypes and strides. They share one object for each, which none changes."""
@@ -216,15 +261,21 @@ class _Reader:
         """What the file says of a node's outputs."""
         if node.op in CONSTANT_OPS:
             value = node.attrs.get("value")
-            return [value._replace(constant=True) if isinstance(value, Tensor) else Tensor(constant=True)]
+            if isinstance(value, Tensor):
+                return [value._replace(constant=True)]
+            return [Tensor(constant=True)]
         listed = node.attrs.get("_output_shapes")
-        shapes = [_as_shape(value) for value in listed] if isinstance(listed, list) else []
+        shapes = []
+        if isinstance(listed, list):
+            shapes = [_as_shape(value) for value in listed]
         if node.op not in PLACEHOLDER_OPS:
             return [Tensor(shape=value) for value in shapes]
         dtype, dims = node.attrs.get("dtype"), _as_shape(node.attrs.get("shape"))
         if dims is None or not (dims or self._has_scalars):
             dims = next(iter(shapes), None)
-        return [Tensor(dtype if isinstance(dtype, str) else None, dims, False)]
+        if not isinstance(dtype, str):
+            dtype = None
+        return [Tensor(dtype, dims, constant=False)]
 
 
 def _as_shape(value: Any) -> Shape | None:
@@ -253,7 +304,9 @@ class _Names:
     def resolve(self, source: str) -> str:
         """The name of an input. Its producer has at least that many outputs, whatever the definition says."""
         node, *rest = source.split(":")
-        index = int(rest.pop()) if rest and rest[-1].isdecimal() and len(rest[-1]) < 10 else 0
+        index = 0
+        if rest and rest[-1].isdecimal() and len(rest[-1]) < 10:  # a longer number is no index
+            index = int(rest.pop())
         if rest and node in self._undefined:
             met = self._undefined[node]
             index = met.setdefault((rest[0], index), len(met))

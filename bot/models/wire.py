@@ -71,8 +71,9 @@ def recognise(head: bytes) -> Format | None:
     """The format whose schema fits the first bytes of a file. Protobuf has no magic number."""
     if re.search(rb"[\x08\x12\x1a]", head) is None:  # text, which can fit by chance, lacks the commonest tags
         return None
-    # A graph has at least a node, its name and its op. A long doc string can hide all that follows ONNX's IR version.
-    least = 2 if re.match(rb"\x08[\x03-\x1f]", head) else 3
+    least = 3  # a graph has at least a node, its name and its op
+    if re.match(rb"\x08[\x03-\x1f]", head):
+        least = 2  # a long doc string can hide all that follows ONNX's IR version
     for data in (head[:SNIFFED_BYTES], head):
         scores = {name: _fit(protos.descriptor(root), data, 0) for name, root in protos.ROOTS.items()}
         best = max(scores, key=scores.__getitem__)
@@ -118,6 +119,8 @@ def _may_encode(field: Any, wire_type: int) -> bool:
 
 def _varint(encoded: bytes, read: Any) -> tuple[int, bytes]:
     """The number that begins with the byte `encoded`, and all its bytes."""
+    if b"" < encoded < b"\x80":  # by far the commonest case
+        return encoded[0], encoded
     value = 0
     for index in range(10):
         if len(encoded) == index:
@@ -131,7 +134,7 @@ def _varint(encoded: bytes, read: Any) -> tuple[int, bytes]:
 
 def _header(first: bytes, read: Any) -> tuple[int, int, bytes]:
     """A field's tag, the number of its bytes that are still unread, and those that were read."""
-    tag, header = (first[0], first) if b"" < first < b"\x80" else _varint(first, read)
+    tag, header = _varint(first, read)
     wire_type = tag & 7
     if tag < 8 or wire_type > FIXED32:
         raise DecodeError
@@ -139,9 +142,10 @@ def _header(first: bytes, read: Any) -> tuple[int, int, bytes]:
         return tag, 0, header
     if wire_type in FIXED_WIDTHS:
         return tag, FIXED_WIDTHS[wire_type], header
-    first = read(1)
-    value, encoded = (first[0], first) if b"" < first < b"\x80" else _varint(first, read)
-    return tag, value if wire_type == SIZED else 0, header + encoded
+    value, encoded = _varint(read(1), read)
+    if wire_type == SIZED:
+        return tag, value, header + encoded
+    return tag, 0, header + encoded
 
 
 def _group_fields(start_tag: int, read: Any) -> Iterator[tuple[int, int]]:
@@ -183,20 +187,24 @@ class _Layout(NamedTuple):
 def _layout(name: str) -> _Layout:
     fields = protos.descriptor(name).fields
     payload = PAYLOADS.get(name, NO_PAYLOAD)
+    mark = b""
+    if payload.mark:
+        mark = protos.message_class(name)(**payload.mark).SerializeToString()
     return _Layout(
-        {field.number: field.message_type.full_name for field in fields if field.message_type},
-        frozenset(field.number for field in fields if field.name in ("node", "node_def")),
-        frozenset(field.number for field in fields if field.name in payload.fields),
-        payload.limit,
-        protos.message_class(name)(**payload.mark).SerializeToString() if payload.mark else b"",
+        children={field.number: field.message_type.full_name for field in fields if field.message_type},
+        nodes=frozenset(field.number for field in fields if field.name in ("node", "node_def")),
+        payload=frozenset(field.number for field in fields if field.name in payload.fields),
+        limit=payload.limit,
+        mark=mark,
     )
 
 
 @cache
 def _run_of(tag: int) -> re.Pattern[bytes]:
     """Matches the further elements of a list of numbers that is not packed."""
-    width = FIXED_WIDTHS.get(tag & 7)
-    value = b".{%d}" % width if width else rb"[\x80-\xff]{0,9}[\x00-\x7f]"
+    value = rb"[\x80-\xff]{0,9}[\x00-\x7f]"  # a varint
+    if width := FIXED_WIDTHS.get(tag & 7):
+        value = b".{%d}" % width
     return re.compile(b"(?:%b%b)*" % (re.escape(_encode(tag)), value), re.DOTALL)
 
 
@@ -211,7 +219,11 @@ class _Skimmer:
         return self._nodes.spent
 
     def message(self, name: str, length: int | None = None, depth: int = 0) -> bytearray:
-        """Copy a message of `length` bytes, or up to the end of the stream."""
+        """Copy a message of `length` bytes, or up to the end of the stream.
+
+        Fields that may hold weights are gathered apart, and give way to a mark if they grow past their limit. A large
+        child is copied in the same way, and gets its new length. All else is copied as it is.
+        """
         if depth > MAX_MESSAGE_DEPTH:
             raise limits.too_deep()
         layout, read = _layout(name), self._stream.read
@@ -230,7 +242,10 @@ class _Skimmer:
             if tag & 7 == START_GROUP:
                 continue
             number = tag >> 3
-            (self._nodes if number in layout.nodes else self._parts).spend()
+            if number in layout.nodes:
+                self._nodes.spend()
+            else:
+                self._parts.spend()
             if number in layout.payload:
                 payload_size += len(header) + size
                 if payload_size <= layout.limit:
@@ -243,7 +258,10 @@ class _Skimmer:
                 kept += child
             else:
                 kept += header + self._take(size)
-        kept += payload if payload_size <= layout.limit else layout.mark
+        if payload_size <= layout.limit:
+            kept += payload
+        else:
+            kept += layout.mark
         return kept
 
     def _take(self, size: int) -> bytes:
@@ -276,4 +294,6 @@ class _Skimmer:
         if tag & 7 == SIZED:
             return 0
         run = _run_of(tag).match(self._stream.peek()[:left])
-        return len(self._stream.read(run.end())) if run else 0
+        if run is None:
+            return 0
+        return len(self._stream.read(run.end()))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bot.core.errors import ModelError, UsageError
 from bot.core.text import code, listing
-from bot.models import archives, foreign, limits, pbtxt, wire
+from bot.models import archives, formats, limits, unreadable
 from bot.reproduce.formats import FORMATS
 from bot.reproduce.unpacking import is_packed, unpack
 
@@ -83,11 +83,13 @@ def _format_of(path: Path, head: bytes) -> str | None:
     """By content, never by name. None for an archive."""
     if archives.is_zip(head):
         with path.open("rb") as stream, archives.open_zip(archives.buffered(stream), nested=False) as archive:
-            return foreign.recognise_zip(archive.namelist())
+            return unreadable.recognise_zip(archive.namelist())
     if is_packed(head):
         return None
-    text = head.decode("utf-8-sig", errors="replace")
-    return wire.recognise(head) or pbtxt.recognise(text) or foreign.recognise(path.name, head)
+    if recognised := formats.recognise(head):
+        model_format, _ = recognised
+        return model_format.name
+    return unreadable.recognise(path.name, head)
 
 
 def _saved_model_folder(file: Path) -> Path:

@@ -8,17 +8,13 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from bot.core.errors import UsageError
-from bot.core.graph import Format, Model, Tensor, Unreadable
+from bot.core.graph import Model, Tensor, Unreadable
 from bot.core.text import counted, one_line
 from bot.models.files import read_path
-from bot.strip.scrub import Scrubber
+from bot.models.formats import FORMATS
+from bot.strip.ledger import without_weights
 
-_SUFFIXES: dict[Format, str] = {
-    "graphdef": ".pb",
-    "metagraph": ".meta",
-    "saved_model": "/saved_model.pb",
-    "onnx": ".onnx",
-}
+MAX_STEM = 100  # characters; file systems take about 255 bytes
 
 
 class Stripped(NamedTuple):
@@ -35,8 +31,10 @@ class Stripped(NamedTuple):
             yield f"  Kept the values of {counted(sum(map(len, self.constants.values())), 'constant')}:"
         for tensor, names in self.constants.items():
             values = f"{tensor.dtype}{list(tensor.shape or ())} {list(tensor.values or ())}"
-            more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
-            yield one_line(f"    {values}  {names[0]}{more}")
+            line = f"    {values}  {names[0]}"
+            if len(names) > 1:
+                line += f" and {len(names) - 1:,} more"
+            yield one_line(line)
         if self.attributes:
             yield "  Kept these values of attributes:"
         for name, literals in sorted(self.attributes.items()):
@@ -58,9 +56,9 @@ def strip(path: Path, output: Path, replace: bool = False) -> list[Stripped | Un
         if isinstance(model, Unreadable):
             results.append(model)
             continue
-        scrubber, member = Scrubber(model), _member_name(model, members)
-        members[member] = scrubber.run()
-        results.append(Stripped(member, scrubber.constants, scrubber.attributes, scrubber.removed))
+        member = _member_name(model, members)
+        members[member], ledger = without_weights(model)
+        results.append(Stripped(member, ledger.constants, ledger.attributes, ledger.removed))
     if members:
         _write(output, members, replace)
     return results
@@ -76,10 +74,13 @@ def _check_output(path: Path, output: Path) -> None:
 
 def _member_name(model: Model, taken: Mapping[str, bytes]) -> str:
     """The file's own name, without the folders that it was in."""
-    stem = "saved_model" if model.format == "saved_model" else PurePosixPath(model.name).stem
-    stem, suffix = re.sub(r"[^\w-]", "_", stem)[:100] or "model", _SUFFIXES[model.format]
-    names = (stem + suffix, *(f"{stem}_{number}{suffix}" for number in range(2, len(taken) + 2)))
-    return next(name for name in names if name not in taken)
+    stem = re.sub(r"[^\w-]", "_", PurePosixPath(model.name).stem)[:MAX_STEM] or "model"
+    first_choice = FORMATS[model.format].stripped_name.format(stem=stem)
+    name, number = first_choice, 1
+    while name in taken:
+        number += 1
+        name = re.sub(r"(?=[./])", f"_{number}", first_choice, count=1)  # net_2.onnx, saved_model_2/saved_model.pb
+    return name
 
 
 def _write(output: Path, members: Mapping[str, bytes], replace: bool) -> None:

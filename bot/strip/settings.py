@@ -127,7 +127,9 @@ def keeps_attribute(versions: tuple[OpDefinition, ...], name: str, value: Any) -
 def _is_attribute_setting(op: OpDefinition, attribute: Attribute, value: Any) -> bool:
     if value == attribute.default:
         return True
-    items = value if isinstance(value, list) else [value]
+    items = [value]
+    if isinstance(value, list):
+        items = value
     has_floats = any(isinstance(item, float) for item in items)
     if len(items) > MAX_VALUES or (has_floats and len(items) > MAX_OTHER_VALUES):
         return False

@@ -18,7 +18,7 @@ from tests.converters.tf2onnx.models import node, vector
 
 
 def infer_onnx(single_node, tensors):
-    model = Model("model", "onnx", Graph("main", [single_node], tensors=tensors), opsets={"": 17})
+    model = Model("model", "onnx", Graph("main", [single_node], tensors=tensors), opsets={"": 17}, framework="onnx")
     return onnx.infer(model)[model.graph]["y"]
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.strip import strip
-from bot.strip.scrub import Scrubber
+from bot.strip.ledger import without_weights
 from tests.models.samples import binary, field, message, read_one, varint
 
 NUMBER, TEXT, WORD = 0x2F5A41, b"/home/alice/secret", b"codeword"
@@ -37,7 +37,7 @@ def elements(name, element, count):
 
 def assert_clean(data):
     assert any(mark in data for mark in MARKS)
-    output = Scrubber(read_one(data)).run()
+    output = without_weights(read_one(data))[0]
     assert [mark for mark in MARKS if mark in output] == []
     assert read_one(output).graph.nodes
 
@@ -111,7 +111,7 @@ def test_tensorflow_weights(encoding, count, place, use, as_text):
     shape = {"dim": [{"size": count}] if count else []}
     tensor.CopyFrom(type(tensor)(dtype=dtype, tensor_shape=shape, **elements(name, element, count)))
     if as_text:
-        output = Scrubber(read_one(text_format.MessageToString(model).encode())).run()
+        output = without_weights(read_one(text_format.MessageToString(model).encode()))[0]
         assert [mark for mark in MARKS if mark in output] == []
     else:
         assert_clean(model.SerializeToString())

@@ -5,13 +5,13 @@ import pytest
 from bot.converters.tf2onnx.loading import first_signature
 from bot.core.graph import UNKNOWN_TENSOR, Tensor
 from bot.models.files import read_path
-from bot.strip.scrub import Scrubber
+from bot.strip.ledger import without_weights
 from tests.models.samples import TEXTS, binary, message, read_one, zipped
 from tests.support import optriage
 
 
 def stripped(data):
-    return read_one(Scrubber(read_one(data)).run())
+    return read_one(without_weights(read_one(data))[0])
 
 
 def onnx_values(nodes, constants):

@@ -32,7 +32,8 @@ def vector(name, *values, dtype="int32"):
 def model(*nodes, model_format="graphdef", functions=()):
     fed_nodes = (n for n in nodes if n.op == "Placeholder" and n.outputs)
     tensors = {n.outputs[0]: Tensor(n.attrs.get("dtype"), n.attrs.get("shape"), False) for n in fed_nodes}
-    return Model("model", model_format, Graph("main", list(nodes), tensors=tensors), {f.name: f for f in functions})
+    graph = Graph("main", list(nodes), tensors=tensors)
+    return Model("model", model_format, graph, {f.name: f for f in functions}, framework="tensorflow")
 
 
 def report(graph, registry=None, **request):

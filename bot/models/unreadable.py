@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from bot.core.errors import ModelError
 from bot.core.graph import Unreadable
 
 WANTED = "a frozen graph (.pb), a SavedModel or an ONNX model"
@@ -55,6 +56,10 @@ _MAGIC = {
 }
 
 
+class FlawError(ModelError):
+    """What is wrong with a file of a known format. The message completes "This ONNX model ..."."""
+
+
 def recognise(name: str, head: bytes) -> str:
     """The key in ADVICE for a file that is no readable model."""
     for kind, magic in _MAGIC.items():
@@ -62,8 +67,11 @@ def recognise(name: str, head: bytes) -> str:
             return kind
     if is_checkpoint_data(name):
         return "checkpoint"
-    is_text = head.startswith((b"\xff\xfe", b"\xfe\xff")) or not re.search(rb"[\0-\6\x10-\x19]", head)
-    return "text" if is_text else "unknown"
+    is_utf16 = head.startswith((b"\xff\xfe", b"\xfe\xff"))
+    has_control_bytes = re.search(rb"[\0-\6\x10-\x19]", head)
+    if is_utf16 or not has_control_bytes:
+        return "text"
+    return "unknown"
 
 
 def is_checkpoint_data(name: str) -> bool:
@@ -75,13 +83,18 @@ def recognise_zip(members: list[str]) -> str | None:
     """Keras and PyTorch save their models as zip files."""
     if {"config.json", "metadata.json"} <= set(members) and any(name.startswith("model.weights.") for name in members):
         return "keras"
-    pickles = {name.removesuffix("data.pkl") for name in members if name.endswith("/data.pkl")}
-    return (
-        "pytorch" if any(name.removesuffix("version").removesuffix(".data/") in pickles for name in members) else None
-    )
+    # PyTorch writes "model/data.pkl", and "model/version" or "model/.data/version".
+    pickle_folders = {name.removesuffix("data.pkl") for name in members if name.endswith("/data.pkl")}
+    if any(name.removesuffix("version").removesuffix(".data/") in pickle_folders for name in members):
+        return "pytorch"
+    return None
 
 
-def unreadable(name: str, kind: str) -> Unreadable:
+def describe(name: str, kind: str) -> Unreadable:
     sentence, command = ADVICE[kind]
-    suffix = ".keras" if PurePosixPath(name).suffix.lower() == ".keras" else ".h5"
-    return Unreadable(name, sentence, None if kind == "unknown" else kind, command and command.format(suffix=suffix))
+    if kind == "unknown":
+        return Unreadable(name, sentence)
+    if command:
+        suffix = ".keras" if PurePosixPath(name).suffix.lower() == ".keras" else ".h5"
+        command = command.format(suffix=suffix)
+    return Unreadable(name, sentence, format=kind, command=command)

@@ -1,4 +1,4 @@
-"""The one rule for what keeps its value in a stripped model. It knows ops, and no converter.
+"""Which constants keep their values in a stripped model. This knows ops, and no converter.
 
 A *setting* is an operand or attribute that says how an op works (a shape, an axis, a threshold) and not what it works
 on. A value stays if it is small and a setting is computed from it without the model's data. All else is a weight.
@@ -87,12 +87,15 @@ class _Flow:
             self.data += ((graph, name) for name in unbound if not graph.tensors.get(name, UNKNOWN_TENSOR).constant)
 
     def _add_graph(self, graph: Graph, outer: tuple[tuple[Graph, set[str]], ...]) -> None:
+        """`outer` has each enclosing graph, innermost first, with the names that it defines."""
         self.graphs.append(graph)
         own = {*graph.inputs, *(name for node in graph.nodes for name in node.outputs)}
         own.update(name for name, tensor in graph.tensors.items() if tensor.constant)
         scopes = ((graph, own), *outer)
-        for name in {*graph.outputs, *(name for node in graph.nodes for name in node.inputs)} - own:
-            self._link(next(((scope, name) for scope, names in outer if name in names), None), (graph, name))
+        used = {*graph.outputs, *(name for node in graph.nodes for name in node.inputs)}
+        for name in used - own:
+            captured = next(((scope, name) for scope, names in outer if name in names), None)
+            self._link(captured, (graph, name))
         for node in graph.nodes:
             self._add_node(graph, node)
             for body in node.bodies():
@@ -112,8 +115,9 @@ class _Flow:
         bodies = [*node.bodies(), *(functions[ref.name] for ref in node.functions() if ref.name in functions)]
         for body in bodies:
             self._bind(body, inputs, outputs, step=-1)  # the op's own operands, such as a condition, come first
-            is_test = node.attrs.get("cond") == FunctionRef(body.name) or node.op == "Loop"
-            self.settings[Setting.NUMBER] += ((body, name) for name in body.outputs[:1] if is_test)
+            returns_condition = node.attrs.get("cond") == FunctionRef(body.name) or node.op == "Loop"
+            if returns_condition and body.outputs:
+                self.settings[Setting.NUMBER].append((body, body.outputs[0]))
         if not bodies:
             for source in inputs:
                 self._link(source, node)
