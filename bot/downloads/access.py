@@ -56,11 +56,14 @@ class Access(NamedTuple):
 
     def is_own_server(self, url: str) -> bool:
         """An Enterprise server may have a private address. github.com needs no such exemption."""
-        return urlsplit(url.lower())[:2] == urlsplit(self.server_url.lower())[:2] != urlsplit(GITHUB)[:2]
+        server = _origin(self.server_url)
+        return _origin(url) == server and server != _origin(GITHUB)
 
     def secured(self, url: str) -> str:
         """People write `http:` for hosts that all serve HTTPS."""
-        return url if self.is_own_server(url) else f"https:{url.partition(':')[2]}"
+        if self.is_own_server(url):
+            return url
+        return f"https:{url.partition(':')[2]}"
 
     def refusal(self, url: str) -> str | None:
         """Why no request may go to that address. Its IP address is checked when it is connected to."""
@@ -73,4 +76,11 @@ class Access(NamedTuple):
             return NEEDS_LOGIN
         if host != parts.hostname or not is_within(host, allowed):
             return f"{code(host)} is not a host that I download from"
-        return None if parts.scheme == "https" else "it does not use HTTPS"
+        if parts.scheme != "https":
+            return "it does not use HTTPS"
+        return None
+
+
+def _origin(url: str) -> tuple[str, str]:
+    parts = urlsplit(url.lower())
+    return parts.scheme, parts.netloc

@@ -3,7 +3,7 @@
 import ipaddress
 import socket
 import ssl
-from http.client import HTTPConnection
+from http.client import HTTPS_PORT, HTTPConnection
 from urllib.parse import urlsplit
 
 from bot.core.text import code
@@ -14,9 +14,16 @@ NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 def is_public(address: str) -> bool:
     ip = ipaddress.ip_address(address)
-    if isinstance(ip, ipaddress.IPv6Address):  # these forms reach the IPv4 address inside them
-        ip = ip.ipv4_mapped or ip.sixtofour or (ipaddress.IPv4Address(ip.packed[-4:]) if ip in NAT64 else ip)
+    if isinstance(ip, ipaddress.IPv6Address):
+        ip = _destination(ip)
     return ip.is_global and not (ip.is_multicast or ip.is_reserved or getattr(ip, "is_site_local", False))
+
+
+def _destination(ip: ipaddress.IPv6Address) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    """Three forms of IPv6 address reach the IPv4 address inside them."""
+    if ip in NAT64:
+        return ipaddress.IPv4Address(ip.packed[-4:])
+    return ip.ipv4_mapped or ip.sixtofour or ip
 
 
 class CheckedConnection(HTTPConnection):
@@ -24,9 +31,10 @@ class CheckedConnection(HTTPConnection):
 
     def __init__(self, url: str, is_own_server: bool) -> None:
         parts = urlsplit(url)
-        self.default_port = 443 if parts.scheme == "https" else 80
-        super().__init__(parts.netloc)
         self.is_encrypted = parts.scheme == "https"
+        if self.is_encrypted:
+            self.default_port = HTTPS_PORT
+        super().__init__(parts.netloc)
         self.is_own_server = is_own_server
 
     def connect(self) -> None:

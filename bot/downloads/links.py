@@ -21,6 +21,7 @@ LOG_NAME = re.compile(
 LINKED_LOG_NAME = re.compile(r"(?i)\.(?:log|(?:std)?(?:out|err))(?:\.(?:gz|bz2|xz))?$")
 # The archive of a repository, of a package (as in pip's output), of a data set or of a script.
 OTHER_ARCHIVE = re.compile(r"/(?:archive|packages|datasets)/.{0,300}\.(?:zip|tar\.gz)$|\.(?:npy|csv|py|ipynb)\.\w+$")
+# /user-attachments/files/7/model.zip, or /OWNER/REPO/files/7/model.zip
 ATTACHMENT = re.compile(r"/[^/]+(?:/[^/]+)?/files/\d+/[^/]+")
 HUGGING_FACE_PAGES = {"api", "blog", "collections", "datasets", "docs", "learn", "papers", "posts", "spaces", "tasks"}
 # Their links do not show what they hold, and none offers a plain download.
@@ -66,42 +67,77 @@ def _candidates(text: str, github_hosts: set[str]) -> Iterator[Link]:
 
 
 def _classify(url: str, parts: SplitResult, github_hosts: set[str]) -> Link | None:
+    """Each known host has pages that are no files, and its own way to ask for a file's bytes."""
     host = parts.netloc
-    name = unquote(parts.path.rpartition("/")[2])
-    is_model = bool(MODEL_NAME.search(name))
-    is_archive = bool(ARCHIVE_NAME.search(name)) and not OTHER_ARCHIVE.search(parts.path)
-    unnamed = Link(url, host + parts.path, url, is_named=False)
+    unnamed = Link(url=url, name=host + parts.path, address=url, is_named=False)
     if host in github_hosts:
-        is_log = not is_model and bool(LOG_NAME.search(name))
-        if ATTACHMENT.fullmatch(parts.path) and (is_log or is_archive or "." not in name):
-            return Link(url, name, parts.geturl(), is_log)
-        parts = parts._replace(path=re.sub(r"^(/[^/]+/[^/]+)/blob/", r"\1/raw/", parts.path))
-    elif host in ("drive.google.com", "drive.usercontent.google.com", "docs.google.com"):
+        return _github(url, parts)
+    if host in ("drive.google.com", "drive.usercontent.google.com", "docs.google.com"):
         return _drive(unnamed, parts)
-    elif host in ("huggingface.co", "hf.co"):
-        segments = parts.path.strip("/").split("/")
-        if not {"blob", "raw", "resolve"} & set(segments[1:4]):
-            is_repository = len(segments) > 1 and segments[0] not in HUGGING_FACE_PAGES
-            return unnamed._replace(obstacle=FOLDER) if is_repository and segments[2:3] in ([], ["tree"]) else None
-        parts = parts._replace(path=re.sub(r"^((?:/[^/]+){1,3}?)/(?:blob|raw)/", r"\1/resolve/", parts.path))
-    elif is_within(host, ("dropbox.com",)):
-        if parts.path.startswith(("/sh/", "/scl/fo/", "/t/")) and "." not in name:
-            return unnamed._replace(obstacle=FOLDER)
-        parts = parts._replace(query=urlencode(dict(parse_qsl(parts.query)) | {"dl": "1"}))
-    elif not (is_model or is_archive) and (is_within(host, SHARING_SITES) or KAGGLE_MODEL.match(host + parts.path)):
+    if host in ("huggingface.co", "hf.co"):
+        return _hugging_face(unnamed, parts)
+    if is_within(host, ("dropbox.com",)):
+        return _dropbox(unnamed, parts)
+    is_sharing_site = is_within(host, SHARING_SITES) or KAGGLE_MODEL.match(host + parts.path)
+    if is_sharing_site and not (MODEL_NAME.search(_file_name(parts)) or _is_archive(parts)):
         return unnamed
-    if is_model or is_archive or LINKED_LOG_NAME.search(name):
-        is_log = not is_model and bool(LINKED_LOG_NAME.search(name))
-        return Link(url, name, parts.geturl(), is_log=is_log, is_named=is_model or is_log)
+    return _by_file_name(url, parts)
+
+
+def _file_name(parts: SplitResult) -> str:
+    return unquote(parts.path.rpartition("/")[2])
+
+
+def _is_archive(parts: SplitResult) -> bool:
+    return bool(ARCHIVE_NAME.search(_file_name(parts))) and not OTHER_ARCHIVE.search(parts.path)
+
+
+def _by_file_name(url: str, parts: SplitResult) -> Link | None:
+    name = _file_name(parts)
+    link = Link(url=url, name=name, address=parts.geturl())
+    if MODEL_NAME.search(name):
+        return link
+    if LINKED_LOG_NAME.search(name):
+        return link._replace(is_log=True)
+    if _is_archive(parts):
+        return link._replace(is_named=False)
     return None
+
+
+def _github(url: str, parts: SplitResult) -> Link | None:
+    name = _file_name(parts)
+    is_log = not MODEL_NAME.search(name) and bool(LOG_NAME.search(name))
+    if ATTACHMENT.fullmatch(parts.path) and (is_log or _is_archive(parts) or "." not in name):
+        return Link(url=url, name=name, address=parts.geturl(), is_log=is_log)
+    raw_path = re.sub(r"^(/[^/]+/[^/]+)/blob/", r"\1/raw/", parts.path)
+    return _by_file_name(url, parts._replace(path=raw_path))
+
+
+def _hugging_face(link: Link, parts: SplitResult) -> Link | None:
+    segments = parts.path.strip("/").split("/")
+    if {"blob", "raw", "resolve"} & set(segments[1:4]):
+        raw_path = re.sub(r"^((?:/[^/]+){1,3}?)/(?:blob|raw)/", r"\1/resolve/", parts.path)
+        return _by_file_name(link.url, parts._replace(path=raw_path))
+    is_repository = len(segments) > 1 and segments[0] not in HUGGING_FACE_PAGES
+    if is_repository and (len(segments) == 2 or segments[2] == "tree"):
+        return link._replace(obstacle=FOLDER)
+    return None
+
+
+def _dropbox(link: Link, parts: SplitResult) -> Link | None:
+    if parts.path.startswith(("/sh/", "/scl/fo/", "/t/")) and "." not in _file_name(parts):
+        return link._replace(obstacle=FOLDER)
+    query = urlencode(dict(parse_qsl(parts.query)) | {"dl": "1"})
+    return _by_file_name(link.url, parts._replace(query=query))
 
 
 def _drive(link: Link, parts: SplitResult) -> Link | None:
     if "/folders/" in parts.path or parts.path.endswith("folderview"):
         return link._replace(obstacle=FOLDER)
-    in_path = re.match(r"/file(?:/u/\d)?/d/([\w-]+)", parts.path)
     given = dict(parse_qsl(parts.query))
-    file_id = in_path[1] if in_path else given.get("id")
+    file_id = given.get("id")
+    if in_path := re.match(r"/file(?:/u/\d)?/d/([\w-]+)", parts.path):
+        file_id = in_path[1]
     if not file_id:
         return None
     fields = {"id": file_id, "export": "download", "confirm": "t"}

@@ -60,7 +60,8 @@ def _detour(url: str, head: bytes) -> str | None:
     if parts.netloc == "drive.usercontent.google.com" and PAGE.match(head):
         form = _DownloadForm()
         form.feed(head.decode(errors="replace"))
-        return form.action and f"{urljoin(url, form.action)}?{urlencode(form.fields)}"
+        if form.action:
+            return f"{urljoin(url, form.action)}?{urlencode(form.fields)}"
     return None
 
 

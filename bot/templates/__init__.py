@@ -26,27 +26,42 @@ def render(name: str, **values: object) -> str:
 def prose(text: object) -> str:
     """A message on one line, in which code spans are the only markup that still works."""
     pieces = re.split("(`+)", one_line(str(text)).strip())  # backtick runs are at the odd places
-    closer: dict[int, int] = {}
-    next_run: dict[str, int] = {}
-    for place in range(len(pieces) - 2, 0, -2):
-        closer[place] = next_run.get(pieces[place], 0) if len(pieces[place]) <= MAX_FENCE else 0
-        next_run[pieces[place]] = place
+    closers = _closing_runs(pieces)
     parts, place = [], 0
     while place < len(pieces):
-        end = closer.get(place)
-        parts.append("".join(pieces[place : end + 1]) if end else _inert(pieces[place]))
-        place = (end or place) + 1
+        if place in closers:
+            parts += pieces[place : closers[place] + 1]
+            place = closers[place]
+        else:
+            parts.append(_inert(pieces[place]))
+        place += 1
     return LIST_MARK.sub(ZERO_WIDTH_SPACE, "".join(parts))
+
+
+def _closing_runs(pieces: list[str]) -> dict[int, int]:
+    """For each run of backticks that can open a code span, the place of the next run of its length."""
+    closers: dict[int, int] = {}
+    next_run: dict[str, int] = {}
+    for place in reversed(range(1, len(pieces), 2)):
+        run = pieces[place]
+        if run in next_run and len(run) <= MAX_FENCE:
+            closers[place] = next_run[run]
+        next_run[run] = place
+    return closers
 
 
 def sentence(text: str) -> str:
     """With a capital, unless it opens with a name such as `tf2onnx` or `onnxruntime`."""
-    return text if re.match(r"[a-z]*(?:onnx|[\d_A-Z])|tvm", text) else text[:1].upper() + text[1:]
+    if re.match(r"[a-z]*(?:onnx|[\d_A-Z])|tvm", text):
+        return text
+    return text[:1].upper() + text[1:]
 
 
 def shortened(name: str) -> str:
     """A node's name, whose end says the most."""
-    return name if len(name) <= MAX_NODE_NAME else f"…{name[-MAX_NODE_NAME:]}"
+    if len(name) <= MAX_NODE_NAME:
+        return name
+    return f"…{name[-MAX_NODE_NAME:]}"
 
 
 def tidy(markdown: str) -> str:

@@ -11,6 +11,8 @@ from typing import NamedTuple
 from bot.core.findings import Finding, ModelReport, Report
 from bot.core.text import code, counted, listing, one_line
 
+SHOWN_NODES = 3
+
 
 class Line(NamedTuple):
     text: str = ""
@@ -66,7 +68,9 @@ def report_lines(report: Report) -> Iterator[Line]:
 def _headline(model: ModelReport) -> Line:
     if model.registry is None:
         return Line(f"{code(model.name)}: unreadable. {model.error}", "bold yellow")
-    basis = model.registry.label + (f", opset {model.opset}" if model.opset else "")
+    basis = model.registry.label
+    if model.opset:
+        basis += f", opset {model.opset}"
     if model.blockers:
         return Line(f"{code(model.name)}: {counted(len(model.blockers), 'blocker')} ({basis})", "bold red")
     if model.runtime_failures:
@@ -79,17 +83,26 @@ def _headline(model: ModelReport) -> Line:
 
 
 def _finding_lines(finding: Finding) -> Iterator[Line]:
-    label = finding.kind if finding.status == "violated" else "unchecked"
+    label: str = finding.kind
+    if finding.status == "unchecked":
+        label = "unchecked"
+    style = "yellow"
+    if finding.blocks or finding.fails_at_run_time:
+        style = "bold"
     yield Line()
-    yield Line(
-        f"{code(finding.op)} [{label}]: {finding.message}",
-        "bold" if finding.blocks or finding.fails_at_run_time else "yellow",
-        2,
-    )
-    details = {
-        counted(len(finding.nodes), "node"): listing(map(code, finding.nodes[:3])) + (", …" * (len(finding.nodes) > 3)),
-        "found": finding.found,
-        "source": finding.source and f"{finding.source.path}:{finding.source.line}",
-        "next": finding.advice,
-    }
-    yield from (Line(f"{name}: {text}", indent=4) for name, text in details.items() if text)
+    yield Line(f"{code(finding.op)} [{label}]: {finding.message}", style, indent=2)
+    if finding.nodes:
+        yield Line(f"{counted(len(finding.nodes), 'node')}: {_first_names(finding.nodes)}", indent=4)
+    if finding.found:
+        yield Line(f"found: {finding.found}", indent=4)
+    if finding.source:
+        yield Line(f"source: {finding.source.path}:{finding.source.line}", indent=4)
+    if finding.advice:
+        yield Line(f"next: {finding.advice}", indent=4)
+
+
+def _first_names(nodes: tuple[str, ...]) -> str:
+    names = listing(map(code, nodes[:SHOWN_NODES]))
+    if len(nodes) > SHOWN_NODES:
+        return f"{names}, …"
+    return names

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from bot.core.prepared import Request, split_names
 from bot.core.text import code
 from bot.threads.thread import visible
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 COMMAND = re.compile(r"/(triage|scaffold)(?:\s|$)", re.IGNORECASE)
 QUOTING_ELEMENT = re.compile(r"(?ims)^ {0,3}<(blockquote|pre|code)\b.*?(?:</\1>|\Z)")
@@ -29,14 +32,19 @@ class ScaffoldCommand(NamedTuple):
 def triage_command(comment: str) -> TriageCommand | None:
     """The comment's last `/triage`."""
     lines = list(_arguments(comment, "triage"))
-    return _parse_options(lines[-1]) if lines else None
+    if not lines:
+        return None
+    return _parse_options(lines[-1])
 
 
 def scaffold_command(comment: str) -> ScaffoldCommand | None:
     """The ops of all the comment's `/scaffold` lines."""
     lines = list(_arguments(comment, "scaffold"))
-    words = (word.strip(QUOTES + ".") for line in lines for word in line.replace(",", " ").split())
-    return ScaffoldCommand(tuple(dict.fromkeys(word for word in words if word not in ("", "and")))) if lines else None
+    if not lines:
+        return None
+    words = [word.strip(QUOTES + ".") for word in " ".join(lines).replace(",", " ").split()]
+    ops = [word for word in words if word not in ("", "and")]
+    return ScaffoldCommand(tuple(dict.fromkeys(ops)))
 
 
 def _arguments(comment: str, name: str) -> Iterator[str]:
@@ -54,11 +62,13 @@ def _spoken_lines(comment: str) -> Iterator[str]:
     tokens = parser.parse(QUOTING_ELEMENT.sub("", visible(comment)))
     for opening, inline in pairwise(tokens):
         if opening.type == "paragraph_open" and opening.level == 0:
-            parts = (
-                "\n" if part.type.endswith("break") else f"{part.markup}{part.content}{part.markup}"
-                for part in inline.children or ()
-            )
-            yield from "".join(parts).split("\n")
+            yield from "".join(map(_as_typed, inline.children or ())).split("\n")
+
+
+def _as_typed(token: "Token") -> str:
+    if token.type in ("softbreak", "hardbreak"):
+        return "\n"
+    return f"{token.markup}{token.content}{token.markup}"
 
 
 def _parse_options(line: str) -> TriageCommand:

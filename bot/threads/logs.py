@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from bot.converters.common.messages import Mention, matches
+from bot.converters.common.messages import Logs, Mention, matches
 from bot.converters.table import CONVERTERS
 from bot.core.registry import Registry
 from bot.threads.topic import topic
 from bot.threads.versions import stated_opset, stated_version
 
+# `12:00 - ERROR - ...`, `ValueError: ...`, `File "convert.py", line 3` or `raise err`
 LOG_LINE = re.compile(r"(?m)^.*\b(?:ERROR|WARN|WARNING|INFO|[A-Z]\w{1,40}(?:Error|Warning):|File \"|raise \w).*$")
 ENDING_LENGTH = 2**15  # the characters of a log by which its outcome is judged
 
@@ -68,6 +69,12 @@ def candidates(registries: Iterable[Registry]) -> dict[str, Registry]:
     return known or dict.fromkeys(CONVERTERS, chosen[0])
 
 
+def logs_of(registry: Registry) -> Logs:
+    if registry.converter in CONVERTERS:
+        return CONVERTERS[registry.converter].load_logs()
+    return Logs(names=re.escape(registry.converter), mentions=lambda *_: (), frameworks=lambda _: ())
+
+
 def read_run(converter: str, registry: Registry, *, printed: str, said: str) -> Run:
     """Both are `plain` text. Messages are looked for in `printed`, and statements and commands in `said`."""
     logs = CONVERTERS[converter].load_logs()
@@ -77,7 +84,7 @@ def read_run(converter: str, registry: Registry, *, printed: str, said: str) -> 
     return Run(
         mentions=tuple(mentions.values()),
         printed_version=_last(logs.banners.get("version"), printed),
-        printed_opset=int(_last(logs.banners.get("opset"), printed) or 0) or None,
+        printed_opset=_printed_opset(logs, printed),
         stated_version=stated_version(said, logs.names),
         stated_opset=stated_opset(said),
         options={name: value for name, pattern in logs.options.items() if (value := _last(pattern, said))},
@@ -103,9 +110,23 @@ def read_log(parts: Iterable[str], registries: Iterable[Registry], *, is_surely_
             name: run._replace(has_failed=bool(CONVERTERS[name].load_logs().frameworks(ending)))
             for name, run in runs.items()
         }
-    return runs if is_log or any(run.mentions for run in runs.values()) else None
+    if is_log or any(run.mentions for run in runs.values()):
+        return runs
+    return None
+
+
+def _printed_opset(logs: Logs, text: str) -> int | None:
+    digits = _last(logs.banners.get("opset"), text)
+    if digits and int(digits):
+        return int(digits)
+    return None
 
 
 def _last(pattern: str | None, text: str) -> str | None:
-    found = [match[match.lastindex or 0] for match in matches(pattern, text)] if pattern else []
-    return found[-1].strip("'\".") if found else None
+    """The last match's group, or the whole match if the pattern has none."""
+    if pattern is None:
+        return None
+    found = list(matches(pattern, text))
+    if not found:
+        return None
+    return found[-1][found[-1].lastindex or 0].strip("'\".")

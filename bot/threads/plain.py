@@ -3,7 +3,9 @@
 import html
 import re
 import unicodedata
+from functools import cache
 
+from bot.converters.table import CONVERTERS
 from bot.definitions import FRAMEWORKS, op_names
 
 # The escape character survives pasting in many disguises, or not at all.
@@ -13,15 +15,11 @@ COLOUR = re.compile(
 INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\u200b-\u200f\ufeff\ufffd]")
 # Quote marks, a table's or a box's edge, and what CI services and pytest put before each line.
 MARGIN = re.compile(r"(?:[>|\u2502] ?|\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?Z?\]? |E )*+")
+# Bold, backticks, Markdown's backslashes and simple HTML tags.
 MARKUP = re.compile(r"\*\*|`++|\\(?=[_*\[\]<>])|</?(?:b|code|em|pre|strong)>")
 STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\u3001", "''\"\",")
 NARROWEST_TERMINAL = 40
-MESSAGE_WORDS = {
-    *("Tensorflow", "tensorflow", "supported", "Unsupported", "Counter", "implemented", "following", "operators"),
-    *("frontend", "registered", "corresponding", "matches", "converting", "operator", "convert", "Failed", "Name"),
-    *("not", "yet", "is", "are", "for", "op", "ops", "OP", "of", "type", "node", "ONNX", "message", "ERROR"),
-    *("onnx_op_name", "reason_code", "unsupported_onnx_op"),
-}
+LONGEST_WORD = 80
 
 
 def plain(text: str) -> str:
@@ -33,20 +31,30 @@ def plain(text: str) -> str:
     previous = ""
     for pasted in text.splitlines():
         spaced = " ".join(MARKUP.sub("", pasted).split())
-        if line := MARGIN.sub("", spaced, count=1).rstrip(" \u2502"):
-            pieces += ["" if _splits_a_word(previous, line) else "\n", line]
+        line = MARGIN.sub("", spaced, count=1).rstrip(" \u2502")
+        if line:
+            if pieces and not _splits_a_word(previous, line):
+                pieces.append("\n")
+            pieces.append(line)
         previous = line
-    return "".join(pieces[1:])
+    return "".join(pieces)
 
 
 def _splits_a_word(line: str, next_line: str) -> bool:
+    """Whether a terminal wrapped the text here: around an `=`, or so that the two halves make a word that we know."""
     if len(line) < NARROWEST_TERMINAL:
         return False
-    if "=" in (line[-1], next_line[0]):
-        return line[-2:] != "==" != next_line[:2]  # not a rule
-    head = re.match(r"\w*", line[:-80:-1], re.ASCII)
-    tail = re.match(r"\w*(?!\w|\. )", next_line[:80], re.ASCII)  # "6. Then" is a list's item
-    if not (head and head[0] and tail and tail[0]):
+    if line.endswith("=") or next_line.startswith("="):
+        is_ruled_line = line.endswith("==") or next_line.startswith("==")
+        return not is_ruled_line
+    reversed_head = re.match(r"\w+", line[:-LONGEST_WORD:-1], re.ASCII)
+    tail = re.match(r"\w+(?!\w|\. )", next_line[:LONGEST_WORD], re.ASCII)  # "6. Then" is a list's item
+    if not (reversed_head and tail):
         return False
-    word = head[0][::-1] + tail[0]
-    return word in MESSAGE_WORDS or any(word in op_names(framework) for framework in FRAMEWORKS)
+    word = reversed_head[0][::-1] + tail[0]
+    return word in _message_words() or any(word in op_names(framework) for framework in FRAMEWORKS)
+
+
+@cache
+def _message_words() -> frozenset[str]:
+    return frozenset(word for converter in CONVERTERS.values() for word in converter.load_logs().words.split())

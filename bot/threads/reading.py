@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
+from itertools import product
 from typing import Any, NamedTuple
 
 from bot.converters.common.messages import Logs, Mention
@@ -15,8 +16,9 @@ from bot.downloads.links import GITHUB, Link, find_links
 from bot.downloads.urls import URL
 from bot.threads.commands import TriageCommand, triage_command
 from bot.threads.logs import LOG_LINE, Run, Runs, candidates, read_run
+from bot.threads.phrases import OTHER_TOOL
 from bot.threads.plain import plain
-from bot.threads.prose import OTHER_TOOL, requested_ops
+from bot.threads.prose import requested_ops
 from bot.threads.thread import Thread, visible
 from bot.threads.topic import Topic, topic
 
@@ -75,16 +77,21 @@ def read_thread(
     if not (commands or reading.topic == "failure" or MODEL_WORD.search(said)):
         reading = reading._replace(doubtful_links=tuple(link for link in links if not link.is_named))
         links = [link for link in links if link.is_named]
-    if not commands:
-        return reading._replace(links=tuple(links))
-    command = commands[-1]
-    request = reading.request._replace(**{name: value for name, value in command.request._asdict().items() if value})
-    backends = [registry.backend for registry in registries]
+    reading = reading._replace(links=tuple(links))
+    if commands:
+        return _obeying(commands[-1], reading, [registry.backend for registry in registries])
+    return reading
+
+
+def _obeying(command: TriageCommand, reading: Reading, backends: Sequence[str]) -> Reading:
+    """The options of a `/triage` replace those of the reporter's command."""
+    given = {name: value for name, value in command.request._asdict().items() if value}
     if command.backend not in (None, *backends):
         problem = f"I left out {code(f'--backend {command.backend}')}: choose {listing(map(code, backends), 'or')}."
         command = command._replace(backend=None, problem=problem)
-    backend = command.backend or reading.backend
-    return reading._replace(links=tuple(links), request=request, backend=backend, command=command)
+    return reading._replace(
+        request=reading.request._replace(**given), backend=command.backend or reading.backend, command=command
+    )
 
 
 def _passages(thread: Thread, server_url: str, attached_logs: Mapping[str, Runs]) -> Iterator[_Passage]:
@@ -96,7 +103,9 @@ def _passages(thread: Thread, server_url: str, attached_logs: Mapping[str, Runs]
         if post.role != "reporter" and number:
             yield _Passage(printed, said="", prose="", attached=attached, is_reporters=False)
             continue
-        own = URL.sub("", QUOTE.sub("", body) if number else body)  # a comment may quote anyone, the bot included
+        if number:  # a comment may quote anyone, the bot included
+            body = QUOTE.sub("", body)
+        own = URL.sub("", body)
         yield _Passage(printed, said=plain(own), prose=_prose(own), attached=attached)
 
 
@@ -111,11 +120,6 @@ def _read_as(converter: str, registry: Registry, title: str, passages: list[_Pas
     said = "\n".join(passage.said for passage in passages)
     runs = [_run_in(passage, converter, registry) for passage in passages]
     whole = reduce(Run.followed_by, runs)
-    subject = topic(title, said)
-    if subject != "elsewhere" and not logs.frameworks(said):
-        subject = "aside"
-    if subject != "elsewhere" and whole.has_failed:
-        subject = "failure"
     version, opset = None, None
     mentions: dict[str, Mention] = {}
     for run in runs:  # a later one replaces an earlier one
@@ -123,9 +127,12 @@ def _read_as(converter: str, registry: Registry, title: str, passages: list[_Pas
         mentions |= {mention.op: mention._replace(version=version, opset=opset) for mention in run.mentions}
     reported = [mentions[op] for op in sorted(mentions)]
     if topic(title, "") != "elsewhere":
-        reported += _requests(logs, title, passages, said, reported)
+        reported += _requests(title, passages, logs.frameworks(said), reported)
     elif not reported:  # "Support for Erfc, as the workaround is slow"
         reported = _asked_outright(title, logs.frameworks(said))
+    subject = _subject(title, said, logs, whole)
+    if reported:
+        subject = "failure"
     is_pictured = SCREENSHOT.search(said) and UNSUPPORTED_OP.search(said)
     return Reading(
         converter=converter,
@@ -140,9 +147,20 @@ def _read_as(converter: str, registry: Registry, title: str, passages: list[_Pas
         ),
         backend=whole.options.get("backend") or next((m.backend for m in reported if m.backend), None),
         model_format=whole.model_format,
-        topic="failure" if reported else subject,
+        topic=subject,
         hides_an_op=not reported and subject == "failure" and bool(is_pictured or whole.has_refusal),
     )
+
+
+def _subject(title: str, said: str, logs: Logs, run: Run) -> Topic:
+    subject = topic(title, said)
+    if subject == "elsewhere":
+        return subject
+    if run.has_failed:
+        return "failure"
+    if not logs.frameworks(said):
+        return "aside"
+    return subject
 
 
 def _run_in(passage: _Passage, converter: str, registry: Registry) -> Run:
@@ -166,17 +184,23 @@ def _asked_outright(title: str, frameworks: Sequence[Framework]) -> list[Mention
     return []
 
 
-def _requests(logs: Logs, title: str, passages: list[_Passage], said: str, logged: list[Mention]) -> list[Mention]:
-    texts = [(title, True)]
-    if not OTHER_TOOL.search(title):  # else "X is not supported" is said of that tool
-        texts += [(passage.prose, False) for passage in passages]
-    frameworks = dict.fromkeys(mention.framework for mention in logged) or logs.frameworks(said)
+def _requests(
+    title: str, passages: list[_Passage], frameworks: Sequence[Framework], logged: list[Mention]
+) -> list[Mention]:
+    """The ops that sentences ask for. Exact names are tried before loose ones; the first framework with any wins."""
+    sentences = [passage.prose for passage in passages]
+    if OTHER_TOOL.search(title):  # then "X is not supported" is said of that tool
+        sentences = []
+    attempts = list(product((False, True), frameworks))
+    if logged:
+        attempts = [(False, framework) for framework in dict.fromkeys(mention.framework for mention in logged)]
     found: dict[str, Mention] = {}
-    for loosely in (False,) if logged else (False, True):
-        for framework in frameworks if not found else ():
-            for text, is_title in texts:
-                for mention in requested_ops(text, framework, is_title=is_title, loosely=loosely):
-                    found.setdefault(mention.op, mention)
+    for loosely, framework in attempts:
+        for position, text in enumerate([title, *sentences]):
+            for mention in requested_ops(text, framework, is_title=position == 0, loosely=loosely):
+                found.setdefault(mention.op, mention)
+        if found:
+            break
     # People write `TopK` for the `TopKV2` in their log.
     known = {name for mention in logged for name in (mention.op, re.sub(r"V\d$", "", mention.op))}
     return [mention for op, mention in found.items() if op not in known]

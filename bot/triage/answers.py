@@ -20,16 +20,15 @@ from bot.core.text import code
 from bot.definitions import FRAMEWORK_NAMES, op_names
 from bot.explain import Constraint, explain, op_definition, spelling
 from bot.templates import shortened
+from bot.threads.logs import logs_of
 from bot.threads.reading import Reading
 
 # avoidable: a handler is the wrong fix. unknown: the text alone does not explain the failure.
 Status = Literal["missing", "constraint", "opset", "custom", "avoidable", "supported", "unknown"]
-ASKED_OPSET = re.compile(r"(?:opset ?< ?|until opset |[Oo]pset (?=\d\d? (?:is )?(?:required|needed)))(\d\d?)\b")
 COMMON_STEMS = {
     *("attri", "cases", "dimen", "input", "must", "only", "outpu", "shape", "some", "tenso", "than", "that", "type"),
     *("value", "when", "with"),
 }
-OLDEST_OPSET = 7  # that a converter's user can target
 
 
 class Answer(NamedTuple):
@@ -46,6 +45,11 @@ class Answer(NamedTuple):
     @property
     def op(self) -> str:
         return self.mention.op
+
+    def advising(self, sentence: str) -> "Answer":
+        if self.advice:
+            return self._replace(advice=f"{self.advice} {sentence}")
+        return self._replace(advice=sentence)
 
     @property
     def limits(self) -> list[Constraint]:
@@ -64,34 +68,49 @@ class Answer(NamedTuple):
 def answer(mention: Mention, reading: Reading, registries: Sequence[Registry], offline: bool) -> Answer:
     readers = [registry for registry in registries if registry.framework in (None, mention.framework)]
     if not readers:
-        registry, framework = registries[0], FRAMEWORK_NAMES[mention.framework]
-        if fix := wrong_fix(mention.op, mention.framework):  # no other converter would take it either
-            return Answer(mention, "avoidable", registry, fix.reason, fix.advice)
-        summary = f"comes from a {framework} model, for which {registry.label} has no frontend"
-        return Answer(mention, "unknown", registry, summary, "Convert the model to ONNX first, and import that.")
-    if mention.cause == "refused":  # a handler's own message may spell its op loosely
-        op = spelling(mention.op, op_names(mention.framework)) or mention.op
-        mention = mention._replace(op=next((name for name in (op, f"{op}V2") if readers[0].supports(name)), op))
+        return _without_frontend(mention, registries[0])
     default = readers[0]
+    if mention.cause == "refused":
+        mention = mention._replace(op=_respelled(mention, default))
     # First the backend that printed the message, or else one that had the op in the reporter's release.
     readers.sort(key=lambda r: (r.backend != (mention.backend or reading.backend), not _had_handler(mention, r)))
+    used = readers[0]
     if mention.cause == "unregistered":
-        return _unregistered(mention, readers[0])
+        return _unregistered(mention, used)
     able = next((registry for registry in readers if registry.supports(mention.op)), None)
     if able is None:
-        return _unhandled(mention, readers[0])
+        return _unhandled(mention, used)
     result = _handled(mention, able, offline)
-    option = reading.converter and CONVERTERS[reading.converter].load_logs().backend_option
-    if option and (able is not readers[0] or not default.supports(mention.op)):
-        if able is not readers[0]:
-            advice = f"Its handler is in the {code(able.backend)} backend: pass {code(f'{option} {able.backend}')}."
-            summary = f"is not handled by the {code(readers[0].backend)} backend"
-            return Answer(
-                mention, "supported", able, summary, advice, result.since, is_older(mention.version, result.since)
-            )
-        advice = f"The default backend of {default.label} lacks it, so pass {code(f'{option} {able.backend}')}."
-        return result._replace(advice=f"{result.advice or ''} {advice}".strip())
+    option = logs_of(able).backend_option
+    if option is None:
+        return result
+    choosing = code(f"{option} {able.backend}")
+    if able is not used:
+        return Answer(
+            mention=mention,
+            status="supported",
+            registry=able,
+            summary=f"is not handled by the {code(used.backend)} backend",
+            advice=f"Its handler is in the {code(able.backend)} backend: pass {choosing}.",
+            since=result.since,
+            upgrade=is_older(mention.version, result.since),
+        )
+    if not default.supports(mention.op):
+        return result.advising(f"The default backend of {default.label} lacks it, so pass {choosing}.")
     return result
+
+
+def _respelled(mention: Mention, registry: Registry) -> str:
+    """A handler's own message may spell its op loosely: `GatherND` for `GatherNd`, `TopK` for `TopKV2`."""
+    op = spelling(mention.op, op_names(mention.framework)) or mention.op
+    return next((name for name in (op, f"{op}V2") if registry.supports(name)), op)
+
+
+def _without_frontend(mention: Mention, registry: Registry) -> Answer:
+    if fix := wrong_fix(mention.op, mention.framework):  # no other converter would take it either
+        return Answer(mention, "avoidable", registry, fix.reason, advice=fix.advice)
+    summary = f"comes from a {FRAMEWORK_NAMES[mention.framework]} model, for which {registry.label} has no frontend"
+    return Answer(mention, "unknown", registry, summary, advice="Convert the model to ONNX first, and import that.")
 
 
 def older_release(
@@ -117,35 +136,35 @@ def _had_handler(mention: Mention, registry: Registry) -> bool:
 
 def _unregistered(mention: Mention, registry: Registry) -> Answer:
     if fix := custom_op(mention.op, mention.framework, registry.converter):
-        return Answer(mention, "custom", registry, f"{fix.reason}, so conversion never began", fix.advice)
+        return Answer(mention, "custom", registry, f"{fix.reason}, so conversion never began", advice=fix.advice)
     summary = "is unknown to the TensorFlow that you convert with, so conversion never began"
-    return Answer(mention, "avoidable", registry, summary, "Convert with the TensorFlow that saved the model.")
+    return Answer(mention, "avoidable", registry, summary, advice="Convert with the TensorFlow that saved the model.")
 
 
 def _unhandled(mention: Mention, registry: Registry) -> Answer:
     op = mention.op
     if any(handler.domain and not handler.stub for handler in registry.handlers.get(op, ())):
         finding = missing_handler(op, registry, None)
-        return Answer(mention, "opset", registry, f"is {finding.message}", finding.advice)
+        return Answer(mention, "opset", registry, f"is {finding.message}", advice=finding.advice)
     if fix := wrong_fix(op, mention.framework):
-        return Answer(mention, "avoidable", registry, fix.reason, fix.advice)
-    formats = CONVERTERS[registry.converter].load_logs().other_formats if registry.converter in CONVERTERS else {}
+        return Answer(mention, "avoidable", registry, fix.reason, advice=fix.advice)
+    formats = logs_of(registry).other_formats
     if name := next((name for prefix, name in formats.items() if op.startswith(prefix)), None):
         advice = f"If you have the {FRAMEWORK_NAMES[mention.framework]} model that it came from, convert that."
-        return Answer(mention, "unknown", registry, f"is a {name} op with no handler in {registry.label}", advice)
+        return Answer(
+            mention, "unknown", registry, f"is a {name} op with no handler in {registry.label}", advice=advice
+        )
     if fix := custom_op(op, mention.framework, registry.converter):
-        return Answer(mention, "custom", registry, fix.reason, fix.advice)
+        return Answer(mention, "custom", registry, fix.reason, advice=fix.advice)
     return Answer(mention, "missing", registry, f"has no handler in {registry.label}")
 
 
 def _handled(mention: Mention, registry: Registry, offline: bool) -> Answer:
-    op, version, name = mention.op, mention.version, registry.converter
-    since = first_release(name, op, registry.backend)
-    opset = mention.opset or (default_opset(name, version) if version else None) if registry.target_opsets else None
-    needed = None
-    if registry.target_opsets and not registry.handler(op, opset or OLDEST_OPSET):
-        handler = registry.first_handler(op, opset or 0)
-        needed = handler.since if handler else None
+    """The current source has a handler. Why did the reporter's run not get through it?"""
+    op, version = mention.op, mention.version
+    since = first_release(registry.converter, op, registry.backend)
+    opset = _opset_of_the_run(mention, registry)
+    needed = _needed_opset(op, registry, opset)
     constraints = explain(op, registry, needed or opset or registry.default_opset).constraints
     known = Answer(mention, "supported", registry, "", since=since, constraints=constraints)
     if mention.cause == "refused":
@@ -153,22 +172,63 @@ def _handled(mention: Mention, registry: Registry, offline: bool) -> Answer:
     if mention.cause == "variant" and not is_older(version, since):
         summary = f"has a handler in {registry.label}, which may not cover every use"
         return known._replace(status="constraint", summary=summary)
-    at_opset = f"It needs opset {needed} or higher." if needed else None
-    retry = needed if needed and needed > (mention.opset or registry.default_opset or 0) else None
-    if not since and op not in registry.builtins and registry.backend in history(name).added:
-        advice = f"No release that I know of has it, so install {name} from this repository. {at_opset or ''}"
-        return known._replace(summary="has a handler in the current source", advice=advice.strip(), opset=retry)
-    if is_older(version, since) or (version is None and not (needed and mention.opset)):
-        there = f" in the {code(registry.backend)} backend" if len(history(name).added) > 1 else ""
-        summary = f"has had a handler{there} since {name} {since}" if since else f"has a handler in {registry.label}"
-        return known._replace(summary=summary, advice=at_opset, upgrade=True, opset=retry)
+    if not since and op not in registry.builtins and registry.backend in history(registry.converter).added:
+        advice = f"No release that I know of has it, so install {registry.converter} from this repository."
+        return _needing(known._replace(summary="has a handler in the current source", advice=advice), needed)
+    is_explained_by_opset = needed and mention.opset
+    if is_older(version, since) or (version is None and not is_explained_by_opset):
+        return _needing(known._replace(summary=_since_when(known), upgrade=True), needed)
     if needed:
-        used = f"your run used {opset}" if mention.opset else f"{name} {version} defaults to {opset}"
-        came = f"Its handler came in {name} {since}." if since and not version else None
-        return known._replace(status="opset", summary=f"needs opset {needed}; {used}", advice=came, opset=needed)
+        return _opset_too_low(known, opset, needed)
     if mention.cause == "requested":
-        return known._replace(summary=f"already has a handler in {name} {version}")
+        return known._replace(summary=f"already has a handler in {registry.converter} {version}")
     return _handled_in_their_release_too(known, opset, offline)
+
+
+def _opset_of_the_run(mention: Mention, registry: Registry) -> int | None:
+    if not registry.target_opsets:
+        return None
+    if mention.opset is None and mention.version:
+        return default_opset(registry.converter, mention.version)
+    return mention.opset
+
+
+def _needed_opset(op: str, registry: Registry, opset: int | None) -> int | None:
+    """The lowest with a handler, if the run's has none."""
+    if not registry.target_opsets or registry.handler(op, opset or logs_of(registry).oldest_opset):
+        return None
+    if handler := registry.first_handler(op, opset or 0):
+        return handler.since
+    return None
+
+
+def _needing(known: Answer, needed: int | None) -> Answer:
+    if needed is None:
+        return known
+    known = known.advising(f"It needs opset {needed} or higher.")
+    if needed > (known.mention.opset or known.registry.default_opset or 0):
+        return known._replace(opset=needed)
+    return known
+
+
+def _since_when(known: Answer) -> str:
+    registry = known.registry
+    if not known.since:
+        return f"has a handler in {registry.label}"
+    release = f"{registry.converter} {known.since}"
+    if len(history(registry.converter).added) > 1:
+        return f"has had a handler in the {code(registry.backend)} backend since {release}"
+    return f"has had a handler since {release}"
+
+
+def _opset_too_low(known: Answer, opset: int | None, needed: int) -> Answer:
+    converter, version = known.registry.converter, known.mention.version
+    used = f"{converter} {version} defaults to {opset}"
+    if known.mention.opset:
+        used = f"your run used {opset}"
+    if known.since and not version:
+        known = known.advising(f"Its handler came in {converter} {known.since}.")
+    return known._replace(status="opset", summary=f"needs opset {needed}; {used}", opset=needed)
 
 
 def _handled_in_their_release_too(known: Answer, opset: int | None, offline: bool) -> Answer:
@@ -177,23 +237,32 @@ def _handled_in_their_release_too(known: Answer, opset: int | None, offline: boo
     if not is_older(version, registry.version) or (theirs and theirs.handler(op, opset)):
         summary = f"has a handler in {(theirs or registry).label}, so the log alone does not say why it was not used"
         return known._replace(status="unknown", summary=summary)
-    handler = theirs and opset and theirs.first_handler(op, opset)
-    advice = f"Or stay on {version} and use opset {handler.since}." if handler else None
-    summary = f"has a handler{f' at opset {opset}' if opset else ''} in {registry.label}"
+    known = known._replace(summary=f"has a handler in {registry.label}", upgrade=True)
+    if opset:
+        known = known._replace(summary=f"has a handler at opset {opset} in {registry.label}")
     if not theirs:
         advice = f"I could not check your {version}, so upgrading may or may not help."
-        return known._replace(status="unknown", summary=summary, advice=advice, upgrade=True)
-    return known._replace(summary=summary, advice=advice, upgrade=True)
+        return known._replace(status="unknown", advice=advice)
+    if opset and (handler := theirs.first_handler(op, opset)):
+        return known.advising(f"Or stay on {version} and use opset {handler.since}.")
+    return known
 
 
 def _refused(known: Answer, opset: int | None, needed: int | None, offline: bool) -> Answer:
     mention, registry = known.mention, known.registry
-    asked = ASKED_OPSET.search(mention.error or "")
-    needed = int(asked[1]) if asked else opset and needed
+    if opset is None:  # the run may well have had a handler
+        needed = None
+    pattern = logs_of(registry).asked_opset
+    if pattern and (asked := re.search(pattern, mention.error or "")):
+        needed = int(asked[1])
     if needed and registry.target_opsets and needed > (opset or 0):
-        used = f"; your run used {opset}" if opset else ""
-        return known._replace(status="opset", summary=f"needs opset {needed}{used}", opset=needed)
-    where = f"node {code(shortened(mention.node))}" if mention.node else "your model"
+        summary = f"needs opset {needed}"
+        if opset:
+            summary += f"; your run used {opset}"
+        return known._replace(status="opset", summary=summary, opset=needed)
+    where = "your model"
+    if mention.node:
+        where = f"node {code(shortened(mention.node))}"
     known = known._replace(status="constraint", summary=f"has a handler, but it fails on {where}")
     if opset:
         for since in sorted({h.since for h in registry.handlers.get(known.op, ()) if h.since > opset and not h.stub}):

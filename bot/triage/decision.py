@@ -4,17 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, get_args
 
-from bot.analyzers.advice import upgrade_command
-from bot.catalog.history import first_release, history
-from bot.converters.table import CONVERTERS, pipeline_of
-from bot.core.findings import Fix
-from bot.core.text import code
-from bot.templates import render, sentence, tidy
+from bot.templates import render, tidy
 from bot.threads.thread import Thread
-from bot.triage.answers import Answer, Status, is_older
+from bot.triage.answers import Answer, Status
 from bot.triage.evidence import Evidence
 from bot.triage.following import Visit
 from bot.triage.marker import marker
+from bot.triage.next_step import next_step
 from bot.triage.records import NOTHING, Record, key_of, pack
 from bot.triage.sections import Section, written
 
@@ -65,7 +61,9 @@ def decide(thread: Thread, evidence: Evidence, related: Sequence[Related] = ()) 
     statuses = set(evidence.statuses.values())
     if statuses != {"supported"} or evidence.unread:  # that label invites closing the issue
         statuses.discard("supported")
-    labels = [label for status, label in LABEL_BY_STATUS.items() if status in statuses] + ["needs-model"] * wants_model
+    labels = [label for status, label in LABEL_BY_STATUS.items() if status in statuses]
+    if wants_model:
+        labels.append("needs-model")
     return Decision(_reply(evidence, related, wants_model), tuple(labels), reading.to_dict(), evidence.missing_ops)
 
 
@@ -103,18 +101,15 @@ def _wants_model(evidence: Evidence) -> bool:
 
 
 def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) -> str:
+    """It is written with ever fewer rows until it fits in a comment."""
     in_models = {op for section in evidence.sections for op in section.blockers}
     answers = [answer for answer in evidence.answers if answer.op not in in_models]
-    groups: dict[str, list[Answer]] = {}
-    for answer in sorted(answers, key=lambda answer: get_args(Status).index(answer.status)):
-        is_shared = answer.status in ("avoidable", "unknown")  # the five ops of one loop are one problem
-        groups.setdefault(answer.summary if is_shared else answer.op, []).append(answer)
     values = {
         "evidence": evidence,
         "answers": answers,
-        "groups": list(groups.values()),
+        "groups": _grouped(answers),
         "tally": Counter(answer.status for answer in answers),
-        "fix": _fix(evidence, answers),
+        "fix": next_step(evidence, answers),
         "warning": next((a.mention.warning for a in answers if a.mention.warning and not (a.upgrade or a.opset)), None),
         "related": related,
         "wants_model": wants_model,
@@ -131,6 +126,17 @@ def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) ->
     return reply[:MAX_REPLY].rpartition("\n")[0] + "\n"  # whole lines, so that no code span is left open
 
 
+def _grouped(answers: Sequence[Answer]) -> list[list[Answer]]:
+    """The rows of the table, the gravest first."""
+    groups: dict[str, list[Answer]] = {}
+    for answer in sorted(answers, key=lambda answer: get_args(Status).index(answer.status)):
+        key = answer.op
+        if answer.status in ("avoidable", "unknown"):  # the five ops of one loop are one problem
+            key = answer.summary
+        groups.setdefault(key, []).append(answer)
+    return list(groups.values())
+
+
 def _record(visit: Visit, reporters_version: str | None, rows: int) -> Record:
     sections = tuple(written(scan, reporters_version, rows) for scan in visit.scans)
     if visit.standing:
@@ -142,51 +148,3 @@ def _in_order(records: Iterable[Record]) -> list[Section]:
     """What blocks comes first. A file that is linked twice is shown once."""
     sections = {section.text: section for record in records for section in record.sections}.values()
     return sorted(sections, key=lambda s: (not s.blockers, not s.failing_when_run, not s.outgrown, s.is_unreadable))
-
-
-def _fix(evidence: Evidence, answers: Sequence[Answer]) -> Fix | None:
-    """The one upgrade and the one opset that serve every op."""
-    converter, reading = CONVERTERS.get(evidence.registry.converter), evidence.reading
-    if converter is None:
-        return None
-    steps, commands = [], []
-    outdated = [answer for answer in answers if answer.upgrade]
-    outgrown = [(op, section) for section in evidence.sections for op in section.outgrown]
-    if any(not _is_released(op, section, reading.version) for op, section in outgrown):
-        steps.append(f"install {converter.name} from this repository, as no release that I know of has the fix")
-    elif outdated or outgrown:
-        steps.append("install a newer release" if reading.version else "upgrade if your release is older")
-        floor = None if outgrown else _oldest_sufficient(outdated)
-        commands.append(upgrade_command(converter.name, floor))
-    option = CONVERTERS[converter.name].load_logs().backend_option
-    if option and outgrown and (backend := outgrown[0][1].backend) != evidence.registry.backend:
-        steps.append(f"pass {code(f'{option} {backend}')}")
-    if opset := max((answer.opset or 0 for answer in answers), default=0):
-        request = reading.request._replace(opset=opset)
-        command = None
-        # A command for another kind of model than the reporter's would not run, nor one that leaves an op failing.
-        if reading.model_format and all(answer.opset or answer.upgrade for answer in answers):
-            command = pipeline_of(evidence.registry).command(evidence.registry, reading.model_format, request)
-        setting = f"opset {opset}" if command else CONVERTERS[converter.name].load_logs().opset_advice(opset)
-        steps.append(f"retry with {setting}, which your runtime must accept too")
-        commands += [command] if command else []
-    text = f"{sentence(', then '.join(steps))}{':' if commands else '.'}"
-    return Fix(text, "\n".join(commands)) if steps else None
-
-
-def _is_released(op: str, section: Section, reporters_version: str | None) -> bool:
-    """Whether a later release than the reporter's has the op."""
-    if not (section.converter and section.backend):
-        return False
-    has_later = history(section.converter).releases[-1] != reporters_version
-    return has_later and bool(first_release(section.converter, op, section.backend))
-
-
-def _oldest_sufficient(outdated: Sequence[Answer]) -> str | None:
-    """The release that added the last of these ops, if each merely came after the reporter's."""
-    floor = None
-    for answer in outdated:
-        if not answer.since or not (answer.mention.version is None or is_older(answer.mention.version, answer.since)):
-            return None
-        floor = floor if is_older(answer.since, floor) else answer.since
-    return floor

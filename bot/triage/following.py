@@ -86,7 +86,7 @@ def _job(link: Link, reading: Reading, choice: Choice, access: Access) -> Job:
     theirs = None
     if current:
         theirs = older_release(reading.version, current, choice.offline, is_checkout=choice.source is not None)
-    return Job(link, access, choice, reading.request, theirs)
+    return Job(link=link, access=access, choice=choice, request=reading.request, reporters_choice=theirs)
 
 
 def _obstacle(link: Link, access: Access) -> Skipped | None:

@@ -26,8 +26,9 @@ def is_reply(comment: str) -> bool:
 
 def missing_ops(reply: str) -> tuple[str, ...]:
     """The ops for which that reply offered `/scaffold`."""
-    names = _field("missing", reply)
-    return tuple(names.split(",")) if names else ()
+    if names := _field("missing", reply):
+        return tuple(names.split(","))
+    return ()
 
 
 def backend_of(reply: str) -> str | None:
@@ -41,5 +42,6 @@ def kept(reply: str) -> str | None:
 
 
 def _field(name: str, reply: str) -> str | None:
-    field = re.search(rf" {name}=([\w,-]+)", reply.partition("-->")[0], re.ASCII)
-    return field and field[1]
+    if field := re.search(rf" {name}=([\w,-]+)", reply.partition("-->")[0], re.ASCII):
+        return field[1]
+    return None

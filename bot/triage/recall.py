@@ -14,6 +14,7 @@ from bot.triage.answers import Status
 from bot.triage.records import Record, key_of, unpack
 from bot.triage.sections import Section
 
+# A bold headline, or another line with which a part of the reply opens.
 PART_START = re.compile(
     r"(?m)^(?=\*\*|I did not read `|<details><summary>[\d,]+ more files?<|Also about `|<sub>|I left out `--"
     r"|(?:To have the requirements checked, a|A)ttach the model as a zip)"
@@ -81,7 +82,9 @@ def _statuses(text: str, reply: str) -> dict[str, Status]:
         signs = (status for pattern, status in STATUS_SIGNS if re.search(pattern, finding["verdict"]))
         status: Status = next(signs, "unknown")
         for op in _names(finding["ops"]):
-            statuses[op] = "missing" if op in missing else status
+            statuses[op] = status
+            if op in missing:
+                statuses[op] = "missing"
     return statuses
 
 

@@ -20,11 +20,11 @@ class Job(NamedTuple):
 
 class Scan(NamedTuple):
     report: ModelReport
-    outgrown: tuple[str, ...] = ()  # the ops that block in the reporter's release alone
+    fixed_since_their_release: tuple[str, ...] = ()  # the ops that block in the reporter's release alone
 
     @property
     def is_news(self) -> bool:
-        return bool(self.outgrown) or any(finding.status == "violated" for finding in self.report.findings)
+        return bool(self.fixed_since_their_release) or any(f.status == "violated" for f in self.report.findings)
 
 
 class Skipped(NamedTuple):

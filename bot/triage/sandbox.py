@@ -41,14 +41,9 @@ def run(job: Job, seconds: float) -> Iterator[Result]:
             trust=True,  # a scan runs no op, so it goes ahead where no sandbox starts
         )
         # Its output is dropped: in an Actions log, a model's names could pass for commands.
+        command = [sys.executable, "-P", "-m", "bot.triage.worker"]  # -P: the working folder is a checkout
         child = run_confined(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "bot.triage.worker",
-                scratch / RESULTS,
-            ],  # -P: the working folder is a checkout
+            [*command, scratch / RESULTS],
             policy,
             seconds=seconds,
             cwd=Path.cwd(),

@@ -16,7 +16,7 @@ class Section(NamedTuple):
 
     name: str
     blockers: Mapping[str, Status] = {}  # by op
-    outgrown: tuple[str, ...] = ()  # the ops that block in the reporter's release alone
+    outgrown: tuple[str, ...] = ()  # the stored name of `Scan.fixed_since_their_release`
     failing_when_run: tuple[str, ...] = ()
     converter: str | None = None
     backend: str | None = None
@@ -32,7 +32,7 @@ def outline(scan: Scan) -> Section:
     section = Section(
         name=report.name,
         blockers={finding.op: _status(finding) for finding in blockers},
-        outgrown=scan.outgrown,
+        outgrown=scan.fixed_since_their_release,
         failing_when_run=tuple(finding.op for finding in report.runtime_failures),
         is_graph=not report.error,
         is_unreadable=bool(report.error),

@@ -26,7 +26,9 @@ def decode(line: bytes, choice: Choice) -> Result | None:
         result = json.loads(line, object_hook=lambda tagged: _restored(tagged, choice))
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OptriageError):
         return None
-    return result if isinstance(result, Result) else None
+    if not isinstance(result, Result):
+        return None
+    return result
 
 
 def _plain(value: Any) -> Any:

@@ -60,7 +60,7 @@ class _Logs:
         if cut := self._reader.cut:
             mebibytes = self._job.access.limits.log_bytes / 2**20
             reason = f"I stop after {mebibytes:,.0f} MiB of text, and saw only its two ends"
-            if cut[1:]:
+            if len(cut) > 1:
                 reason += f", and none of the {counted(len(cut) - 1, 'text file')} after it"
             yield Skipped(cut[0], reason, "limit")
 
@@ -100,12 +100,12 @@ def _scan(model: Model | Unreadable, job: Job) -> Scan:
     if job.reporters_choice and isinstance(model, Model):
         job = _on_one_backend(job, job.reporters_choice, model.framework)
     report = _scan_as_asked(model, job.choice, job.request)
-    outgrown: list[str] = []
+    lifted: list[str] = []
     if job.reporters_choice and not report.error:
         theirs = _scan_as_asked(model, job.reporters_choice, job.request).blockers
         still_blocking = {finding.op for finding in report.blockers}
-        outgrown = [finding.op for finding in theirs if finding.op not in still_blocking]
-    return Scan(report, tuple(dict.fromkeys(outgrown)))
+        lifted = [finding.op for finding in theirs if finding.op not in still_blocking]
+    return Scan(report, tuple(dict.fromkeys(lifted)))
 
 
 def _on_one_backend(job: Job, theirs: Choice, framework: Framework) -> Job:
@@ -129,10 +129,14 @@ def _scan_as_asked(model: Model | Unreadable, choice: Choice, request: Request) 
         report = ModelReport(model.name, model.format, error=str(error))
     if not report.error or request == Request():
         return report
-    has_names = request != Request(request.opset)
-    retried = _scan_as_asked(model, choice, Request(request.opset) if has_names else Request())
+    fewer_options = Request(opset=request.opset)
+    if fewer_options == request:
+        fewer_options = Request()
+    retried = _scan_as_asked(model, choice, fewer_options)
+    if retried.error:
+        return retried
     note = f"I left out the options given in this thread. {report.error}"
-    return retried if retried.error else retried._replace(notes=(note, *retried.notes))
+    return retried._replace(notes=(note, *retried.notes))
 
 
 @contextmanager

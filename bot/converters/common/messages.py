@@ -13,9 +13,11 @@ from bot.definitions import definition, op_names
 Cause = Literal["missing", "refused", "unregistered", "requested", "variant"]
 
 OP = r"(?P<op>[A-Za-z_]\w{0,99}+(?:>\w{1,99}+)?)"  # as in `Addons>Resampler`
+# A node's name, which may be wrapped once.
 NODE = r"(?P<node>\S{1,600}+(?:\n\S{1,600}+)??)"
+# `ValueError: the message`, `tvm.error.OpNotImplemented: the message`
 EXCEPTION = re.compile(r"\n[\w.]{1,80}+(?:(?<=Error)|(?<=Exception)|(?<=Implemented)|(?<=Invalid)): (.{1,300})")
-TRACEBACK_LENGTH = 8000
+TRACEBACK_LENGTH = 8000  # characters; an error further on belongs to another message
 
 
 class Mention(NamedTuple):
@@ -45,6 +47,9 @@ class Logs(NamedTuple):
     opset_advice: Callable[[int], str] = "opset {}".format  # what to retry with
     refusals: str | None = None  # for errors that a model would explain, and that name no op
     backend_option: str | None = None
+    words: str = ""  # of its messages, with spaces between; one that a terminal's wrapping has split is joined again
+    asked_opset: str | None = None  # a pattern for the opset that an error asks for
+    oldest_opset: int = 1  # that its user can target
 
 
 def matches(pattern: str, text: str) -> Iterator[re.Match[str]]:
@@ -52,29 +57,32 @@ def matches(pattern: str, text: str) -> Iterator[re.Match[str]]:
     return re.finditer(pattern.replace(" ", r"\s?"), text, re.ASCII)
 
 
-def named(pattern: str, text: str, cause: Cause, framework: Framework, backend: str | None = None) -> Iterator[Mention]:
-    """The ops in a message: its `op` group, or the names in its `ops` group."""
+def named(pattern: str, text: str, cause: Cause, framework: Framework) -> Iterator[Mention]:
+    """The ops in a message: its `op` group, or the names in its `ops` group. It may have a `node` and an `error`."""
     for match in matches(pattern, text):
         fields = match.groupdict()
-        node = fields.get("node") and fields["node"].replace("\n", "").strip()
-        error = fields.get("error") or (exception_after(text, match.end()) if cause == "refused" else None)
-        for op in re.findall(r"[A-Za-z_][\w.:>]*+", (fields.get("op") or fields.get("ops") or "").replace("\n", "")):
-            yield Mention(op.rstrip(".:"), cause, framework, backend, node, error)
+        node, error = fields.get("node"), fields.get("error")
+        if node:
+            node = node.replace("\n", "").strip()
+        if not error and cause == "refused":
+            error = exception_after(text, match.end())
+        names = fields.get("op") or fields.get("ops") or ""
+        for op in re.findall(r"[A-Za-z_][\w.:>]*+", names.replace("\n", "")):
+            yield Mention(op.rstrip(".:"), cause, framework, node=node, error=error)
 
 
-def quoted(
-    opening: str, text: str, cause: Cause, framework: Framework, backend: str | None = None
-) -> Iterator[Mention]:
+def quoted(opening: str, text: str, cause: Cause, framework: Framework) -> Iterator[Mention]:
     """The ops in the Python set, list or Counter that follows `opening`, even if it was cut short."""
-    item = r"""u?\\?['"][\w>\n]{1,100}+\\?['"] (?:: \d{1,9} )?,? """
+    item = r"""u?\\?['"][\w>\n]{1,100}+\\?['"] (?:: \d{1,9} )?,? """  # 'Erfc': 2,
     for match in matches(rf"{opening} (?:(?:Counter|set) \( )?[{{\[] ((?:{item})++)", text):
         for op in re.findall(r"""['"]([\w>]+)\\?['"]""", match[1].replace("\n", "")):
-            yield Mention(op, cause, framework, backend)
+            yield Mention(op, cause, framework)
 
 
 def exception_after(text: str, position: int) -> str | None:
-    found = EXCEPTION.search(text, position, position + TRACEBACK_LENGTH)
-    return found and found[1]
+    if found := EXCEPTION.search(text, position, position + TRACEBACK_LENGTH):
+        return found[1]
+    return None
 
 
 def tensorflow_errors(text: str) -> Iterator[Mention]:

@@ -34,4 +34,7 @@ LOGS = Logs(
     mentions=mentions,
     frameworks=lambda text: ("tensorflow",),
     opset_advice=lambda opset: f"`target_opset={opset}`",
+    words="corresponding matches of type ONNX",
+    asked_opset=tf2onnx.ASKED_OPSET,
+    oldest_opset=7,
 )

@@ -17,6 +17,7 @@ from bot.converters.common.messages import (
 from bot.core.registry import Registry
 from bot.definitions import op_names
 
+# Tensorflow op [net/Erfc: Erfc] is not supported
 NO_HANDLER = r"[Tt]ensor[Ff]low op \[(?P<node>[\s\S]{0,600}?): (?P<op>[\w>\n]{1,100}+)\] is not sup"
 NO_HANDLER_RAISED = r"tensorflow op\s(?P<op>[A-Z_]\w{0,99}+)\sis not supported"  # in early releases
 CARRIES_ON = "The converter may still have written a model, but onnxruntime will refuse to load it."
@@ -26,9 +27,13 @@ HANDLER_FAILED = (
     r"(?:\(fct=<bound method (?P<handler>\w{1,80}+)?[^()]{0,300}\))?"
     rf"""(?: ['"]?OP={OP})?"""
 )
+# OP=TopK, and on the next line Name=net/TopKV2
 SUMMARY = rf"""(?m)^['"]?OP={OP}(?:\\n|\s)Name=(?P<node>[^\s\\]{{1,600}}+)"""
 UNREADABLE_NODE = rf"""pass1 convert failed for name: "(?P<node>[^"]{{1,600}}+)" op: "{OP}\""""
+# ValueError: StridedSlice: only strides=1 is supported
 REFUSAL = rf"Error: (?P<error>{OP}(?::? attribute\s|: only\s|\sis not supported to convert).{{1,200}})"
+# "unsupported for opset < 11", "not supported until opset 12", "Opset 13 is required"
+ASKED_OPSET = r"(?:opset ?< ?|until opset |[Oo]pset (?=\d\d? (?:is )?(?:required|needed)))(\d\d?)\b"
 # Handlers that rename their node themselves before they refuse it. The registry has those that a decorator renames.
 RENAMED_BY_HANDLER = {
     "Add": ("BiasAdd",),
@@ -71,10 +76,11 @@ def _failed_handlers(text: str, registry: Registry) -> Iterator[Mention]:
     # A summary alone may be anyone's debugging output: it counts if a traceback follows.
     for match in (*matches(HANDLER_FAILED, text), *matches(SUMMARY, text.rpartition("Traceback")[0])):
         node = match["node"]
-        op = node not in nodes and _original_op(match["op"], match.groupdict().get("handler"), node, renamed)
-        if op:
-            nodes.add(node)
-        if op and op not in ops:
+        op = _original_op(match["op"], match.groupdict().get("handler"), node, renamed)
+        if op is None or node in nodes:
+            continue
+        nodes.add(node)
+        if op not in ops:
             ops.add(op)
             yield Mention(op, "refused", "tensorflow", node=node, error=exception_after(text, match.end()))
 
@@ -83,7 +89,9 @@ def _original_op(shown: str | None, handler: str | None, node: str, renamed: dic
     """The TensorFlow op of a node that may have its ONNX name by the time that it is logged."""
     defined = op_names("tensorflow")
     if shown is None:
-        return handler if handler in defined else None
+        if handler in defined:
+            return handler
+        return None
     candidates = [op for op in (shown, *renamed.get(shown, ())) if op in defined]
     scope = re.sub(r"_\d{1,9}$", "", node.rpartition("/")[2]).replace("_", "").lower()
     by_node = [op for op in candidates if op.lower() == scope or op == NODE_NAMES.get(scope)]
@@ -91,7 +99,9 @@ def _original_op(shown: str | None, handler: str | None, node: str, renamed: dic
         return handler
     if handler is None and shown in ("Concat", "TopK"):  # TensorFlow 1.0 replaced both
         return f"{shown}V2"
-    return next(iter(by_node + candidates), shown if shown.startswith("TFL_") else None)
+    if shown.startswith("TFL_"):
+        return shown
+    return next(iter(by_node + candidates), None)
 
 
 LOGS = Logs(
@@ -114,5 +124,8 @@ LOGS = Logs(
     },
     other_formats={"TFL_": "TFLite"},
     opset_advice=lambda opset: f"`--opset {opset}` (in Python, `opset={opset}`)",
+    words="Tensorflow tensorflow supported Unsupported Counter registered convert Failed Name not is op ops OP node",
+    asked_opset=ASKED_OPSET,
+    oldest_opset=7,
     refusals=r"Error: (?:make_sure failure|get tensor value):|Failed to convert node",
 )

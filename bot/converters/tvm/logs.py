@@ -29,7 +29,7 @@ def mentions(text: str, registry: Registry) -> Iterator[Mention]:
     if "tensorflow" in frontends or not frontends:
         for opening in ("operators are not implemented :", "Provide a frozen graph. Found operators"):
             yield from quoted(opening, text, "missing", "tensorflow")
-    for framework in _frameworks_named(text)[:1]:
+    for framework in _frameworks_named(text)[:1]:  # the likelier one
         if framework in frontends or not frontends:
             yield from named(rf"Error: Operator\s{OP}\snot implemented", text, "missing", framework)
             attribute = rf"(?:Invalid|Implemented): (?P<error>.{{0,200}}?\b(?:in|of|for)\soperator\s{OP}.{{0,200}})"
@@ -41,22 +41,31 @@ def frameworks(text: str) -> tuple[Framework, ...]:
     """Most of TVM's issues are about other parts of it, whose ops have the same names."""
     title = text.partition("\n")[0]
     is_about_another = re.search(rf"(?i)\[(?:{OTHER_FRONTENDS})\]|\b(?:{OTHER_PARTS})\b", title)
-    return () if is_about_another and not re.search(r"(?i)onnx|tensorflow", title) else _frameworks_named(text)
+    if is_about_another and not re.search(r"(?i)onnx|tensorflow", title):
+        return ()
+    return _frameworks_named(text)
 
 
 def _frameworks_named(text: str) -> tuple[Framework, ...]:
+    """The one that is named more often. With none named, both, if the text seems to be about importing a model."""
     found = re.findall(r"onnx|tensorflow(?!.?lite)|\btf\b", text.lower())
     if found:
-        return ("onnx",) if found.count("onnx") * 2 >= len(found) else ("tensorflow",)
-    is_elsewhere = re.search(rf"(?i)\b(?:{OTHER_FRONTENDS}|{OTHER_PARTS})\b", text)
-    is_about_the_ir = re.search(r"(?i)\b(?:relax|relay|ir)\b", text)
-    hints = "" if is_about_the_ir else r"|support|operator|\bops?\b|model"
-    may_import = re.search(rf"(?i)frontend|import(?:er|ing|s? fail)|conver[st]{hints}", text)
-    return ("onnx", "tensorflow") if may_import and not is_elsewhere else ()
+        if found.count("onnx") * 2 >= len(found):
+            return ("onnx",)
+        return ("tensorflow",)
+    if re.search(rf"(?i)\b(?:{OTHER_FRONTENDS}|{OTHER_PARTS})\b", text):
+        return ()
+    signs = r"frontend|import(?:er|ing|s? fail)|conver[st]"
+    if not re.search(r"(?i)\b(?:relax|relay|ir)\b", text):  # the IRs have ops and models of their own
+        signs += r"|support|operator|\bops?\b|model"
+    if re.search(signs, text, re.IGNORECASE):
+        return ("onnx", "tensorflow")
+    return ()
 
 
 LOGS = Logs(
     names="tvm",
     mentions=mentions,
     frameworks=frameworks,
+    words="following operators operator are for frontend converting",
 )
