@@ -1,6 +1,6 @@
 """Trying what might make a failing model work. Only what was seen to convert, run and match is kept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bot.converters.runner import Candidate, Situation
@@ -12,13 +12,14 @@ from bot.reproduce.bench import Bench
 from bot.reproduce.converter_judge import Converter, ConverterJudge, Invocation
 from bot.reproduce.findings import RemedyKind
 from bot.reproduce.investigation import Investigation
-from bot.reproduce.subject import Case, Subject
+from bot.reproduce.subject import Case, Step, Subject
 
+MAX_CUTS = 4
 LEAST_SHARE_BEFORE_A_CUT = 0.5  # of the steps; converting less than that is no remedy
 
 
 @dataclass(frozen=True)
-class Verified:
+class Proposal:
     kind: RemedyKind
     text: str
     invocation: Invocation
@@ -43,7 +44,7 @@ class RemedySearch:
     """It may be stopped at any moment: `verified` then holds what is known so far, the least intrusive first."""
 
     def __init__(self, bench: Bench, subject: Subject, invocation: Invocation, investigation: Investigation) -> None:
-        self.verified: list[Verified] = []
+        self.verified: list[Proposal] = []
         self.notes: list[str] = []
         self.runs = 0
         self._bench = bench
@@ -51,6 +52,7 @@ class RemedySearch:
         self._invocation = invocation
         self._investigation = investigation
         self._whole = investigation.whole
+        self._partial_cure: Proposal | None = None  # the first rewrite after which the model fails in another way
         self._tried = {(invocation.converter, self._whole.digest, invocation.arguments(self._whole))}
 
     def try_candidates(self, alternatives: Alternatives) -> None:
@@ -76,21 +78,34 @@ class RemedySearch:
             )
 
     def try_cut(self) -> None:
-        """Convert what comes before the failures, and leave the rest to the program that runs the model."""
-        whole = self._whole
-        culprits = [steps.holder(whole, found.culprit).key for found in self._investigation.found if found.culprit]
-        after = steps.downstream(whole, culprits)
-        working = [step.key for step in whole.steps if not step.is_static]
+        """Convert what comes before the failures, and leave the rest to the program that runs the model.
+
+        Where a rewrite got past the first failure, the rewritten model is cut, since more of it is left.
+        """
+        if any(remedy.kind in ("options", "rewrite") for remedy in self.verified):
+            return
+        culprits = [found.culprit for found in self._investigation.found if found.culprit]
+        if self._partial_cure:
+            case, text = self._partial_cure.case, self._partial_cure.text
+            later = [step for step in steps.all_steps(case) if step.key in steps.keys_of(culprits[1:])]
+            # The rewrite may have cured some of those too, so the latest cut is tried first.
+            firsts = range(len(later))[::-1][:MAX_CUTS]
+            if any(self._try_ending_before(later[first:], case, text) for first in firsts):
+                return
+        self._try_ending_before(culprits, self._whole)
+
+    def _try_ending_before(self, culprits: Sequence[Step], case: Case, preface: str = "") -> bool:
+        after = steps.downstream(case, [steps.holder(case, culprit).key for culprit in culprits])
+        working = [step.key for step in case.steps if not step.is_static]
         before = [key for key in working if key not in after]
         if not culprits or len(before) < max(1, LEAST_SHARE_BEFORE_A_CUT * len(working)):
-            return
-        part = self._subject.cut(whole, set(steps.upstream(whole, before)), "folded")
-        if part:
-            rest = counted(len(working) - len(before), "node")
-            text = (
-                f"End the model at {listing(map(code, part.outputs), limit=4)}, and compute the last {rest} outside it."
-            )
-            self._verify(Verified("cut", text, self._invocation, part))
+            return False
+        part = self._subject.cut(case, set(steps.upstream(case, before)), "folded")
+        if part is None:
+            return False
+        ends, rest = listing(map(code, part.outputs), limit=4), counted(len(working) - len(before), "node")
+        text = f"{preface} End the model at {ends}, and compute the remaining {rest} outside it.".strip()
+        return self._verify(Proposal("cut", text, self._invocation, part))
 
     def _try_candidate(self, candidate: Candidate, alternatives: Alternatives) -> bool:
         if candidate.backend:
@@ -102,13 +117,13 @@ class RemedySearch:
             further_arguments=self._invocation.further_arguments + candidate.arguments,
         )
         if not candidate.rewrite:
-            return self._verify(Verified("options", candidate.text, invocation, self._whole))
+            return self._verify(Proposal("options", candidate.text, invocation, self._whole))
         self._bench.tell(f"Trying a remedy: {candidate.text}")
         case = self._subject.rewritten(self._whole, candidate.rewrite)
         if case is None:
             return False
         is_plain = invocation == self._invocation
-        return self._verify(Verified("rewrite", candidate.text, invocation, case, needs_no_options=is_plain))
+        return self._verify(Proposal("rewrite", candidate.text, invocation, case, needs_no_options=is_plain))
 
     def _try_elsewhere(self, kind: RemedyKind, text: str, registry: Registry, alternatives: Alternatives) -> bool:
         try:
@@ -120,23 +135,26 @@ class RemedySearch:
             )
             return False
         try:
-            return self._verify(Verified(kind, text, replace(self._invocation, converter=converter), self._whole))
+            return self._verify(Proposal(kind, text, replace(self._invocation, converter=converter), self._whole))
         finally:
             converter.worker.stop()
 
-    def _verify(self, remedy: Verified) -> bool:
+    def _verify(self, remedy: Proposal) -> bool:
         case = remedy.case
-        attempt = (remedy.invocation.converter, case.digest, remedy.invocation.arguments(case))
+        run = (remedy.invocation.converter, case.digest, remedy.invocation.arguments(case))
         is_cure = False
-        if attempt not in self._tried:
-            self._tried.add(attempt)
+        if run not in self._tried:
+            self._tried.add(run)
             self._bench.tell(f"Trying a remedy: {remedy.text}")
             self.runs += 1
             judge = ConverterJudge(self._bench, self._subject, remedy.invocation)
             verdict = judge.trial(case, self._investigation.patience)
             is_cure = verdict.outcome == "matches"
+            is_further = verdict.fails and verdict.signature != self._investigation.verdict.signature
+            if is_further and remedy.needs_no_options:
+                self._partial_cure = self._partial_cure or remedy
         if is_cure:
             self.verified.append(remedy)
-        elif remedy.is_derived:
+        elif remedy.is_derived and remedy is not self._partial_cure:
             self._bench.remove(case.folder)
         return is_cure

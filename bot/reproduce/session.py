@@ -27,7 +27,7 @@ from bot.reproduce.hints import scanned_suspects
 from bot.reproduce.installations import Installations
 from bot.reproduce.investigation import Found, Investigation
 from bot.reproduce.output import OutputFolder
-from bot.reproduce.remedies import RemedySearch, Verified
+from bot.reproduce.remedies import Proposal, RemedySearch
 from bot.reproduce.sandboxed import SandboxedSubject
 from bot.reproduce.subject import Case, Subject
 
@@ -230,7 +230,7 @@ class _Session:
         )
         return self._judge.invocation.converter.runner.script(script)
 
-    def _remedy(self, verified: Verified) -> Remedy:
+    def _remedy(self, verified: Proposal) -> Remedy:
         file = data = None
         path = Path(self._given.path.name)
         if verified.is_derived:

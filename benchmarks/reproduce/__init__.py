@@ -1,0 +1,1 @@
+"""`optriage reproduce` beside Polygraphy, and beside a plain conversion."""
