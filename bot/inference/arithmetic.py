@@ -22,6 +22,9 @@ _INTEGERS = {
 }
 # The code for `struct`, and the smallest normal number.
 _FLOATS = {"float16": ("<e", 2.0**-14), "float32": ("<f", 2.0**-126), "float64": ("<d", 2.0**-1022)}
+# Every whole number up to these is held exactly.
+_EXACT_IN_A_HALF = 2**11
+_EXACT_IN_A_SINGLE = 2**24
 _EXACT_IN_A_DOUBLE = 2**53
 
 
@@ -32,9 +35,11 @@ def cast(element: object, dtype: str | None) -> Element:
         return bool(element)
     if dtype in _INTEGERS:
         lowest, count = _INTEGERS[dtype]
-        if isinstance(element, float):
-            return int(element) if lowest - 1 < element < lowest + count else None
-        return int((element - lowest) % count + lowest)
+        if isinstance(element, int):
+            return int((element - lowest) % count + lowest)
+        if lowest - 1 < element < lowest + count:
+            return int(element)
+        return None
     if dtype in _FLOATS:
         return _rounded(element, dtype)
     return None
@@ -49,7 +54,7 @@ def _rounded(number: float, dtype: str) -> float | None:
     try:
         return float(struct.unpack(layout, struct.pack(layout, float(number)))[0])
     except OverflowError:
-        return math.inf if number > 0 else -math.inf
+        return math.copysign(math.inf, number)
 
 
 def compute(operation: Operation, dtype: str | None, *operands: Any) -> Element:
@@ -69,7 +74,12 @@ def elementwise(operation: Operation, dtype: str | None, columns: Sequence[Seque
 def rows(columns: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
     """The elements side by side. A column of one is repeated; other lengths must agree."""
     length = next((len(column) for column in columns if len(column) != 1), 1)
-    return list(zip(*([*column] * length if len(column) == 1 else column for column in columns), strict=True))
+    stretched = []
+    for column in columns:
+        if len(column) == 1:
+            column = [*column] * length
+        stretched.append(column)
+    return list(zip(*stretched, strict=True))
 
 
 def total(operation: Operation, dtype: str | None, elements: Sequence[Any], start: int) -> Element:
@@ -84,7 +94,9 @@ def _is_exact(operation: Operation, dtype: str, elements: Sequence[Any]) -> bool
     if not all(isinstance(element, float) and element.is_integer() for element in elements):
         return False
     largest: float = reduce(operation, (max(abs(element), 1.0) for element in elements))
-    return largest <= (2**11 if dtype == "float16" else 2**24)
+    if dtype == "float16":
+        return largest <= _EXACT_IN_A_HALF
+    return largest <= _EXACT_IN_A_SINGLE
 
 
 def divide(left: float, right: float) -> float:
@@ -92,13 +104,17 @@ def divide(left: float, right: float) -> float:
     if isinstance(left, float):
         return left / right
     quotient = abs(left) // abs(right)
-    return quotient if (left < 0) == (right < 0) else -quotient
+    if (left < 0) != (right < 0):
+        return -quotient
+    return quotient
 
 
 def floor_divide(left: float, right: float) -> float | None:
     """For floats, not known where the floor of the rounded quotient may differ from that of the exact one."""
-    if isinstance(left, float) and left % right and abs(left / right - round(left / right)) < abs(left / right) / 512:
-        return None
+    if isinstance(left, float) and left % right:
+        quotient = left / right
+        if abs(quotient - round(quotient)) < abs(quotient) / 512:  # within the rounding of a float16
+            return None
     return left // right
 
 

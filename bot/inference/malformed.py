@@ -38,7 +38,9 @@ def _has_type(value: object, name: str | None) -> bool:
     if name is None:
         return False
     if name.startswith("list("):
-        return isinstance(value, list) and all(_has_type(item, name[5:-1]) for item in value)
+        return isinstance(value, list) and all(
+            _has_type(item, name.removeprefix("list(").removesuffix(")")) for item in value
+        )
     if name == "tensor":
         return hasattr(value, "values")
     return isinstance(value, _ATTRIBUTE_TYPES.get(name, object))
@@ -51,7 +53,9 @@ def _by_position(arguments: Sequence[Argument], count: int) -> list[Argument] | 
     for index, argument in enumerate(arguments):
         if argument.variadic:
             return [*arguments[:index], *[argument] * (count - len(arguments)), *arguments[index:]]
-    return list(arguments[:count]) if count <= len(arguments) else None
+    if count > len(arguments):
+        return None
+    return list(arguments[:count])
 
 
 def _may_hold(argument: Argument, elements: tuple[Any, ...]) -> bool:

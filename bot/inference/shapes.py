@@ -14,10 +14,13 @@ MISFITS = (ArithmeticError, LookupError, ValueError)
 
 def size(shape: Sequence[Dim]) -> Dim:
     """The number of elements."""
-    return None if None in shape else math.prod(dim or 0 for dim in shape)
+    if None in shape:
+        return None
+    return math.prod(dim or 0 for dim in shape)
 
 
 def positive(axis: int, rank: int) -> int:
+    """The axis counted from the front. One that is out of range raises IndexError."""
     return range(rank)[axis]
 
 
@@ -29,9 +32,11 @@ def replaced(shape: Shape, axis: int, *dims: Dim) -> Shape:
 
 def merged(first: Shape | None, second: Shape | None) -> Shape | None:
     """What two descriptions of one tensor say together. The first wins where they disagree."""
-    if first is None or second is None or len(first) != len(second):
-        return second if first is None else first
-    return tuple(b if a is None else a for a, b in zip(first, second, strict=True))
+    if first is None:
+        return second
+    if second is None or len(first) != len(second):
+        return first
+    return tuple(other if dim is None else dim for dim, other in zip(first, second, strict=True))
 
 
 def either(first: Shape | None, second: Shape | None) -> Shape | None:
@@ -43,12 +48,18 @@ def either(first: Shape | None, second: Shape | None) -> Shape | None:
 
 def broadcast(*shapes: Shape) -> Shape:
     rank = max(map(len, shapes))
+    aligned = [(1,) * (rank - len(shape)) + shape for shape in shapes]
     result: list[Dim] = []
-    for dims in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True):
+    for dims in zip(*aligned, strict=True):
         stretched = set(dims) - {1, None}
         if len(stretched) > 1:
             raise ValueError(dims)
-        result.append(stretched.pop() if stretched else None if None in dims else 1)
+        if stretched:
+            result.append(stretched.pop())
+        elif None in dims:
+            result.append(None)
+        else:
+            result.append(1)
     return tuple(result)
 
 
@@ -56,21 +67,33 @@ def reshape(shape: Shape | None, target: Sequence[Dim]) -> Shape:
     """`target` with its -1, if it has one, worked out."""
     if -1 not in target:
         return tuple(target)
-    total, rest = None if shape is None else size(shape), size([dim for dim in target if dim != -1])
-    missing = total // rest if total is not None and rest else None
+    missing = None
+    if shape is not None:
+        whole = size(shape)
+        rest = size([dim for dim in target if dim != -1])
+        if whole is not None and rest:
+            missing = whole // rest
     return tuple(missing if dim == -1 else dim for dim in target)
 
 
 def reduce(shape: Shape, axes: Iterable[int], keep: bool = False) -> Shape:
     reduced = {positive(axis, len(shape)) for axis in axes}
-    return tuple(1 if axis in reduced else dim for axis, dim in enumerate(shape) if keep or axis not in reduced)
+    dims = []
+    for axis, dim in enumerate(shape):
+        if axis not in reduced:
+            dims.append(dim)
+        elif keep:
+            dims.append(1)
+    return tuple(dims)
 
 
 def squeeze(shape: Shape, axes: Sequence[int] | None) -> Shape | None:
     """Without axes, every dimension of 1 goes, so all must be known."""
     if axes:
         return reduce(shape, axes)
-    return None if None in shape else tuple(dim for dim in shape if dim != 1)
+    if None in shape:
+        return None
+    return tuple(dim for dim in shape if dim != 1)
 
 
 def unsqueeze(shape: Shape, axes: Sequence[int]) -> Shape:
@@ -81,24 +104,39 @@ def unsqueeze(shape: Shape, axes: Sequence[int]) -> Shape:
 
 
 def transpose(shape: Shape, order: Iterable[int] | None) -> Shape:
-    return shape[::-1] if order is None else tuple(shape[axis] for axis in order)
+    if order is None:
+        return shape[::-1]
+    return tuple(shape[axis] for axis in order)
 
 
 def concat(shapes: Sequence[Shape | None], axis: int) -> Shape | None:
-    common, lengths = None, []
+    common = None
+    lengths: list[Dim] = []
     for shape in shapes:
         common = merged(common, shape)
-        lengths.append(None if shape is None else shape[axis])
-    return common and replaced(common, axis, total(lengths))
+        if shape is None:
+            lengths.append(None)
+        else:
+            lengths.append(shape[axis])
+    if not common:
+        return common
+    return replaced(common, axis, total(lengths))
 
 
 def total(dims: Sequence[Dim]) -> Dim:
-    return None if None in dims else sum(dim or 0 for dim in dims)
+    if None in dims:
+        return None
+    return sum(dim or 0 for dim in dims)
 
 
 def matmul(left: Shape, right: Shape) -> Shape:
     """As in NumPy: batches broadcast, and a vector loses its axis."""
-    return (*broadcast(left[:-2], right[:-2]), *left[-2:-1], *(right[-1:] if len(right) > 1 else ()))
+    dims = list(broadcast(left[:-2], right[:-2]))
+    if len(left) > 1:
+        dims.append(left[-2])
+    if len(right) > 1:
+        dims.append(right[-1])
+    return tuple(dims)
 
 
 def windows(length: Dim, kernel: Dim, stride: int, dilation: int = 1, padding: int | None = 0) -> Dim:
@@ -108,4 +146,6 @@ def windows(length: Dim, kernel: Dim, stride: int, dilation: int = 1, padding: i
     if length is None or kernel is None or padding is None:
         return None
     room = length + padding - (kernel - 1) * dilation - 1
-    return room // stride + 1 if room >= 0 else None
+    if room < 0:
+        return None
+    return room // stride + 1

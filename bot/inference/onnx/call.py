@@ -43,21 +43,35 @@ class Call(NamedTuple):
             raise LookupError(index)
         return (None,) * length
 
+    def given(self, index: int, attribute: str, default: Any = None) -> Any:
+        """The elements of an input or, if it is left out, the attribute that older opsets have in its place."""
+        if self.has(index):
+            return self.elements(index)
+        return self.attr(attribute, default)
+
     def operand(self, index: int, attribute: str = "") -> Elements | None:
-        """A wholly known input, which older opsets take as an attribute. None if it is left out."""
-        if not self.has(index):
-            return None if self.attr(attribute) is None else tuple(self.attr(attribute))
-        elements = self.elements(index)
-        if None in elements:
+        """As `given`, but an input must be wholly known. None if both are left out."""
+        elements = self.given(index, attribute)
+        if elements is None:
+            return None
+        if self.has(index) and None in elements:
             raise LookupError(index)
-        return elements
+        return tuple(elements)
 
     def ranges(self) -> list[tuple[int, slice | None]]:
         """The axes of a Slice, each with what is taken of it, if that is known."""
-        starts, ends = (self.elements(i) if self.has(i) else self.attr(n) for i, n in ((1, "starts"), (2, "ends")))
+        starts = self.given(1, "starts")
+        ends = self.given(2, "ends")
         if starts is None or ends is None:
             raise LookupError("starts")
         axes = self.operand(3, "axes") or range(len(starts))
-        steps = self.elements(4) if self.has(4) else (1,) * len(starts)
-        bounds = zip(starts, ends, steps, strict=True)
-        return [(axis, None if None in part else slice(*part)) for axis, part in zip(axes, bounds, strict=True)]
+        steps: Elements = (1,) * len(starts)
+        if self.has(4):
+            steps = self.elements(4)
+        ranges: list[tuple[int, slice | None]] = []
+        for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
+            if None in (start, end, step):
+                ranges.append((axis, None))
+            else:
+                ranges.append((axis, slice(start, end, step)))
+        return ranges

@@ -40,11 +40,14 @@ def _argument(arguments: tuple[Argument, ...], index: int) -> Argument:
 
 
 def _bound(call: Call, schema: OpDefinition, output: Argument) -> str | None:
+    """The output's only possible dtype, or that of an input with the same type parameter."""
     if len(output.dtypes) == 1:
         return output.dtypes[0]
     if output.variadic and call.node.op != "Split":  # the lists of Loop, Scan and the like mix dtypes
         return None
-    for index, tensor in enumerate(call.inputs if schema.inputs and output.type_name else ()):
+    if not schema.inputs or not output.type_name:
+        return None
+    for index, tensor in enumerate(call.inputs):
         if tensor.dtype and _argument(schema.inputs, index).type_name == output.type_name:
             return tensor.dtype
     return None
@@ -52,7 +55,9 @@ def _bound(call: Call, schema: OpDefinition, output: Argument) -> str | None:
 
 def _chosen(call: Call, attribute: str, fallbacks: tuple[int | str, ...]) -> str | None:
     if given := call.attr(attribute):
-        return dtype_name(given) if isinstance(given, int) else getattr(given, "dtype", None)
+        if isinstance(given, int):
+            return dtype_name(given)
+        return getattr(given, "dtype", None)  # a tensor, as in ConstantOfShape
     for fallback in fallbacks:
         if isinstance(fallback, str):
             return fallback

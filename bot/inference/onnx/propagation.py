@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, MutableMapping
+from itertools import chain, repeat
 from typing import TypeVar
 
 from bot.core.debug import OWN_FAULTS, is_debugging
@@ -17,9 +18,10 @@ from bot.models.limits import MAX_VALUES
 
 Scope = MutableMapping[str, Tensor]
 Scopes = dict[Graph, Scope]
+Computed = MutableMapping[str, Elements | None]  # the elements of computed tensors, even where only some are known
 Answer = TypeVar("Answer")
 
-MAX_RANK = 32
+MAX_RANK = 32  # NumPy's own limit before 2.0; only a malformed model has more
 
 
 def infer(model: Model, *, folded: bool = False) -> Scopes:
@@ -49,63 +51,87 @@ class _Propagation:
         self.folded = folded
         self.scopes: Scopes = {}
 
-    def run(self, graph: Graph, scope: Scope, partial: MutableMapping[str, Elements | None]) -> None:
-        """`partial` holds the elements of computed tensors, even where only some are known."""
+    def run(self, graph: Graph, scope: Scope, computed: Computed) -> None:
+        """For each node in turn: its outputs' dtypes and shapes and then, for small ones, their elements."""
         self.scopes[graph] = scope
         for node in graph.nodes:
             if node.op == "Constant" and all(scope.get(name, UNKNOWN_TENSOR).constant for name in node.outputs):
                 continue
             inputs = [scope.get(name, UNKNOWN_TENSOR) for name in node.inputs]
-            contents = [partial.get(name, tensor.values) for name, tensor in zip(node.inputs, inputs, strict=True)]
+            contents = [computed.get(name, tensor.values) for name, tensor in zip(node.inputs, inputs, strict=True)]
             call = Call(node, self.opsets.get(node.domain, 1), inputs, contents)
-            results = self._run_bodies(call, scope, partial) or _outputs(call, self.folded)
-            for index, name in enumerate(node.outputs):
-                found = results[index] if index < len(results) else UNKNOWN_TENSOR
-                tensor = scope[name] = _combined(found, graph.tensors.get(name))
+            results = self._run_bodies(call, scope, computed) or _outputs(call, self.folded)
+            for name, found in zip(node.outputs, chain(results, repeat(UNKNOWN_TENSOR)), strict=False):
+                tensor = _combined(found, graph.tensors.get(name))
                 if results and (elements := _elements(call, tensor)) is not None:
-                    partial[name] = elements
-                    scope[name] = tensor if None in elements else tensor._replace(values=elements)
+                    computed[name] = elements
+                    if None not in elements:
+                        tensor = tensor._replace(values=elements)
+                scope[name] = tensor
             scope.pop("", None)
 
-    def _run_bodies(self, call: Call, scope: Scope, partial: MutableMapping[str, Elements | None]) -> list[Tensor]:
+    def _run_bodies(self, call: Call, scope: Scope, computed: Computed) -> list[Tensor]:
         """Infers the node's bodies, and returns what they tell of its outputs."""
         results = []
         for body in call.node.bodies():
             inner = ChainMap(dict(body.tensors), scope)
-            passed = call.inputs if call.node.op in ("Loop", "Scan") and len(call.inputs) == len(body.inputs) else []
-            for name, tensor in zip(body.inputs, passed or [UNKNOWN_TENSOR] * len(body.inputs), strict=True):
+            for name, tensor in zip(body.inputs, _passed_to(body, call), strict=True):
                 inner[name] = _combined(Tensor(tensor.dtype), body.tensors.get(name))  # each round may change a shape
-            self.run(body, inner, ChainMap(dict.fromkeys(body.inputs), partial))
+            self.run(body, inner, ChainMap(dict.fromkeys(body.inputs), computed))
             results.append([inner.get(name, UNKNOWN_TENSOR) for name in body.outputs])
         match call.node.op, results:
-            case "If", [_, _] if self.folded and call.inputs and (condition := call.inputs[0].values):
-                taken = call.attr("then_branch" if condition[0] else "else_branch")
-                return results[taken is not next(call.node.bodies())]
             case "If", [first, second]:
-                pairs = zip(first, second, strict=False)
-                return [Tensor(a.dtype or b.dtype, shapes.either(a.shape, b.shape)) for a, b in pairs]
+                return self._either_branch(call, first, second)
             case "Loop", [[_, *outputs]]:
                 return [Tensor(tensor.dtype) for tensor in outputs]
             case "Scan", [outputs]:
                 return [Tensor(tensor.dtype) for tensor in outputs]
         return []
 
+    def _either_branch(self, call: Call, first: list[Tensor], second: list[Tensor]) -> list[Tensor]:
+        """`first` and `second` are the results of an If's branches, in the order of its attributes."""
+        if self.folded and call.inputs and (condition := call.inputs[0].values):
+            if taken_branch(call.node, condition[0]) is next(call.node.bodies()):
+                return first
+            return second
+        pairs = zip(first, second, strict=False)
+        return [Tensor(one.dtype or other.dtype, shapes.either(one.shape, other.shape)) for one, other in pairs]
+
+
+def taken_branch(node: Node, condition: object) -> Graph | None:
+    """The body that an If runs."""
+    if condition:
+        return node.attrs.get("then_branch")
+    return node.attrs.get("else_branch")
+
+
+def _passed_to(body: Graph, call: Call) -> list[Tensor]:
+    if call.node.op in ("Loop", "Scan") and len(call.inputs) == len(body.inputs):
+        return call.inputs
+    return [UNKNOWN_TENSOR] * len(body.inputs)
+
 
 def _outputs(call: Call, folded: bool) -> list[Tensor]:
     if any(value is UNKNOWN_TENSOR for value in call.node.attrs.values()):  # an attribute that was not read
         return []
-    dtypes, found = output_dtypes(call), _shapes(_after_folding(call) if folded else call)
-    return [Tensor(dtype, found[index] if index < len(found) else None, False) for index, dtype in enumerate(dtypes)]
+    dtypes = output_dtypes(call)
+    if folded:
+        call = _after_folding(call)
+    found = chain(_shapes(call), repeat(None))
+    return [Tensor(dtype, shape, constant=False) for dtype, shape in zip(dtypes, found, strict=False)]
 
 
 def _after_folding(call: Call) -> Call:
+    """The call with only the inputs' elements that folding makes constants of: those that are wholly known."""
     contents = [tensor.values for tensor in call.inputs]
     match call.node.op, call.contents:
         case "Reshape", [_, tuple(target)] if target.count(None) + target.count(-1) == 1:
             contents[1] = tuple(-1 if length is None else length for length in target)
         case "Slice", _ if any(call.has(index) and contents[index] is None for index in range(1, 5)):
             return call._replace(inputs=call.inputs[:1], contents=contents[:1])  # only the rank is kept
-    return call if contents == call.contents else call._replace(contents=contents)
+    if contents == call.contents:
+        return call
+    return call._replace(contents=contents)
 
 
 def apply(rule: Callable[[Call], Answer], call: Call) -> Answer | None:
@@ -122,12 +148,19 @@ def apply(rule: Callable[[Call], Answer], call: Call) -> Answer | None:
 
 
 def _shapes(call: Call) -> list[Shape]:
-    rule = None if call.node.domain else shape_rules.RULES.get(call.node.op)
-    found = apply(rule, call) if rule else None
-    if found is None and rule and call.node.op in shape_rules.RANK_KEEPING and call.inputs and call.inputs[0].shape:
+    rule = shape_rules.RULES.get(call.node.op)
+    if rule is None or call.node.domain:
+        return []
+    found = apply(rule, call)
+    if found is None and call.node.op in shape_rules.RANK_KEEPING and call.inputs and call.inputs[0].shape:
         found = (None,) * len(call.inputs[0].shape)
-    results = [] if found is None else found if isinstance(found, list) else [found]
-    return results if all(map(_is_shape, results)) else []
+    if found is None:
+        return []
+    if not isinstance(found, list):
+        found = [found]
+    if not all(map(_is_shape, found)):
+        return []
+    return found
 
 
 def _is_shape(dims: Shape) -> bool:
@@ -136,18 +169,24 @@ def _is_shape(dims: Shape) -> bool:
 
 
 def _elements(call: Call, result: Tensor) -> Elements | None:
-    rule = None if call.node.domain else values.RULES.get(call.node.op)
-    count = shapes.size(result.shape) if rule and result.shape is not None else None
-    if rule is None or count is None or count > MAX_VALUES:
+    rule = values.RULES.get(call.node.op)
+    if rule is None or call.node.domain or result.shape is None:
+        return None
+    count = shapes.size(result.shape)
+    if count is None or count > MAX_VALUES:
         return None
     elements = apply(rule, call._replace(dtype=result.dtype))
-    return elements if elements is not None and len(elements) == count else None
+    if elements is None or len(elements) != count:
+        return None
+    return elements
 
 
 def _combined(found: Tensor, declared: Tensor | None) -> Tensor:
     """What was inferred wins over what the file declares, which an edit of the graph may have left behind."""
     if declared is None:
-        return found if found.constant is False else found._replace(constant=False)
+        if found.constant is False:
+            return found
+        return found._replace(constant=False)
     if declared.constant:
         return declared
-    return Tensor(found.dtype or declared.dtype, shapes.merged(found.shape, declared.shape), False)
+    return Tensor(found.dtype or declared.dtype, shapes.merged(found.shape, declared.shape), constant=False)

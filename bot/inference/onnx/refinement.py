@@ -34,7 +34,13 @@ def refine(model: Model, scopes: Scopes, *, folded: bool = False) -> None:
     )
     if child.status != 0 or child.truncated:
         return
-    pending: list[tuple[Graph, Any]] = [(model.graph, type(model.proto).FromString(child.stdout).graph)]
+    inferred = type(model.proto).FromString(child.stdout)
+    _fill_in(scopes, model.graph, inferred.graph)
+
+
+def _fill_in(scopes: Scopes, main: Graph, inferred: Any) -> None:
+    """Walks each graph beside the GraphProto that ONNX gave back for it."""
+    pending = [(main, inferred)]
     while pending:
         graph, proto = pending.pop()
         scope = scopes.get(graph, {})
@@ -43,5 +49,7 @@ def refine(model: Model, scopes: Scopes, *, folded: bool = False) -> None:
                 dtype, shape = known.dtype or found.dtype, shapes.merged(known.shape, found.shape)
                 scope[name] = known._replace(dtype=dtype, shape=shape)
         for node, node_proto in zip(graph.nodes, proto.node, strict=True):
-            bodies = ((node.attrs.get(attribute.name), attribute.g) for attribute in node_proto.attribute)
-            pending.extend((body, body_proto) for body, body_proto in bodies if isinstance(body, Graph))
+            for attribute in node_proto.attribute:
+                body = node.attrs.get(attribute.name)
+                if isinstance(body, Graph):
+                    pending.append((body, attribute.g))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from bot.core.graph import Shape
 from bot.inference import shapes
@@ -9,78 +10,108 @@ from bot.inference.arithmetic import single
 from bot.inference.onnx.call import Call
 from bot.inference.shapes import Dim
 
-Rule = Callable[[Call], Shape | list[Shape] | None]
+ShapeFunction = Callable[[Call], Shape | list[Shape] | None]
 
 
 def _unknown(rank: int) -> Shape:
     return (None,) * rank
 
 
+def _of_rank(call: Call, rank: int, index: int = 0) -> Shape:
+    """The shape of an input whose rank the op fixes, so that the rank is known even if the shape is not."""
+    return call.inputs[index].shape or _unknown(rank)
+
+
 def _broadcast(call: Call) -> Shape:
-    # Before opset 7 the second operand was fitted to the first, at any axis.
-    return call.shape() if "broadcast" in call.node.attrs else shapes.broadcast(*call.all_shapes())
+    if "broadcast" in call.node.attrs:  # before opset 7 the second operand was fitted to the first, at any axis
+        return call.shape()
+    return shapes.broadcast(*call.all_shapes())
 
 
 def _reshape(call: Call) -> Shape:
+    """In the target, 0 copies the input's dimension, and -1 takes what is left."""
     source = call.inputs[0].shape
-    target = list(call.elements(1) if call.has(1) else call.attr("shape"))
+    target = list(call.given(1, "shape"))
     copied = [axis for axis, dim in enumerate(target) if dim == 0 and not call.attr("allowzero")]
     if source is None:
-        return shapes.reshape(None, [None if axis in copied else dim for axis, dim in enumerate(target)])
+        for axis in copied:
+            target[axis] = None
+        return shapes.reshape(None, target)
     # A copied dimension cancels out of the size, so the rest can be known even if it is not.
-    rest = shapes.reshape(shapes.reduce(source, copied), [dim for axis, dim in enumerate(target) if axis not in copied])
-    others = iter(rest)
-    return tuple(source[axis] if axis in copied else next(others) for axis in range(len(target)))
+    dims = list(shapes.reshape(shapes.reduce(source, copied), shapes.reduce(tuple(target), copied)))
+    for axis in copied:
+        dims.insert(axis, source[axis])
+    return tuple(dims)
 
 
 def _flatten(call: Call) -> Shape:
     shape, axis = call.inputs[0].shape, call.attr("axis", 1)
-    return _unknown(2) if shape is None else (shapes.size(shape[:axis]), shapes.size(shape[axis:]))
+    if shape is None:
+        return _unknown(2)
+    return (shapes.size(shape[:axis]), shapes.size(shape[axis:]))
 
 
 def _squeeze(call: Call) -> Shape | None:
     if call.has(1) and None in (axes := call.elements(1)):
         return _unknown(len(call.shape()) - len(axes))
     given = call.operand(1, "axes")
-    return None if given == () else shapes.squeeze(call.shape(), given)
+    if given == ():  # runtimes differ on whether this means no axis or all
+        return None
+    return shapes.squeeze(call.shape(), given)
 
 
 def _unsqueeze(call: Call) -> Shape:
-    axes = call.elements(1) if call.has(1) else call.attr("axes")
-    return _unknown(len(call.shape()) + len(axes)) if None in axes else shapes.unsqueeze(call.shape(), axes)
+    axes = call.given(1, "axes")
+    if None in axes:
+        return _unknown(len(call.shape()) + len(axes))
+    return shapes.unsqueeze(call.shape(), axes)
 
 
 def _reduce(call: Call) -> Shape:
     shape, keep = call.shape(), call.attr("keepdims", 1)
-    axes = call.elements(1) if call.has(1) else call.attr("axes", ())
+    axes = call.given(1, "axes", ())
     if None in axes:
-        return _unknown(len(shape) if keep else len(shape) - len(axes))
-    return shapes.reduce(shape, axes or (() if call.attr("noop_with_empty_axes") else range(len(shape))), keep)
+        if keep:
+            return _unknown(len(shape))
+        return _unknown(len(shape) - len(axes))
+    if not axes and not call.attr("noop_with_empty_axes"):
+        axes = range(len(shape))
+    return shapes.reduce(shape, axes, keep)
 
 
 def _slice(call: Call) -> Shape:
     shape = call.shape()
     for axis, part in call.ranges():
-        length = shape[axis]
-        # Going backwards, ONNX moves a start that lies before the first element onto it. Python takes nothing.
-        known = part is not None and length is not None and (part.step > 0 or part.start >= -length)
-        shape = shapes.replaced(shape, axis, len(range(length or 0)[part]) if part and known else None)
+        shape = shapes.replaced(shape, axis, _sliced_length(shape[axis], part))
     return shape
 
 
+def _sliced_length(length: Dim, part: slice | None) -> Dim:
+    if length is None or part is None:
+        return None
+    # Going backwards, ONNX moves a start that lies before the first element onto it. Python takes nothing.
+    if part.step <= 0 and part.start < -length:
+        return None
+    return len(range(length)[part])
+
+
 def _split(call: Call) -> list[Shape]:
-    shape, axis, count = call.shape(), call.attr("axis", 0), len(call.node.outputs)
-    lengths = call.elements(1) if call.has(1) else call.attr("split")
-    if not lengths:
-        total = shape[axis]
-        chunk = total and math.ceil(total / count)
-        lengths = [min(chunk, total - chunk * i) for i in range(count)] if total and chunk else _unknown(count)
+    shape, axis = call.shape(), call.attr("axis", 0)
+    lengths = call.given(1, "split") or _even_chunks(shape[axis], len(call.node.outputs))
     return [shapes.replaced(shape, axis, length) for length in lengths]
+
+
+def _even_chunks(total: Dim, count: int) -> Shape:
+    """The last may be shorter."""
+    if not total:
+        return _unknown(count)
+    chunk = math.ceil(total / count)
+    return tuple(min(chunk, total - chunk * index) for index in range(count))
 
 
 def _pad(call: Call) -> Shape:
     shape = call.shape()
-    pads = call.elements(1) if call.has(1) else call.attr("pads")
+    pads = call.given(1, "pads")
     axes = call.operand(3) or range(len(shape))
     for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
         shape = shapes.replaced(shape, axis, shapes.total([shape[axis], before, after]))
@@ -93,35 +124,57 @@ def _resize(call: Call) -> Shape | None:
         return None
     if call.has(3):
         return call.elements(3)
-    scales = call.operand(2 if call.opset > 10 else 1, "scales")
+    if call.opset > 10:  # input `roi` comes before them
+        scales = call.operand(2, "scales")
+    else:
+        scales = call.operand(1, "scales")
     if not scales or call.attr("coordinate_transformation_mode") == "tf_crop_and_resize":
         return None
-    return tuple(dim and _scaled(dim, scale) for dim, scale in zip(shape, scales, strict=True))
+    return tuple(_scaled(dim, scale) for dim, scale in zip(shape, scales, strict=True))
 
 
-def _scaled(dim: int, scale: float) -> Dim:
+def _scaled(dim: Dim, scale: float) -> Dim:
     """Runtimes multiply in single or in double precision; where the two differ, the length is not known."""
-    return int(dim * scale) if int(single(dim * scale)) == int(dim * scale) else None
+    if not dim:
+        return dim
+    if int(single(dim * scale)) != int(dim * scale):
+        return None
+    return int(dim * scale)
 
 
-def _window_settings(call: Call, kernel: Shape) -> list[tuple[Dim, Dim, int, int, int | None]]:
-    """For each spatial axis, the arguments of `shapes.windows`."""
-    count, mode = len(kernel), call.attr("auto_pad", "NOTSET")
-    pads = call.attr("pads", [0] * 2 * count)
-    padding = [None if mode.startswith("SAME") else pads[axis] + pads[axis + count] for axis in range(count)]
-    lengths = (call.inputs[0].shape or _unknown(count + 2))[2:]
-    strides, dilations = call.attr("strides", [1] * count), call.attr("dilations", [1] * count)
-    return list(zip(lengths, kernel, strides, dilations, padding, strict=True))
+class _Window(NamedTuple):
+    """How a kernel slides along one spatial axis."""
+
+    length: Dim
+    kernel: Dim
+    stride: int
+    dilation: int
+    padding: int | None  # of both ends together; None for "SAME"
+
+    def positions(self) -> Dim:
+        return shapes.windows(self.length, self.kernel, self.stride, dilation=self.dilation, padding=self.padding)
+
+
+def _windows(call: Call, kernel: Shape) -> list[_Window]:
+    count = len(kernel)
+    padding: Shape = _unknown(count)
+    if not call.attr("auto_pad", "NOTSET").startswith("SAME"):
+        pads = call.attr("pads", [0] * 2 * count)
+        padding = tuple(pads[axis] + pads[axis + count] for axis in range(count))
+    lengths = _of_rank(call, count + 2)[2:]
+    strides = call.attr("strides", [1] * count)
+    dilations = call.attr("dilations", [1] * count)
+    return [_Window(*settings) for settings in zip(lengths, kernel, strides, dilations, padding, strict=True)]
 
 
 def _batch(call: Call) -> Dim:
-    return (call.inputs[0].shape or (None,))[0]
+    return _of_rank(call, 1)[0]
 
 
-def _convolution(weights: int) -> Rule:
+def _convolution(weights: int) -> ShapeFunction:
     def rule(call: Call) -> Shape:
         channels, _, *kernel = call.shape(weights)
-        return (_batch(call), channels, *(shapes.windows(*axis) for axis in _window_settings(call, tuple(kernel))))
+        return (_batch(call), channels, *(window.positions() for window in _windows(call, tuple(kernel))))
 
     return rule
 
@@ -129,32 +182,52 @@ def _convolution(weights: int) -> Rule:
 def _transposed_convolution(call: Call) -> Shape:
     _, channels, *kernel = call.shape(1)
     extras = call.attr("output_padding", [0] * len(kernel))
-    lengths = [
-        None
-        if length is None or size is None or padding is None or "output_shape" in call.node.attrs
-        else stride * (length - 1) + extra + (size - 1) * dilation + 1 - padding
-        for (length, size, stride, dilation, padding), extra in zip(
-            _window_settings(call, tuple(kernel)), extras, strict=True
-        )
-    ]
-    return (_batch(call), channels and channels * call.attr("group", 1), *lengths)
+    lengths: list[Dim] = []
+    for (length, size, stride, dilation, padding), extra in zip(_windows(call, tuple(kernel)), extras, strict=True):
+        if length is None or size is None or padding is None or "output_shape" in call.node.attrs:
+            lengths.append(None)
+        else:
+            lengths.append(stride * (length - 1) + extra + (size - 1) * dilation + 1 - padding)
+    return (_batch(call), _times(channels, call.attr("group", 1)), *lengths)
+
+
+def _times(dim: Dim, factor: int) -> Dim:
+    if not dim:
+        return dim
+    return dim * factor
+
+
+def _divided(dim: Dim, divisor: int) -> Dim:
+    if not dim:
+        return dim
+    return dim // divisor
 
 
 def _pool(call: Call) -> list[Shape]:
-    lengths = []
-    for length, kernel, stride, dilation, padding in _window_settings(call, call.attr("kernel_shape")):
-        count = shapes.windows(length, kernel, stride, dilation, padding)
-        if call.attr("ceil_mode") and padding is not None:
-            rounded_up = shapes.windows(length, kernel, stride, dilation, padding + stride - 1)
-            # Opsets differ on whether a last window that starts in the padding counts.
-            count = rounded_up if rounded_up and (rounded_up - 1) * stride < (length or 0) else None
-        lengths.append(count)
-    return [(*(call.inputs[0].shape or _unknown(2))[:2], *lengths)] * 2
+    windows = _windows(call, call.attr("kernel_shape"))
+    lengths = [_pooled_length(window, call.attr("ceil_mode")) for window in windows]
+    shape = (*_of_rank(call, 2)[:2], *lengths)
+    return [shape, shape]  # the values, and MaxPool's indices
+
+
+def _pooled_length(window: _Window, rounds_up: bool) -> Dim:
+    if not rounds_up or window.padding is None:
+        return window.positions()
+    count = window._replace(padding=window.padding + window.stride - 1).positions()
+    # Opsets differ on whether a last window that starts in the padding counts.
+    if count and (count - 1) * window.stride < (window.length or 0):
+        return count
+    return None
 
 
 def _gemm(call: Call) -> Shape:
-    left, right = (call.inputs[index].shape or _unknown(2) for index in (0, 1))
-    return (left[1 if call.attr("transA") else 0], right[0 if call.attr("transB") else 1])
+    left, right = _of_rank(call, 2, index=0), _of_rank(call, 2, index=1)
+    rows, columns = left[0], right[1]
+    if call.attr("transA"):
+        rows = left[1]
+    if call.attr("transB"):
+        columns = right[0]
+    return (rows, columns)
 
 
 def _gather_nd(call: Call) -> Shape | None:
@@ -172,22 +245,28 @@ def _transpose(call: Call) -> Shape:
 
 
 def _range(call: Call) -> Shape:
-    start, limit, step = (call.contents[index] or (None,) for index in range(3))
-    known = all(isinstance(bound[0], int) for bound in (start, limit, step))
-    return (len(range(start[0], limit[0], step[0])) if known else None,)
+    bounds = [(call.contents[index] or (None,))[0] for index in range(3)]
+    integers = [bound for bound in bounds if isinstance(bound, int)]
+    if len(integers) < 3:
+        return _unknown(1)
+    return (len(range(*integers)),)
 
 
 def _move_blocks(call: Call) -> Shape:
-    batch, channels, *lengths = call.inputs[0].shape or _unknown(4)
+    batch, channels, *lengths = _of_rank(call, 4)
     block = call.attr("blocksize")
     if call.node.op == "DepthToSpace":
-        return (batch, channels and channels // block**2, *(length and length * block for length in lengths))
-    return (batch, channels and channels * block**2, *(length and length // block for length in lengths))
+        return (batch, _divided(channels, block**2), *(_times(length, block) for length in lengths))
+    return (batch, _times(channels, block**2), *(_divided(length, block) for length in lengths))
 
 
 def _recurrent(call: Call) -> list[Shape]:
-    first, second, _ = call.inputs[0].shape or _unknown(3)
-    directions, hidden = 2 if call.attr("direction") == "bidirectional" else 1, call.attr("hidden_size")
+    """The sequence of results, then the last hidden state and LSTM's last cell state."""
+    first, second, _ = _of_rank(call, 3)
+    hidden = call.attr("hidden_size")
+    directions = 1
+    if call.attr("direction") == "bidirectional":
+        directions = 2
     if call.attr("layout"):
         return [(first, second, directions, hidden), *[(first, directions, hidden)] * 2]
     return [(first, directions, second, hidden), *[(directions, second, hidden)] * 2]
@@ -199,10 +278,25 @@ def _one_hot(call: Call) -> Shape:
 
 
 def _stft(call: Call) -> Shape:
-    (batch, length, *_), (step,) = call.shape(), call.elements(1)
-    (frame,) = call.shape(2) if call.has(2) else call.elements(3)
-    bins = frame and (frame // 2 + 1 if call.attr("onesided", 1) else frame)
-    return (batch, step and shapes.windows(length, frame, step), bins, 2)
+    batch, length, *_ = call.shape()
+    (step,) = call.elements(1)
+    if call.has(2):
+        (frame,) = call.shape(2)  # the window's length
+    else:
+        (frame,) = call.elements(3)
+    bins = frame
+    if frame and call.attr("onesided", 1):
+        bins = frame // 2 + 1
+    frames = step
+    if step:
+        frames = shapes.windows(length, frame, step)
+    return (batch, frames, bins, 2)
+
+
+def _shape(call: Call) -> Shape:
+    if call.inputs[0].shape is None:
+        return _unknown(1)
+    return (len(call.shape()[call.attr("start", 0) : call.attr("end")]),)
 
 
 def _top_k(call: Call) -> list[Shape]:
@@ -220,7 +314,7 @@ def _einsum(call: Call) -> Shape | None:
     return tuple(lengths[letter][0] for letter in result)
 
 
-def _each(ops: str, rule: Rule) -> dict[str, Rule]:
+def _each(ops: str, rule: ShapeFunction) -> dict[str, ShapeFunction]:
     return dict.fromkeys(ops.split(), rule)
 
 
@@ -239,7 +333,7 @@ BROADCASTING = _each(
     _broadcast,
 )
 # Where these rules give up, the result still has the rank of the first input.
-RANK_KEEPING: dict[str, Rule] = {
+RANK_KEEPING: dict[str, ShapeFunction] = {
     "Slice": _slice,
     "Pad": _pad,
     "Resize": _resize,
@@ -250,7 +344,7 @@ RANK_KEEPING: dict[str, Rule] = {
     "QLinearConv": _convolution(3),
     "ConvTranspose": _transposed_convolution,
 }
-RULES: dict[str, Rule] = {
+RULES: dict[str, ShapeFunction] = {
     **SHAPE_KEEPING,
     **BROADCASTING,
     **RANK_KEEPING,
@@ -297,9 +391,7 @@ RULES: dict[str, Rule] = {
         call.attr("output_width", 1),
     ),
     "STFT": _stft,
-    "Shape": lambda call: (
-        None if call.inputs[0].shape is None else len(call.shape()[call.attr("start", 0) : call.attr("end")]),
-    ),
+    "Shape": _shape,
     "Split": _split,
     "Squeeze": _squeeze,
     "TopK": _top_k,

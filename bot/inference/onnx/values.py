@@ -9,10 +9,10 @@ from bot.inference import arithmetic, shapes
 from bot.inference.onnx.call import Call, Elements
 from bot.models.limits import MAX_VALUES
 
-Rule = Callable[[Call], Elements | None]
+ValueFunction = Callable[[Call], Elements | None]
 
 
-def _elementwise(name: str) -> Rule:
+def _elementwise(name: str) -> ValueFunction:
     return lambda call: arithmetic.elementwise(arithmetic.OPERATIONS[name], call.dtype, _columns(call))
 
 
@@ -27,11 +27,21 @@ def _vector(call: Call, index: int = 0) -> Elements:
 
 
 def _mod(call: Call) -> Elements | None:
-    return None if call.attr("fmod") else _elementwise("mod")(call)
+    if call.attr("fmod"):
+        return None
+    return _elementwise("mod")(call)
 
 
 def _where(call: Call) -> Elements:
-    return tuple(None if test is None else yes if test else no for test, yes, no in arithmetic.rows(_columns(call)))
+    chosen = []
+    for test, if_true, if_false in arithmetic.rows(_columns(call)):
+        if test is None:
+            chosen.append(None)
+        elif test:
+            chosen.append(if_true)
+        else:
+            chosen.append(if_false)
+    return tuple(chosen)
 
 
 def _gather(call: Call) -> Elements:
@@ -74,7 +84,9 @@ def _shape(call: Call) -> Elements:
 
 def _fill(call: Call) -> Elements:
     (length,) = call.operand(0) or (1,)
-    (element,) = (call.attr("value").values or (None,)) if "value" in call.node.attrs else (0.0,)
+    element = 0.0
+    if "value" in call.node.attrs:
+        (element,) = call.attr("value").values or (None,)
     return (element,) * _bounded(length)
 
 
@@ -114,7 +126,7 @@ MOVING = frozenset(
     {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Gather", "Slice", "Concat", "Where"}
 )
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, ValueFunction] = {
     **dict.fromkeys(("Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze"), Call.elements),
     "Shape": _shape,
     "Size": lambda call: (shapes.size(call.shape()),),
