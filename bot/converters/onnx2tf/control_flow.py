@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bot.conditions.fingerprints import fingerprint
 from bot.conditions.symbols import Symbols
 from bot.conditions.written import lapse_of
+from bot.converters.onnx2tf.facts import facts_of
 from bot.converters.onnx2tf.folding import operand
 from bot.converters.onnx2tf.layout import BUILDER_PACKAGE
 from bot.core.graph import UNKNOWN_TENSOR, Graph, Node
@@ -13,7 +14,7 @@ from bot.core.prepared import Site
 from bot.core.registry import Guard, Lapse, Registry
 from bot.core.text import code, listing
 
-MAX_UNROLLED = 1024
+MAX_UNROLLED = 1024  # the backend's own limit on the rounds of a loop that it writes out
 
 _TABLE = f"{BUILDER_PACKAGE}.op_registry"
 _CONTROL = f"{BUILDER_PACKAGE}.op_builders.control"
@@ -63,7 +64,7 @@ def guards(symbols: Symbols, op: str) -> list[Guard]:
 def lapses(symbols: Symbols) -> Iterator[Lapse]:
     for op, described in _DESCRIBED.items():
         for name, expected in described.functions.items():
-            yield from lapse_of("rule", described.message, name, [expected], symbols, (op,))
+            yield from lapse_of("rule", described.message, name, [expected], symbols=symbols, ops=(op,))
 
 
 def is_described(registry: Registry, op: str) -> bool:
@@ -74,11 +75,14 @@ def is_described(registry: Registry, op: str) -> bool:
 def objection(site: Site, bodies: dict[Graph, list[Site]], registry: Registry) -> str | None:
     """Why the backend refuses this If or Loop, if it surely does."""
     if site.node.op == "If":
-        return _if_objection(bodies, set(registry.facts.get("branch_ops", ())) | {"If"})
-    return next(filter(None, (_loop_objection(site, body) for body in bodies)), None)
+        return _if_objection(bodies, facts_of(registry).branch_ops | {"If"})
+    for body in bodies:
+        if reason := _loop_objection(site, body):
+            return reason
+    return None
 
 
-def _if_objection(bodies: dict[Graph, list[Site]], allowed: set[str]) -> str | None:
+def _if_objection(bodies: dict[Graph, list[Site]], allowed: frozenset[str]) -> str | None:
     ops = [[site.node.op for site in sites if site.node.op != "Identity"] for sites in bodies.values()]
     if _is_special(ops):
         return None
@@ -104,21 +108,26 @@ def _loop_objection(site: Site, body: Graph) -> str | None:
     node = site.node
     if len(node.inputs) < 3:
         return "it carries no value"
-    if not all(node.inputs[:2]):
-        return f"it has no {'condition' if node.inputs[0] else 'trip count'}"
+    if not node.inputs[0]:
+        return "it has no trip count"
+    if not node.inputs[1]:
+        return "it has no condition"
     if any(inner.op == "SequenceConstruct" for inner in body.nodes):
         return "its body holds `SequenceConstruct`, which no form of loop may"
-    if not is_unrolled(node) or "arange" in f"{node.name}{[inner.inputs for inner in body.nodes]}".lower():
+    names = [node.name, *(name for inner in body.nodes for name in inner.inputs)]
+    is_arange = any("arange" in name.lower() for name in names)  # the backend has a pattern that goes by this name
+    if not is_unrolled(node) or is_arange:
         return None
     trips, condition = operand(site, 0), operand(site, 1)
-    if False in (trips.constant, condition.constant):
-        return f"it has scan outputs, and its {'trip count' if trips.constant is False else 'condition'} is no constant"
+    if trips.constant is False:
+        return "it has scan outputs, and its trip count is no constant"
+    if condition.constant is False:
+        return "it has scan outputs, and its condition is no constant"
     if trips.values and trips.values[0] not in range(1, MAX_UNROLLED + 1):
         return f"it has scan outputs, and runs {code(trips.values[0])} times"
-    passed_on = ("Identity", body.inputs[1:2], body.outputs[:1])
-    if condition.values == (False,) or all(
-        (inner.op, inner.inputs, inner.outputs) != passed_on for inner in body.nodes
-    ):
+    identities = [(inner.inputs, inner.outputs) for inner in body.nodes if inner.op == "Identity"]
+    passes_it_on = (body.inputs[1:2], body.outputs[:1]) in identities
+    if condition.values == (False,) or not passes_it_on:
         return "it has scan outputs, and its body does not simply pass a true condition on"
     return None
 

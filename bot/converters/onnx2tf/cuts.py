@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from bot.converters.onnx2tf.facts import facts_of
 from bot.converters.onnx2tf.folding import tensor
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT
 from bot.converters.onnx2tf.records import lacks_inference
@@ -17,7 +18,7 @@ from bot.passes.onnx_pruning import reads
 
 def is_late(registry: Registry) -> bool:
     """Whether the backend lowers the whole model first, and then cuts what it has made."""
-    return registry.backend == FLATBUFFER_DIRECT and "late cut" in registry.facts.get("stages", ())
+    return registry.backend == FLATBUFFER_DIRECT and "late cut" in facts_of(registry).stages
 
 
 def as_named(names: Iterable[str], registry: Registry) -> list[str]:
@@ -44,7 +45,14 @@ def obstacles(sites: list[Site], graph: Graph, request: Request, registry: Regis
     for name, reason in reasons.items():
         if node := producers.get(name) or readers.get(name):
             message = f"onnx2tf may fail to cut at {code(name)}: {reason}"
-            finding = Finding(node.op, "constraint", "unchecked", (), message, advice="Cut at another tensor.")
+            finding = Finding(
+                op=node.op,
+                kind="constraint",
+                status="unchecked",
+                nodes=(),
+                message=message,
+                advice="Cut at another tensor.",
+            )
             groups.add(name, node, finding._replace)
     return groups.findings()
 

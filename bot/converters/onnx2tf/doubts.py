@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 
 from bot.converters.onnx2tf.folding import operand, tensor
 from bot.converters.onnx2tf.layout import TF_CONVERTER
@@ -51,7 +52,8 @@ def unfollowed(sites: list[Site], registry: Registry, findings: list[Finding]) -
     for site in sites:
         op = site.node.op
         if site.node.name not in reported and (message := _open_question(site, registry)):
-            groups.add((op, message), site.node, Finding(op, "constraint", "unchecked", (), message)._replace)
+            describe = partial(Finding, op=op, kind="constraint", status="unchecked", nodes=(), message=message)
+            groups.add((op, message), site.node, describe)
     return groups.findings()
 
 

@@ -1,54 +1,92 @@
-"""What the pipeline needs to know of a release, read from its source into `Registry.facts`."""
+"""What the pipeline needs to know of a release besides its handlers. `Registry.facts` stores it as lists of strings."""
 
-import ast
+from __future__ import annotations
 
-from bot.conditions.fingerprints import fingerprint
-from bot.conditions.symbols import Symbols
-from bot.conditions.syntax import compared_with, strings
-from bot.converters.onnx2tf.layout import BUILDER, BUILDER_PACKAGE, FLATBUFFER_DIRECT, LOWERING, MAIN
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Literal, NamedTuple, get_args
 
-_RULES = f"{BUILDER_PACKAGE}.preprocess.rules"
-_LOWERING = f"{BUILDER_PACKAGE}.lower_from_onnx2tf"
-_RANK_GUESSER = "_infer_missing_tensor_ranks_with_axis_constraints"
+from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT
+from bot.core.registry import Location, Registry
 
-# A stage is there if its code is, in the main module.
-_STAGES = {
-    "onnxsim": "'onnxsim',",
-    "prune": "op_name_auto_generate(",
-    "placeholders": "else [False, True]",
-    "late cut": "flatbuffer_direct' or not output_names_to_interrupt",
-}
+Stage = Literal["onnxsim", "prune", "placeholders", "late cut"]
 
 
-def read_facts(symbols: Symbols, backend: str) -> dict[str, list[str]]:
-    def tree(*names: str) -> ast.AST:
-        symbol = next(filter(None, map(symbols.find, names)), None)
-        return symbol.node if symbol else ast.Pass()
+class Facts(NamedTuple):
+    stages: frozenset[Stage]
+    cuda_ops: frozenset[str]  # refused on a machine without CUDA
+    default_backend: str | None
+    # The rest is flatbuffer_direct's alone.
+    rank_guesser: str | None = None  # the fingerprint of the code that adds an axis for a Flatten
+    folded_ops: frozenset[str] = frozenset()
+    pseudo_ops: frozenset[str] = frozenset()  # replaced by simpler ops before they can be refused
+    branch_ops: frozenset[str] = frozenset()  # allowed in a branch of an If
+    body_folded_ops: frozenset[str] = frozenset()
+    dtypes: frozenset[str] = frozenset()  # that it can write
+    no_placeholder_ops: frozenset[str] = frozenset()
+    constant_check: Location | None = None  # where it refuses a Constant without a dense value
 
-    facts = {
-        "stages": [stage for stage, mark in _STAGES.items() if symbols.source.find(MAIN, mark)],
-        "cuda_ops": strings(tree("onnx2tf.utils.enums.CUDA_ONLY_OPS")),
-    }
-    if backend == FLATBUFFER_DIRECT:
-        pseudo_ops = tree(
-            f"{_RULES}.pseudo_ops._DEFAULT_TARGET_ONNX_OPS", f"{_RULES}.pseudo_ops.apply_pseudo_ops_wave1"
+    @classmethod
+    def from_lists(cls, stored: Mapping[str, list[str]]) -> Facts:
+        def names(key: str) -> frozenset[str]:
+            return frozenset(stored.get(key, ()))
+
+        def single(key: str) -> str | None:
+            return next(iter(stored.get(key, ())), None)
+
+        return cls(
+            stages=frozenset(stage for stage in get_args(Stage) if stage in names("stages")),
+            cuda_ops=names("cuda_ops"),
+            default_backend=single("default_backend"),
+            rank_guesser=single("rank_guesser"),
+            folded_ops=names("folded_ops"),
+            pseudo_ops=names("pseudo_ops"),
+            branch_ops=names("branch_ops"),
+            body_folded_ops=names("body_folded_ops"),
+            dtypes=names("dtypes"),
+            no_placeholder_ops=names("no_placeholder_ops"),
+            constant_check=_location(single("constant_check") or ""),
         )
-        body_reader = tree(f"{BUILDER_PACKAGE}.op_builders.control._lower_graph_nodes")
-        dtypes = tree(f"{BUILDER_PACKAGE}.core.onnx_analysis._ONNX_TYPE_TO_TFLITE_DTYPE")
-        fallback = tree(f"{BUILDER_PACKAGE}.op_registry._resolve_generic_custom_fallback")
-        rank_guesser = tree(f"{BUILDER_PACKAGE}.core.onnx_analysis.{_RANK_GUESSER}", f"{_LOWERING}.{_RANK_GUESSER}")
-        facts |= {
-            "rank_guesser": [fingerprint(rank_guesser)] if "Flatten" in compared_with(rank_guesser, "op") else [],
-            "folded_ops": strings(tree(f"{_RULES}.constant_fold._FOLDABLE_OPS")),
-            "pseudo_ops": [*compared_with(pseudo_ops, "node_op")] or strings(pseudo_ops),
-            "branch_ops": strings(tree(f"{BUILDER_PACKAGE}.op_builders.control._IF_GENERIC_BRANCH_SAFE_OPS")),
-            "body_folded_ops": [*compared_with(body_reader, "op_type") - {"If", "NonMaxSuppression"}],
-            "dtypes": [name.lower() for name in strings(dtypes)],
-            "no_placeholder_ops": [*compared_with(fallback, "str(node.op)")],
-            "constant_check": [
-                f"{path}:{line}"
-                for path in (LOWERING, f"{BUILDER}/op_families/constant.py")
-                if (line := symbols.source.find(path, "Constant node without value"))
-            ],
-        }
-    return {name: sorted(values) for name, values in facts.items()}
+
+    def to_lists(self, backend: str) -> dict[str, list[str]]:
+        stored: dict[str, list[str]] = {"stages": sorted(self.stages), "cuda_ops": sorted(self.cuda_ops)}
+        if backend == FLATBUFFER_DIRECT:
+            stored |= {
+                "rank_guesser": _listed(self.rank_guesser),
+                "folded_ops": sorted(self.folded_ops),
+                "pseudo_ops": sorted(self.pseudo_ops),
+                "branch_ops": sorted(self.branch_ops),
+                "body_folded_ops": sorted(self.body_folded_ops),
+                "dtypes": sorted(self.dtypes),
+                "no_placeholder_ops": sorted(self.no_placeholder_ops),
+                "constant_check": [],
+            }
+            if self.constant_check:
+                stored["constant_check"] = [f"{self.constant_check.path}:{self.constant_check.line}"]
+        stored["default_backend"] = _listed(self.default_backend)
+        return stored
+
+
+@lru_cache(maxsize=8)
+def facts_of(registry: Registry) -> Facts:
+    return Facts.from_lists(registry.facts)
+
+
+def backend_option(registry: Registry) -> tuple[str, ...]:
+    """The words that choose this registry's backend on the command line. The default needs none."""
+    if facts_of(registry).default_backend in (None, registry.backend):
+        return ()
+    return ("--tflite_backend", registry.backend)
+
+
+def _listed(value: str | None) -> list[str]:
+    if value is None:
+        return []
+    return [value]
+
+
+def _location(stored: str) -> Location | None:
+    path, _, line = stored.rpartition(":")
+    if not line.isdecimal():
+        return None
+    return Location(path, int(line))

@@ -48,11 +48,14 @@ _RESHAPED = {"shape(X, 1)": "unknown", "shape(X, -1)": "unknown"}
 
 def _given_inputs(_: Bindings) -> Term:
     name = term("var", term("inputs"), data="name")
-    return term("map", name, term("inputs"), name, name)
+    parts = (name, term("inputs"), name, name)  # [name for name in inputs() if name]
+    return term("map", *parts)
 
 
 def _unless_own_node(found: Bindings) -> Term | None:
-    return None if found["N"] is pattern("node") else UNKNOWN
+    if found["N"] is pattern("node"):
+        return None
+    return UNKNOWN
 
 
 # `ir(X)` is the backend's record of a tensor.
@@ -118,9 +121,11 @@ class EntryReader:
         self._symbols = symbols
         self._module = symbols.module_of(TABLE)
         # Early releases drop a node's omitted inputs, which moves the later ones up.
-        skips = symbols.source.find(LOWERING, _SKIPS_OMITTED)
-        self._inputs = "[name for name in inputs() if name]" if skips else "inputs()"
-        shifted = [Rule("node.inputs", _given_inputs)] if skips else []
+        self._inputs = "inputs()"
+        shifted = []
+        if symbols.source.find(LOWERING, _SKIPS_OMITTED):
+            self._inputs = "[name for name in inputs() if name]"
+            shifted = [Rule("node.inputs", _given_inputs)]
         self._extractor = Extractor(symbols, Dialect(shifted, RULES, python.RULES))
 
     def guards(self, op: str, entry: ast.Call) -> list[Guard]:
@@ -136,8 +141,11 @@ class EntryReader:
         return [*spec, *reworded(extracted, WORDINGS, self._symbols), *written]
 
     def _spec_guards(self, call: ast.expr | None) -> Iterator[Guard]:
-        cls = self._symbols.resolve(self._module, call.func) if isinstance(call, ast.Call) else None
-        if not isinstance(call, ast.Call) or cls is None or not isinstance(cls.node, ast.ClassDef):
+        """The counts, attributes and ranks in a call such as `ValidationSpec(min_inputs=2, input_rank={0: [4]})`."""
+        if not isinstance(call, ast.Call):
+            return
+        cls = self._symbols.resolve(self._module, call.func)
+        if cls is None or not isinstance(cls.node, ast.ClassDef):
             return
         fields = assignments(cls.node.body) | {field.arg or "": field.value for field in call.keywords}
         spec = {name: _literal(value) for name, value in fields.items()}

@@ -16,8 +16,9 @@ def tensor(site: Site, name: str) -> Tensor:
 
 
 def operand(site: Site, index: int) -> Tensor:
-    names = site.node.inputs
-    return tensor(site, names[index]) if index < len(names) else UNKNOWN_TENSOR
+    if index >= len(site.node.inputs):
+        return UNKNOWN_TENSOR
+    return tensor(site, site.node.inputs[index])
 
 
 def update(site: Site, name: str, **fields: Any) -> None:
@@ -26,7 +27,11 @@ def update(site: Site, name: str, **fields: Any) -> None:
 
 def has_constant_inputs(site: Site) -> bool | None:
     answers = {tensor(site, name).constant for name in site.node.inputs if name}
-    return False if False in answers else None if None in answers else True
+    if False in answers:
+        return False
+    if None in answers:
+        return None
+    return True
 
 
 def mark(site: Site, constant: bool | None) -> None:
@@ -66,5 +71,7 @@ def fold(sites: Iterable[Site], foldable: Container[str]) -> list[Site]:
 
 def unless_folded(site: Site) -> Iterator[Site]:
     answers = {tensor(site, name).constant for name in site.node.outputs if name}
-    if answers != {True}:
-        yield site._replace(doubt=site.doubt or MAY_FOLD) if None in answers else site
+    if None in answers:
+        yield site._replace(doubt=site.doubt or MAY_FOLD)
+    elif answers != {True}:
+        yield site

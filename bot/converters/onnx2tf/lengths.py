@@ -24,7 +24,8 @@ class OpenLengths:
 
     def visit(self, site: Site) -> None:
         node = site.node
-        results = {name: shape for name in node.outputs if None in (shape := tensor(site, name).shape or ())}
+        shapes = {name: tensor(site, name).shape or () for name in node.outputs}
+        results = {name: shape for name, shape in shapes.items() if None in shape}
         if not results or node.domain or node.controls or node.op not in RULES or node.op in self._untraced:
             return
         inherited, computed = 0, node.op in _SIZED_BY_DATA
@@ -43,13 +44,12 @@ class OpenLengths:
 
 def as_lowered(sites: list[Site], graph: Graph, opset: int) -> set[str]:
     """Forgets the lengths that flatbuffer_direct lacks, and returns the tensors of which it surely knows no more."""
-    results = (tensor(site, name) for site in sites for name in site.node.outputs if name)
-    # Where ONNX finds no rank, the backend turns to a symbolic inference that follows computed shapes.
-    symbolic = any(result.shape is None and result.dtype not in CONTAINERS for result in results) or (
-        opset < 14 and any(map(_is_computed_reshape, sites))
-    )
-    lengths = OpenLengths(graph.inputs, _SIZED_BY_VALUES if symbolic else ())
-    declared = set() if symbolic else graph.tensors.keys() - graph.outputs
+    if _infers_symbolically(sites, opset):
+        lengths = OpenLengths(graph.inputs, untraced=_SIZED_BY_VALUES)
+        declared: set[str] = set()
+    else:
+        lengths = OpenLengths(graph.inputs)
+        declared = graph.tensors.keys() - graph.outputs
     dropped: set[str] = set()
     templates: set[str] = set()  # target shapes that the builder of Reshape may work out
     for site in sites:
@@ -66,6 +66,14 @@ def as_lowered(sites: list[Site], graph: Graph, opset: int) -> set[str]:
                     update(site, name, shape=(None,) * len(shape))
                     dropped.add(name)
     return lengths.settled | dropped
+
+
+def _infers_symbolically(sites: list[Site], opset: int) -> bool:
+    """Where ONNX finds no rank, the backend turns to a symbolic inference that follows computed shapes."""
+    results = (tensor(site, name) for site in sites for name in site.node.outputs if name)
+    if any(result.shape is None and result.dtype not in CONTAINERS for result in results):
+        return True
+    return opset < 14 and any(map(_is_computed_reshape, sites))
 
 
 def _is_computed_reshape(site: Site) -> bool:

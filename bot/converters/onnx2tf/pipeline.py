@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from bot.converters.onnx2tf import channels, control_flow, cuts, doubts, flatbuffer, folding, onnxsim, records
+from bot.converters.onnx2tf.facts import backend_option, facts_of
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT
+from bot.converters.onnx2tf.onnxsim_check import limits_of
 from bot.converters.onnx2tf.review import review
 from bot.core.graph import UNKNOWN_TENSOR, Graph, Model
 from bot.core.prepared import Prepared, Request, Site
@@ -31,14 +33,12 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
     prepared.refine = infer_further
     if registry.backend == FLATBUFFER_DIRECT:
         prepared.variants = partial(records.variants, prepared.sites, model.graph, registry)
-    prepared.review = partial(review, model, registry, prepared, run.objections)
+    prepared.review = partial(review, model=model, registry=registry, prepared=prepared, objections=run.objections)
     return prepared
 
 
 def command(registry: Registry, model_format: str | None, request: Request) -> str | None:
-    words = ["onnx2tf", "-i", "model.onnx"]
-    if registry.facts.get("default_backend", [registry.backend]) != [registry.backend]:
-        words += ["--tflite_backend", registry.backend]
+    words = ["onnx2tf", "-i", "model.onnx", *backend_option(registry)]
     if request.inputs:
         words += ["--input_names_to_interrupt_model_conversion", *cuts.as_named(request.inputs, registry)]
     if request.outputs:
@@ -47,6 +47,8 @@ def command(registry: Registry, model_format: str | None, request: Request) -> s
 
 
 class _Run:
+    """The stages in onnx2tf's order: onnxsim, pruning, the backend's own folding, the cut, and then the bodies."""
+
     def __init__(self, model: Model, registry: Registry, request: Request) -> None:
         self.model = model
         self.registry = registry
@@ -54,11 +56,12 @@ class _Run:
         self.scopes: Scopes = {}
         self.refined = False
         self.objections: dict[str, str] = {}  # by node, why an If or a Loop is refused as a whole
-        self._stages = registry.facts.get("stages", [])
+        self._facts = facts_of(registry)
         self._direct = registry.backend == FLATBUFFER_DIRECT
-        self._simplified = "onnxsim" in self._stages
-        other_opset = request.opset not in (None, model.opsets.get(""))
-        self._notes = ["onnx2tf keeps the model's own opset, so the one given was not used."] if other_opset else []
+        self._simplified = "onnxsim" in self._facts.stages
+        self._notes: list[str] = []
+        if request.opset not in (None, model.opsets.get("")):
+            self._notes.append("onnx2tf keeps the model's own opset, so the one given was not used.")
 
     def prepare(self) -> Prepared:
         graph = self.model.graph
@@ -67,11 +70,13 @@ class _Run:
         own_inputs = tuple(name for name in graph.inputs if not graph.tensors.get(name, UNKNOWN_TENSOR).constant)
         inputs = resolve_names(self.request.inputs, scope, "--inputs") or own_inputs
         outputs = resolve_names(self.request.outputs, scope, "--outputs") or graph.outputs
-        if "prune" in self._stages:
+        if "prune" in self._facts.stages:
             sites = prune(sites, [*graph.outputs, *outputs])
         if self._direct:
-            sites = folding.fold(sites, set(self.registry.facts.get("folded_ops", ())))
-        findings = doubts.constant_branches(graph, scope) if self._simplified else []
+            sites = folding.fold(sites, self._facts.folded_ops)
+        findings = []
+        if self._simplified:
+            findings += doubts.constant_branches(graph, scope)
         if self.request.inputs or self.request.outputs:
             findings += cuts.obstacles(sites, graph, self.request, self.registry)
             sites = self._cut(sites, inputs, outputs)
@@ -85,7 +90,8 @@ class _Run:
         else:
             channels.move_channels(sites, inputs)
             folding.mark_fed(sites)
-        return Prepared(sites, self.model.opsets.get(""), inputs, outputs, findings, notes=self._notes)
+        opset = self.model.opsets.get("")
+        return Prepared(sites, opset, inputs=inputs, outputs=outputs, findings=findings, notes=self._notes)
 
     def _after_onnxsim(self) -> list[Site]:
         self.scopes = infer(self.model, folded=True)
@@ -104,8 +110,13 @@ class _Run:
     def _forget_unread_constants(self) -> None:
         """A Constant that does not become an initializer stays a node, and a sparse initializer is dropped."""
         main = self.model.graph
-        forms = onnxsim.limits_of(self.registry.version).constants if self._simplified else ("value",)
-        for graph in [main] if self._direct else self.scopes:
+        forms: tuple[str, ...] = ("value",)
+        if self._simplified:
+            forms = limits_of(self.registry.version).constants
+        graphs = list(self.scopes)
+        if self._direct:  # it reads the constants of a body itself
+            graphs = [main]
+        for graph in graphs:
             for node in graph.nodes:
                 if node.op == "Constant" and node.attrs.keys().isdisjoint(forms):
                     for name in node.outputs:
@@ -121,8 +132,8 @@ class _Run:
         if not cuts.is_late(self.registry):
             return kept
         # The whole model is lowered first. What lies outside the cut can only be dropped if it became a placeholder.
-        inside, fatal = {site.node for site in kept}, self.registry.facts.get("no_placeholder_ops", ())
-        return [site for site in sites if site.node in inside or site.node.op in fatal]
+        inside = {site.node for site in kept}
+        return [site for site in sites if site.node in inside or site.node.op in self._facts.no_placeholder_ops]
 
     def _with_bodies(self, sites: list[Site]) -> Iterator[Site]:
         """Each site, and those in its bodies unless the converter refuses it as a whole."""
@@ -130,17 +141,23 @@ class _Run:
             yield site
             bodies = {body: self._body(body, site) for body in site.node.bodies()}
             if self._direct and site.node.op in control_flow.OPS and self.registry.handler(site.node.op):
-                if any(site.node.outputs) and control_flow.is_described(self.registry, site.node.op):
-                    objection = control_flow.objection(site, bodies, self.registry)
-                    folding.update(site, next(filter(None, site.node.outputs)), traits=(("form", not objection),))
-                    if objection:
-                        self.objections[site.node.name] = objection
-                        continue
+                if self._is_refused_whole(site, bodies):
+                    continue
                 bodies = {
                     body: flatbuffer.fold_body(site, body, found, self.registry) for body, found in bodies.items()
                 }
             for inner in bodies.values():
                 yield from self._with_bodies(inner)
+
+    def _is_refused_whole(self, site: Site, bodies: dict[Graph, list[Site]]) -> bool:
+        """The answer is also left on the node's first output, where its guard looks for it."""
+        if not any(site.node.outputs) or not control_flow.is_described(self.registry, site.node.op):
+            return False
+        objection = control_flow.objection(site, bodies, self.registry)
+        folding.update(site, next(filter(None, site.node.outputs)), traits=(("form", not objection),))
+        if objection:
+            self.objections[site.node.name] = objection
+        return bool(objection)
 
     def _body(self, body: Graph, owner: Site) -> list[Site]:
         if self._simplified:

@@ -11,7 +11,7 @@ from bot.conditions.symbols import Symbols
 from bot.conditions.syntax import always_raises, assignments, compared_with, entries, functions
 from bot.conditions.written import lapsed_rules, lapsed_stages
 from bot.converters.onnx2tf import control_flow
-from bot.converters.onnx2tf.facts import read_facts
+from bot.converters.onnx2tf.facts_reader import read_facts
 from bot.converters.onnx2tf.flatbuffer_guards import EntryReader
 from bot.converters.onnx2tf.layout import BUILDER, DISPATCHER, FLATBUFFER_DIRECT, MAIN, OPS, TABLE, TF_CONVERTER
 from bot.converters.onnx2tf.tf_converter_guards import OpReader
@@ -22,12 +22,17 @@ from bot.core.errors import RegistryError
 from bot.core.registry import Handler, Lapse, Location, Registry
 from bot.core.source import SourceTree
 
-_REFUSAL = re.compile(r"^    (?:raise\b|sys\.exit\()", re.MULTILINE)
+_REFUSAL = re.compile(r"^    (?:raise\b|sys\.exit\()", re.MULTILINE)  # at the top level of a function's body
 _RETURN = re.compile(r"^ +return\b", re.MULTILINE)
+_VERSION = re.compile(r"^__version__ = ['\"](.+)['\"]", re.MULTILINE)  # __version__ = '2.6.9'
+# tflite_backend: Optional[str] = 'flatbuffer_direct'
+_DEFAULT_BACKEND = re.compile(r"^    tflite_backend\s*:[^=]+=[\s(]*['\"](\w+)['\"]", re.MULTILINE)
+# `def make_node(`, `make_node = other` or `from .Add import make_node`
+_MAKE_NODE = re.compile(r"^(?:def make_node\(|make_node =|from .* import .*\bmake_node\b)", re.MULTILINE)
 
 
 def read_registries(source: SourceTree, version: str | None = None) -> tuple[Registry, ...]:
-    version = version or _search(r"^__version__ = ['\"](.+)['\"]", source.text("onnx2tf/__init__.py"))
+    version = version or _search(_VERSION, source.text("onnx2tf/__init__.py"))
     symbols = Symbols(source, package="onnx2tf")
     backends = {TF_CONVERTER: list(_op_files(symbols))}
     if source.exists(TABLE):
@@ -36,12 +41,11 @@ def read_registries(source: SourceTree, version: str | None = None) -> tuple[Reg
         ops = sorted(compared_with(source.parse(DISPATCHER), "op"))
         backends[FLATBUFFER_DIRECT] = [Handler(op, Location(DISPATCHER, 1)) for op in ops]
     # The main module is searched as text: parsing its 9,000 lines would double the time to read a registry.
-    default = _search(r"^    tflite_backend\s*:[^=]+=[\s(]*['\"](\w+)['\"]", source.code(MAIN)) or TF_CONVERTER
+    default = _search(_DEFAULT_BACKEND, source.code(MAIN)) or TF_CONVERTER
     if not backends.get(default):
         raise RegistryError(f"Found no handlers of onnx2tf's {default} backend in the source.")
     registries = []
     for backend in sorted(filter(backends.get, backends), key=lambda name: name != default):
-        facts = read_facts(symbols, backend) | {"default_backend": [default]}
         handlers: dict[str, tuple[Handler, ...]] = {handler.op: (handler,) for handler in backends[backend]}
         registry = Registry(
             converter="onnx2tf",
@@ -50,7 +54,7 @@ def read_registries(source: SourceTree, version: str | None = None) -> tuple[Reg
             framework="onnx",
             handlers=handlers,
             builtins=frozenset({"Constant"}),
-            facts=facts,
+            facts=read_facts(symbols, backend, default).to_lists(backend),
             read_lapsed_stages=partial(lapsed_stages, STAGES[backend], source, version),
             read_lapsed_rules=partial(_lapsed_rules, symbols, backend, handlers.keys()),
         )
@@ -76,9 +80,10 @@ def _op_files(symbols: Symbols) -> Iterator[Handler]:
         if op.startswith("_") or op == "Input":  # drafts, and the handler of graph inputs
             continue
         text = source.text(path)
-        entry = re.search(r"^(?:def make_node\(|make_node =|from .* import .*\bmake_node\b)", text, re.MULTILINE)
-        line = text.count("\n", 0, entry.start()) + 1 if entry else 1
-        stub = not entry or "make_node" in _stubs(source, path)
+        line, stub = 1, True
+        if entry := _MAKE_NODE.search(text):
+            line = text.count("\n", 0, entry.start()) + 1
+            stub = "make_node" in _stubs(source, path)
         yield Handler(op, Location(path, line), stub=stub, read_guards=partial(reader.guards, op, path))
 
 
@@ -94,12 +99,19 @@ def _table_entries(symbols: Symbols) -> Iterator[Handler]:
 
 def _stubs(source: SourceTree, path: str) -> set[str]:
     """The file's functions that refuse every call. It is parsed only if its text shows that there may be one."""
-    texts = source.code(path).split("\ndef ") if _REFUSAL.search(source.text(path)) else []
-    if not any((end := _REFUSAL.search(text)) and not _RETURN.search(text, 0, end.start()) for text in texts):
+    if not _REFUSAL.search(source.text(path)):
+        return set()
+    if not any(map(_refuses_before_it_returns, source.code(path).split("\ndef "))):
         return set()
     return {name for name, function in functions(source.parse(path).body).items() if always_raises(function)}
 
 
-def _search(pattern: str, text: str) -> str | None:
-    match = re.search(pattern, text, re.MULTILINE)
-    return match[1] if match else None
+def _refuses_before_it_returns(function_text: str) -> bool:
+    refusal = _REFUSAL.search(function_text)
+    return refusal is not None and not _RETURN.search(function_text, 0, refusal.start())
+
+
+def _search(pattern: re.Pattern[str], text: str) -> str | None:
+    if match := pattern.search(text):
+        return match[1]
+    return None

@@ -3,9 +3,10 @@
 Each function yields variants of the nodes concerned. The handlers' own guards then decide whether it matters.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from bot.converters.onnx2tf.facts import facts_of
 from bot.converters.onnx2tf.folding import operand, tensor
 from bot.core.graph import Graph, Node, Tensor
 from bot.core.prepared import Site, Twist, Variant
@@ -66,8 +67,8 @@ _NEUTRAL = {"kernel_shape": 1, "strides": 1, "dilations": 1, "output_shape": 1, 
 
 def variants(sites: list[Site], graph: Graph, registry: Registry) -> Iterator[Variant]:
     yield from _without_inferred_shapes(sites, graph, registry)
-    if guesser := registry.facts.get("rank_guesser"):
-        yield from _with_added_axis(sites, graph, is_known_code=guesser == [_RANK_GUESSER])
+    if guesser := facts_of(registry).rank_guesser:
+        yield from _with_added_axis(sites, graph, is_known_code=guesser == _RANK_GUESSER)
     yield from _with_narrowed_integers(sites)
     yield from filter(None, map(_as_two_dimensional, sites))
 
@@ -78,7 +79,7 @@ def lacks_inference(node: Node) -> bool:
 
 def _without_inferred_shapes(sites: list[Site], graph: Graph, registry: Registry) -> Iterator[Variant]:
     """The shapes of inner tensors are inferred anew. A builder makes up for a missing one, but a placeholder cannot."""
-    if "prune" not in registry.facts.get("stages", ()):
+    if "prune" not in facts_of(registry).stages:
         return
     declared = set(graph.outputs)
     for site in reversed(sites):  # onnxsim removes an Identity before an output
@@ -91,8 +92,10 @@ def _without_inferred_shapes(sites: list[Site], graph: Graph, registry: Registry
         if inputs := lost.intersection(node.inputs):
             yield Variant(node.op, _unshaped(site, inputs), _MAYBE_UNSHAPED)
         if lacks_inference(node) and (results := set(node.outputs) - declared):
-            is_certain = node.op in _UNINFERRED and node.name in main
-            yield Variant(node.op, _unshaped(site, results), _RESULT_UNSHAPED if is_certain else _MAYBE_UNSHAPED)
+            twist = _MAYBE_UNSHAPED
+            if node.op in _UNINFERRED and node.name in main:
+                twist = _RESULT_UNSHAPED
+            yield Variant(node.op, _unshaped(site, results), twist)
             if not registry.supports(node.op):
                 lost.update(results)
 
@@ -118,16 +121,21 @@ def _with_added_axis(sites: list[Site], graph: Graph, is_known_code: bool) -> It
             for name in node.outputs:
                 if node.op not in _REFUSED_FOR_INPUT and _may_hand_axis_on(site, name):
                     changed[name] = tensor(site, name)._replace(shape=None, settled=False)
-            twist = _AXIS_ADDED if is_certain and node.op in _REFUSED_FOR_INPUT else _AXIS_MAYBE_ADDED
+            twist = _axis_twist(is_certain and node.op in _REFUSED_FOR_INPUT)
             yield Variant(node.op, site.with_tensors(changed), twist)
         for name in node.outputs:
             if name in flattened:
                 result = site.with_tensors({name: _with_leading_axis(tensor(site, name))})
-                is_refused = is_known_code and node.op in _REFUSED_FOR_RESULT
-                yield Variant(node.op, result, _AXIS_ADDED if is_refused else _AXIS_MAYBE_ADDED)
+                yield Variant(node.op, result, _axis_twist(is_known_code and node.op in _REFUSED_FOR_RESULT))
                 padded[name] = is_known_code and node.op in _LEAVE_AXIS
             elif inputs and _may_hand_axis_on(site, name):
                 padded[name] = is_certain and node.op in _HAND_AXIS_ON
+
+
+def _axis_twist(is_certain: bool) -> Twist:
+    if is_certain:
+        return _AXIS_ADDED
+    return _AXIS_MAYBE_ADDED
 
 
 def _flattens_every_axis(site: Site) -> bool:
@@ -174,15 +182,20 @@ def _as_two_dimensional(site: Site) -> Variant | None:
     attrs = dict(node.attrs)
     for name, neutral in _NEUTRAL.items():
         if isinstance(attrs.get(name), list):
-            attrs[name] = [neutral, *attrs[name]][-2:]
+            attrs[name] = _last_two(attrs[name], neutral)
     if isinstance(pads := attrs.get("pads"), list):
         middle = len(pads) // 2
-        attrs["pads"] = [0, *pads[:middle]][-2:] + [0, *pads[middle:]][-2:]
+        attrs["pads"] = _last_two(pads[:middle], 0) + _last_two(pads[middle:], 0)
     changed = {}
     for name in (*node.inputs[:2], *node.outputs):
         shape = tensor(site, name).shape
         if shape and len(shape) == rank:
-            spatial = (1, *shape[2:])[-2:]
+            spatial = _last_two(shape[2:], 1)
             changed[name] = tensor(site, name)._replace(shape=(*shape[:2], *spatial))
     rebuilt = site._replace(node=replace(node, op=target, attrs=attrs))
     return Variant(node.op, rebuilt.with_tensors(changed), _AS_2D)
+
+
+def _last_two(per_axis: Sequence[int | None], neutral: int) -> list[int | None]:
+    """A single axis gets a neutral one in front, and of three the first goes."""
+    return [neutral, *per_axis][-2:]

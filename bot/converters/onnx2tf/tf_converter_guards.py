@@ -10,25 +10,25 @@ from bot.core.registry import Guard, Location
 
 _DTYPES = "bool bfloat16 float16 float32 float64 int8 int16 int32 int64 uint8 complex64 complex128 string"
 
-# `held(T)` is a tensor as the handler holds it, a Keras tensor or an array, and so with its channels moved.
+# `in_tf(T)` is a tensor as the handler holds it, a Keras tensor or an array, and so with its channels moved.
 RULES = [
     Rule("graph_node.op", "op()"),
     Rule("graph_node.inputs", "inputs()"),
     Rule("graph_node.outputs", "outputs()"),
     Rule("graph_node.attrs", "attrs()"),
     Rule("T.name", "T"),
-    Rule("get_constant_or_variable(X, ...)", "held(X)"),
-    Rule("get_constant_or_variable(..., const_or_var=X)", "held(X)"),
-    Rule("tf_layers_dict[X]['tf_node']", "held(X)"),
-    Rule("held(X).name", "X"),
-    Rule("held(X).dtype", "dtype(X)"),
-    Rule("held(X).shape", "shape(X)"),
-    Rule("held(_) is None", "False"),
-    Rule("tensorflow.cast(held(X), _)", "converted(X)"),
+    Rule("get_constant_or_variable(X, ...)", "in_tf(X)"),
+    Rule("get_constant_or_variable(..., const_or_var=X)", "in_tf(X)"),
+    Rule("tf_layers_dict[X]['tf_node']", "in_tf(X)"),
+    Rule("in_tf(X).name", "X"),
+    Rule("in_tf(X).dtype", "dtype(X)"),
+    Rule("in_tf(X).shape", "shape(X)"),
+    Rule("in_tf(_) is None", "False"),
+    Rule("tensorflow.cast(in_tf(X), _)", "converted(X)"),
     Rule("converted(X).shape", "shape(X)"),
     Rule("shape(X).rank", "rank(X)"),
-    Rule("builtins.isinstance(held(X), Variable)", "not constant(X)"),
-    Rule("builtins.isinstance(held(X), numpy.ndarray)", "constant(X) or unknown"),
+    Rule("builtins.isinstance(in_tf(X), Variable)", "not constant(X)"),
+    Rule("builtins.isinstance(in_tf(X), numpy.ndarray)", "constant(X) or unknown"),
     Rule("builtins.isinstance(None, Variable)", "False"),
     Rule("builtins.isinstance(T, Variable)", "not constant(T)"),
     Rule("builtins.isinstance(T, Constant)", "constant(T)"),

@@ -10,6 +10,7 @@ from bot.core.registry import Registry
 from bot.core.source import SourceTree
 
 VERSION_FILES = ("tvm/_version.py", "tvm/libinfo.py", "tvm/_ffi/libinfo.py")
+_VERSION = re.compile(r"^__version__ = (?:version = )?['\"]([^'\"]+)", re.MULTILINE)  # __version__ = version = '0.27.0'
 
 
 def read_registries(source: SourceTree, version: str | None = None) -> tuple[Registry, ...]:
@@ -26,5 +27,6 @@ def read_registries(source: SourceTree, version: str | None = None) -> tuple[Reg
 
 def _version(source: SourceTree, prefix: str) -> str | None:
     texts = (source.text(prefix + path) for path in VERSION_FILES if source.exists(prefix + path))
-    stated = re.search(r"^__version__ = (?:version = )?['\"]([^'\"]+)", "\n".join(texts), re.MULTILINE)
-    return stated[1] if stated else None
+    if stated := _VERSION.search("\n".join(texts)):
+        return stated[1]
+    return None

@@ -34,9 +34,7 @@ def _installation(registry: Registry) -> Installation:
 
 
 def _arguments(registry: Registry, _model_format: str, _request: Request) -> tuple[str, ...]:
-    if registry.facts.get("default_backend", [registry.backend]) == [registry.backend]:
-        return ()
-    return ("--tflite_backend", registry.backend)
+    return backend_option(registry)
 
 
 def _command(job: Job, _model_format: str) -> str:

@@ -16,8 +16,3 @@ VARIABLE = "computed at run time"
 FORMS = (CONSTANT, SHAPE, SCALAR, SEQUENCE, EMPTY, VARIABLE)
 
 ITEMS = "items"  # the trait that lists a symbolic shape's dimensions, or a sequence's tensors
-
-
-def result_key(op: str, since: int) -> str:
-    """Where `Registry.facts` keeps the form of a handler's result, unless that is always a variable."""
-    return f"result of {op} {since}"

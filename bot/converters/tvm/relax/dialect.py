@@ -33,6 +33,7 @@ MAKERS = {
     "match_cast": VARIABLE,
 }
 _ARITHMETIC = ("+", "-", "*", "/")
+# The terms that are Python's own values, and so have none of the forms.
 _PLAIN = ("literal", "list", "listed", "map", "ints", "int", "float", "item", "tolist", "attr")
 
 
@@ -44,18 +45,25 @@ def form_of(value: Term) -> Term:
             return form(branch.args[1])
         if branch.head == "call" and branch.args[0].head == ".":  # `astype`
             return form_of(branch.args[0].args[0])
-        made = _made(branch)
-        return branch if is_tensor(branch) else literal(made) if made else UNKNOWN
+        if is_tensor(branch):
+            return branch
+        if made := _made(branch):
+            return literal(made)
+        return UNKNOWN
 
     return _by_branch(value, form)
 
 
 def _has_form(value: Term, form: str) -> Term:
     def test(branch: Term) -> Term:
+        if is_tensor(branch) and form == CONSTANT:
+            return build("constant", branch)
         if is_tensor(branch):
-            return build("constant", branch) if form == CONSTANT else build("fact", branch, literal(form))
+            return build("fact", branch, literal(form))
         made = _made(branch)
-        return literal(made == form) if made or branch.head in _PLAIN else UNKNOWN
+        if made or branch.head in _PLAIN:
+            return literal(made == form)
+        return UNKNOWN
 
     return _by_branch(value, test)
 
@@ -64,14 +72,16 @@ def _made(value: Term) -> str | None:
     """The form of a value that the handler built itself."""
     if value.head == "shape":
         return SHAPE
-    if value.head in _ARITHMETIC:
-        return VARIABLE if VARIABLE in map(_made, value.args) else None
+    if value.head in _ARITHMETIC and VARIABLE in map(_made, value.args):
+        return VARIABLE
     if value.head != "call" or value.args[0].head != "name":
         return None
     module, _, name = value.args[0].data.rpartition(".")
     if module.endswith(("tirx", "tir")):
         return SCALAR
-    return MAKERS.get(name) or (VARIABLE if ".relax.op" in module else None)
+    if name not in MAKERS and ".relax.op" in module:
+        return VARIABLE
+    return MAKERS.get(name)
 
 
 def _by_branch(value: Term, read: Callable[[Term], Term]) -> Term:
@@ -92,27 +102,35 @@ def _is_omitted(found: Bindings) -> Term:
     def omitted(value: Term) -> Term:
         if is_tensor(value):
             return build("==", value, literal(""))
-        return FALSE if _made(value) else build("is", value, NONE)
+        if _made(value):
+            return FALSE
+        return build("is", value, NONE)
 
     return _by_branch(found["X"], omitted)
 
 
 def _is_static(found: Bindings) -> Term:
     """Whether a dimension is a number. A symbolic one reads as None, and a scalar input counts as symbolic."""
-    return FALSE if is_tensor(found["X"]) else build("is not", found["X"], NONE)
+    if is_tensor(found["X"]):
+        return FALSE
+    return build("is not", found["X"], NONE)
 
 
 def _is_python(found: Bindings) -> Term | None:
     """`isinstance` with one of Python's own types, which nothing that TVM makes is."""
     builtin = found["K"].head == "name" and found["K"].data.startswith(("builtins.", "numpy."))
-    return FALSE if builtin and (is_tensor(found["X"]) or _made(found["X"])) else None
+    if builtin and (is_tensor(found["X"]) or _made(found["X"])):
+        return FALSE
+    return None
 
 
 def _items(value: Term) -> Term:
     def items(branch: Term) -> Term:
         if is_tensor(branch):
             return build("fact", branch, literal(ITEMS))
-        return branch.args[1] if branch.head == "call" and _made(branch) in (SHAPE, SEQUENCE) else branch
+        if branch.head == "call" and _made(branch) in (SHAPE, SEQUENCE):
+            return branch.args[1]  # as in `ShapeExpr(items)`
+        return branch
 
     return _by_branch(value, items)
 
@@ -129,7 +147,9 @@ def _all_items(found: Bindings) -> Term | None:
 
 
 def _dimension(found: Bindings) -> Term | None:
-    return None if is_tensor(found["D"]) or _made(found["D"]) else found["D"]
+    if is_tensor(found["D"]) or _made(found["D"]):
+        return None
+    return found["D"]
 
 
 def _dtype(found: Bindings) -> Term:

@@ -38,6 +38,10 @@ def open_questions(model: Model, sites: list[Site], blocked: set[str]) -> list[F
     return groups.findings()
 
 
+def _open_question(op: str, message: str, found: str, advice: str | None = None) -> Finding:
+    return Finding(op=op, kind="constraint", status="unchecked", nodes=(), message=message, found=found, advice=advice)
+
+
 def _unusual_types(sites: list[Site]) -> Iterator[tuple[Site, Finding]]:
     for site in sites:
         node = site.node
@@ -52,7 +56,7 @@ def _unusual_types(sites: list[Site]) -> Iterator[tuple[Site, Finding]]:
             if dtype and dtype not in dtypes:
                 message = "the `relax.op` function behind it must take its types"
                 found = f"{code(name)} is {code(dtype)}"
-                yield site, Finding(node.op, "constraint", "unchecked", (), message, found=found)
+                yield site, _open_question(node.op, message, found)
                 break
 
 
@@ -67,14 +71,14 @@ def _unequal_symbols(model: Model, sites: list[Site]) -> Iterator[tuple[Site, Fi
         if node.op in _NEED_EQUAL_SYMBOLS and any(len(axis) > 1 for axis in _broadcast(inputs)):
             message = "dynamic dimensions that it broadcasts together must have the same name"
             found = "those of its inputs may differ"
-            yield site, Finding(node.op, "constraint", "unchecked", (), message, found=found, advice=FIX_SHAPES)
+            yield site, _open_question(node.op, message, found, advice=FIX_SHAPES)
         for name in node.outputs[:1]:
-            own = _lengths(site, name, {})
-            kept = _kept_lengths(site, inputs, len(own))
-            known[name] = tuple(
-                mine if isinstance(mine, int) or theirs is None else theirs
-                for mine, theirs in zip_longest(own, kept[: len(own)])
-            )
+            lengths = list(_lengths(site, name, {}))
+            kept = _kept_lengths(site, inputs, len(lengths))
+            for axis, symbol in enumerate(kept[: len(lengths)]):
+                if symbol is not None and not isinstance(lengths[axis], int):
+                    lengths[axis] = symbol
+            known[name] = tuple(lengths)
 
 
 def _input_lengths(model: Model) -> dict[str, Lengths]:
@@ -84,7 +88,12 @@ def _input_lengths(model: Model) -> dict[str, Lengths]:
         lengths: list[Hashable] = []
         for axis, dimension in enumerate(value.type.tensor_type.shape.dim):
             name = text(dimension.dim_param)
-            lengths.append(dimension.dim_value or ((value.name, axis) if name == "?" else name))
+            if dimension.dim_value:
+                lengths.append(dimension.dim_value)
+            elif name == "?":
+                lengths.append((value.name, axis))
+            else:
+                lengths.append(name)
         known[text(value.name)] = tuple(lengths)
     return known
 

@@ -10,7 +10,8 @@ from bot.conditions.evaluate import Evaluator
 from bot.conditions.language import parse
 from bot.conditions.terms import Term
 from bot.conditions.values import UNREAD
-from bot.converters.tvm.relax import CONSTANT, FORMS, ITEMS, SCALAR, SEQUENCE, SHAPE, VARIABLE, result_key
+from bot.converters.tvm.relax import CONSTANT, FORMS, ITEMS, SCALAR, SEQUENCE, SHAPE, VARIABLE
+from bot.converters.tvm.relax.facts import Facts
 from bot.core.graph import Node, Tensor
 from bot.core.registry import Registry
 from bot.inference.onnx import values
@@ -22,7 +23,7 @@ from bot.models.limits import MAX_VALUES
 
 Forms = frozenset[str]  # more than one where the file does not tell which
 
-MAX_COMBINATIONS = 16
+MAX_COMBINATIONS = 16  # of its inputs' forms, to try for one node: each costs an evaluation
 _VARIABLE = frozenset({VARIABLE})
 _MEMBER_INPUTS = {"SequenceErase": 1, "SequenceInsert": 2}  # the input after these is a position
 # A symbolic dimension of an input is still symbolic after these. After a Reshape, TVM may have simplified it away.
@@ -34,11 +35,22 @@ _KEEP_SYMBOLS = {
 }
 
 
-def held(tensor: Tensor, forms: Forms, items: Any = UNREAD) -> Tensor:
+def in_forms(tensor: Tensor, forms: Forms, items: Any = UNREAD) -> Tensor:
     """The tensor with the traits that the guards ask of it."""
-    constant = True if forms == {CONSTANT} else None if CONSTANT in forms else False
-    shape = () if forms == {SCALAR} else tensor.shape
-    return Tensor(tensor.dtype, shape, constant, tensor.values, tensor.settled, (*_traits(forms), (ITEMS, items)))
+    constant: bool | None = CONSTANT in forms
+    if constant and len(forms) > 1:
+        constant = None
+    shape = tensor.shape
+    if forms == {SCALAR}:
+        shape = ()
+    return Tensor(
+        dtype=tensor.dtype,
+        shape=shape,
+        constant=constant,
+        values=tensor.values,
+        settled=tensor.settled,
+        traits=(*_traits(forms), (ITEMS, items)),
+    )
 
 
 def forms_of(tensor: Tensor) -> Forms:
@@ -52,13 +64,15 @@ def _forms_in(traits: tuple[tuple[str, bool], ...]) -> Forms:
 
 @cache
 def _traits(forms: Forms) -> tuple[tuple[str, bool], ...]:
+    """A form that is one of several possible ones gets no trait, which makes a guard on it unchecked."""
     return tuple((form, form in forms) for form in FORMS if form not in forms or len(forms) == 1)
 
 
 class Results:
     """What each node's handler makes of its inputs."""
 
-    def __init__(self, registry: Registry, opset: int) -> None:
+    def __init__(self, registry: Registry, facts: Facts, opset: int) -> None:
+        self._result_forms = facts.result_forms
         self._registry = registry
         self._opset = opset
         self._handler = cache(partial(registry.handler, opset=opset))
@@ -70,26 +84,34 @@ class Results:
         if node.op == "SequenceAt" and node.inputs:
             forms = self._members.get(node.inputs[0]) or _VARIABLE
         elif forms == {SEQUENCE} and node.op.startswith("Sequence"):
-            held_in = zip(node.inputs, inputs[: _MEMBER_INPUTS.get(node.op)], strict=False)
-            members = frozenset[str]().union(*(self._members.get(name, forms_of(tensor)) for name, tensor in held_in))
-            self._members.update(
-                dict.fromkeys(node.outputs, frozenset(VARIABLE if f == SEQUENCE else f for f in members))
-            )
+            self._record_members(node, inputs)
         for tensor in outputs:
             if SHAPE in forms or SCALAR in forms:
                 call = Call(node, self._opset, inputs, list(map(_contents, inputs)))
-                yield held(tensor, forms, _dimensions(call, tensor))
+                yield in_forms(tensor, forms, _dimensions(call, tensor))
+                continue
+            if _keeps_symbols(node, inputs, tensor):
+                tensor = tensor._replace(settled=True)
+            if forms == {SEQUENCE} and tensor.dtype not in ("sequence", "optional"):
+                yield in_forms(tensor, _VARIABLE)  # the importer unpacks the results of an op that has several
             else:
-                # The importer unpacks the results of an op that has several.
-                unpacked = forms == {SEQUENCE} and tensor.dtype not in ("sequence", "optional")
-                settled = _keeps_symbols(node, inputs, tensor)
-                yield held(tensor._replace(settled=True) if settled else tensor, _VARIABLE if unpacked else forms)
+                yield in_forms(tensor, forms)
+
+    def _record_members(self, node: Node, inputs: list[Tensor]) -> None:
+        members: set[str] = set()
+        for name, tensor in zip(node.inputs, inputs[: _MEMBER_INPUTS.get(node.op)], strict=False):
+            members |= self._members.get(name, forms_of(tensor))
+        if SEQUENCE in members:  # one that was not followed, as a model's input is
+            members = (members - {SEQUENCE}) | _VARIABLE
+        self._members.update(dict.fromkeys(node.outputs, frozenset(members)))
 
     def _forms(self, node: Node, inputs: list[Tensor]) -> Forms:
         handler = self._handler(node.op)
+        if handler is None and node.op in self._registry.builtins:
+            return _VARIABLE
         if handler is None:
-            return _VARIABLE if node.op in self._registry.builtins else _by_any_handler(inputs)
-        stated = self._registry.facts.get(result_key(node.op, handler.since))
+            return _by_any_handler(inputs)
+        stated = self._result_forms.get((node.op, handler.since))
         if not stated:
             return _VARIABLE
         key = handler, tuple(inputs), len(node.outputs), repr(node.attrs)
@@ -97,19 +119,24 @@ class Results:
             self._known[key] = frozenset(
                 form
                 for case in _cases(inputs)
-                for form in _evaluate(parse(stated[0]), Evaluator(node, _scope(node, case), self._opset), case)
+                for form in _evaluate(parse(stated), Evaluator(node, _scope(node, case), self._opset), case)
             )
         return self._known[key]
 
 
 def _cases(inputs: list[Tensor]) -> Iterator[list[Tensor]]:
     """The inputs in each combination of the forms that they may have."""
-    options = [
-        [held(tensor, frozenset({form}), dict(tensor.traits)[ITEMS]) for form in forms] if len(forms) > 1 else [tensor]
-        for tensor, forms in zip(inputs, map(forms_of, inputs), strict=True)
-    ]
-    few = math.prod(map(len, options)) <= MAX_COMBINATIONS
-    return map(list, itertools.product(*options)) if few else iter([inputs])
+    options = list(map(_in_each_form, inputs))
+    if math.prod(map(len, options)) > MAX_COMBINATIONS:
+        return iter([inputs])
+    return map(list, itertools.product(*options))
+
+
+def _in_each_form(tensor: Tensor) -> list[Tensor]:
+    forms = forms_of(tensor)
+    if len(forms) <= 1:
+        return [tensor]
+    return [in_forms(tensor, frozenset({form}), dict(tensor.traits)[ITEMS]) for form in forms]
 
 
 def _scope(node: Node, inputs: list[Tensor]) -> Mapping[str, Tensor]:
@@ -120,12 +147,17 @@ def _evaluate(result: Term, evaluator: Evaluator, inputs: list[Tensor]) -> Forms
     if result.head == "if":
         test, then, otherwise = result.args
         answer = evaluator.holds(test)
-        branches = [then] if answer is True else [otherwise] if answer is False else [then, otherwise]
-        return frozenset(form for branch in branches for form in _evaluate(branch, evaluator, inputs))
+        forms: Forms = frozenset()
+        if answer is not False:
+            forms |= _evaluate(then, evaluator, inputs)
+        if answer is not True:
+            forms |= _evaluate(otherwise, evaluator, inputs)
+        return forms
     if result.head == "literal":
         return frozenset({result.data})
-    passed_on = evaluator.tensors.get(evaluator.value(result))
-    return forms_of(passed_on) if passed_on else _by_any_handler(inputs)
+    if passed_on := evaluator.tensors.get(evaluator.value(result)):
+        return forms_of(passed_on)
+    return _by_any_handler(inputs)
 
 
 def _by_any_handler(inputs: list[Tensor]) -> Forms:
@@ -141,12 +173,18 @@ def _dimensions(call: Call, result: Tensor) -> Any:
     if result.values is not None:
         return result.values
     if call.node.op == "Shape" and (dims := apply(values.RULES["Shape"], call)) is not None:
-        return tuple(UNREAD if dim is None and not call.inputs[0].settled else dim for dim in dims)
+        if call.inputs[0].settled:
+            return dims
+        return tuple(UNREAD if dim is None else dim for dim in dims)
     is_moved = call.node.op in values.MOVING and None not in call.contents
     if is_moved and (items := apply(_moved, call)) is not None:
         return items or UNREAD
-    length = size(result.shape) if result.shape is not None else None
-    return UNREAD if length is None or length > MAX_VALUES else (UNREAD,) * length
+    if result.shape is None:
+        return UNREAD
+    length = size(result.shape)
+    if length is None or length > MAX_VALUES:
+        return UNREAD
+    return (UNREAD,) * length
 
 
 def _moved(call: Call) -> Elements | None:
@@ -159,7 +197,9 @@ def _moved(call: Call) -> Elements | None:
 
 def _contents(tensor: Tensor) -> Elements | None:
     items = dict(tensor.traits)[ITEMS]
-    return items if isinstance(items, tuple) else tensor.values
+    if isinstance(items, tuple):
+        return items
+    return tensor.values
 
 
 def _keeps_symbols(node: Node, inputs: list[Tensor], result: Tensor) -> bool:
@@ -173,4 +213,4 @@ def _keeps_symbols(node: Node, inputs: list[Tensor], result: Tensor) -> bool:
     return all(tensor.shape == shape for tensor in dynamic) and result.shape.count(None) <= shape.count(None)
 
 
-OMITTED = held(Tensor(shape=()), frozenset(), ())
+OMITTED = in_forms(Tensor(shape=()), frozenset(), ())

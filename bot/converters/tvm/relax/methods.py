@@ -34,33 +34,39 @@ class Methods:
         cls = self.symbols.find(f"{MODULE}.{method.partition('.')[0]}")
         if handler is None or cls is None:
             return []
-        return written_guards(
-            RULES, self.symbols, op, handler.location, partial(reaches, self.symbols, handler, cls=cls)
-        )
+        is_reached = partial(reaches, self.symbols, handler, cls=cls)
+        return written_guards(RULES, self.symbols, op, handler.location, is_reached)
 
     def result(self, method: str, function: ast.FunctionDef) -> str | None:
         """The form of the result, as a condition. None if it is always a variable."""
         if all(_calls_an_operator(node.value) for node in ast.walk(function) if isinstance(node, ast.Return)):
             return None
         form = closed(form_of(self.extractor.result(method + _ARGUMENTS, module=MODULE)))
-        return None if form is literal(VARIABLE) else unparse(form)
+        if form is literal(VARIABLE):
+            return None
+        return unparse(form)
 
 
 def _calls_an_operator(value: ast.expr | None) -> bool:
     """Most methods plainly return a variable, which spares reading them through."""
-    name = ast.unparse(value.func) if isinstance(value, ast.Call) else ""
+    if not isinstance(value, ast.Call):
+        return False
+    name = ast.unparse(value.func)
     return name.startswith("relax.op.") and name.rpartition(".")[2] not in MAKERS
 
 
 def _as_want_of_a_constant(guard: Guard) -> Guard:
     """The last `else` of a chain of tests on an input's form, turned round to say what would pass the first."""
     fails, reached = conjuncts(parse(guard.fails)), conjuncts(parse(guard.reached))
-    tests = [negate(test) if test.head == "not" else test for test in fails]
-    if len(tests) != 1 or tests[0].head != "fact":
+    if len(fails) != 1:
         return guard
-    wanted = negate(term("constant", tests[0].args[0]))
+    (test,) = fails
+    if test.head == "not":
+        test = negate(test)
+    if test.head != "fact":
+        return guard
+    wanted = negate(term("constant", test.args[0]))
     if wanted not in reached:
         return guard
-    return guard._replace(
-        fails=unparse(wanted), reached=unparse(all_of([*(t for t in reached if t is not wanted), *fails]))
-    )
+    others = [part for part in reached if part is not wanted]
+    return guard._replace(fails=unparse(wanted), reached=unparse(all_of([*others, *fails])))

@@ -4,18 +4,19 @@ from functools import cache, partial
 
 from bot.converters.tvm.relax import CONSTANT, FORMS, SHAPE, VARIABLE
 from bot.converters.tvm.relax.doubts import open_questions
-from bot.converters.tvm.relax.forms import OMITTED, Results, forms_of, held
-from bot.core.findings import Finding, Status
+from bot.converters.tvm.relax.facts import Facts
+from bot.converters.tvm.relax.forms import OMITTED, Results, forms_of, in_forms
+from bot.core.findings import Finding
 from bot.core.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
 from bot.core.grouping import Groups
 from bot.core.prepared import Prepared, Request, Site
-from bot.core.registry import Location, Registry
+from bot.core.registry import Registry
 from bot.core.text import code
 from bot.inference.onnx import infer, refine, sparse_initializers
 
 TAKES_SHAPES = False
 _STRING = 8  # in TensorProto.DataType
-_UNDECLARED = held(UNKNOWN_TENSOR, frozenset(FORMS) - {SHAPE})
+_UNDECLARED = in_forms(UNKNOWN_TENSOR, frozenset(FORMS) - {SHAPE})
 
 
 def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
@@ -24,15 +25,16 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
     importer = _Importer(model, registry, opset)
     importer.visit(graph)
     refusals = importer.refusals.findings()
+    notes = []
+    if request.inputs or request.outputs:
+        notes.append("TVM imports the whole graph, so the inputs and outputs given were not used.")
     return Prepared(
-        importer.sites,
-        opset,
-        tuple(name for name in graph.inputs if not graph.tensors[name].constant),
-        graph.outputs,
-        refusals,
-        notes=["TVM imports the whole graph, so the inputs and outputs given were not used."]
-        if request.inputs or request.outputs
-        else [],
+        sites=importer.sites,
+        opset=opset,
+        inputs=tuple(name for name in graph.inputs if not graph.tensors[name].constant),
+        outputs=graph.outputs,
+        findings=refusals,
+        notes=notes,
         refine=partial(refine, model, importer.scopes),
         folding_advice="Fold the model's constants before you import it, for instance with onnxsim.",
         review=partial(_review, model, importer.sites, refusals),
@@ -52,6 +54,8 @@ def _first_refusals(refusals: list[Finding], findings: list[Finding]) -> list[Fi
 
 
 class _Importer:
+    """Visits the nodes as TVM does, and gives each tensor the forms in which TVM may hold it."""
+
     def __init__(self, model: Model, registry: Registry, opset: int) -> None:
         self.sites: list[Site] = []
         self.refusals = Groups()
@@ -59,66 +63,95 @@ class _Importer:
         self._main = model.graph
         self._sparse = sparse_initializers(model)
         self._registry = registry
+        self._facts = Facts.from_lists(registry.facts)
         self._supports = cache(registry.supports)
-        self._results = Results(registry, opset)
+        self._results = Results(registry, self._facts, opset)
 
     def visit(self, graph: Graph) -> None:
         scope = self.scopes[graph]
         for name in graph.inputs:  # each dimension that the model's inputs leave open becomes a symbol
-            as_declared = scope[name].shape is not None or "keeps unknown ranks" in self._registry.facts
-            scope[name] = held(scope[name]._replace(settled=as_declared and graph is self._main), frozenset({VARIABLE}))
-        scope.update({name: held(t, frozenset({CONSTANT})) for name, t in graph.tensors.items() if t.constant})
+            as_declared = scope[name].shape is not None or self._facts.keeps_unknown_ranks
+            declared = scope[name]._replace(settled=as_declared and graph is self._main)
+            scope[name] = in_forms(declared, frozenset({VARIABLE}))
+        for name, tensor in graph.tensors.items():
+            if tensor.constant:
+                scope[name] = in_forms(tensor, frozenset({CONSTANT}))
         scope[""] = OMITTED
         for node in graph.nodes:
-            inputs = [tensor if (tensor := scope.get(name)) and tensor.traits else _UNDECLARED for name in node.inputs]
+            inputs = [_as_imported(scope.get(name)) for name in node.inputs]
             self.sites.append(Site(node, scope))
             if self._supports(node.op):
-                self._check(node, inputs, graph)
+                self._check_attributes(node)
+                if graph is self._main:
+                    self._check_symbolic_shapes(node, inputs)
+                self._check_types(node, graph)
             if node.op == "Constant" and all(scope[name].constant for name in node.outputs):
-                continue  # held with the initializers
+                continue  # it was entered with the initializers
             for body in node.bodies():
                 self.visit(body)
             names = list(filter(None, node.outputs))
             scope.update(zip(names, self._results.outputs(node, inputs, [scope[name] for name in names]), strict=True))
 
-    def _check(self, node: Node, inputs: list[Tensor], graph: Graph) -> None:
-        """What the importer refuses before it calls the handler."""
+    def _check_attributes(self, node: Node) -> None:
+        if self._facts.attribute_check is None:
+            return
         for name, value in node.attrs.items():
             if value == [] or name == "sparse_value":
-                message, found = "an attribute must not be sparse or an empty list", f"attribute {code(name)} is"
-                self._refuse("refuses attributes", node, message, found, "Leave it out, or make it dense.")
-        checks_shapes = graph is self._main and node.op not in self._registry.builtins
+                finding = Finding(
+                    op=node.op,
+                    kind="constraint",
+                    status="violated",
+                    nodes=(),
+                    message="an attribute must not be sparse or an empty list",
+                    source=self._facts.attribute_check,
+                    found=f"attribute {code(name)} is",
+                    advice="Leave it out, or make it dense.",
+                )
+                self._refuse(node, finding)
+
+    def _check_symbolic_shapes(self, node: Node, inputs: list[Tensor]) -> None:
+        if self._facts.shape_check is None or node.op in self._registry.builtins or node.op in self._facts.shape_takers:
+            return
         for name, tensor in zip(node.inputs, inputs, strict=True):
             forms = forms_of(tensor)
-            if checks_shapes and SHAPE in forms and node.op not in self._registry.facts.get("take shapes", ()):
-                self._refuse(
-                    "refuses shapes",
-                    node,
-                    f"its inputs must not be {SHAPE}",
-                    f"{code(name)} {'is' if len(forms) == 1 else 'may be'} one",
-                    "Give the model's inputs fixed shapes and fold its constants, for instance with onnxsim.",
-                    "violated" if len(forms) == 1 else "unchecked",
+            if SHAPE in forms:
+                finding = Finding(
+                    op=node.op,
+                    kind="constraint",
+                    status="violated",
+                    nodes=(),
+                    message=f"its inputs must not be {SHAPE}",
+                    source=self._facts.shape_check,
+                    found=f"{code(name)} is one",
+                    advice="Give the model's inputs fixed shapes and fold its constants, for instance with onnxsim.",
                 )
-                break
-        if any(graph.tensors.get(name, UNKNOWN_TENSOR).dtype == "string" for name in node.inputs) or (
-            node.op == "Cast" and node.attrs.get("to") == _STRING
-        ):
+                if len(forms) > 1:
+                    finding = finding._replace(status="unchecked", found=f"{code(name)} may be one")
+                self._refuse(node, finding)
+                return
+
+    def _check_types(self, node: Node, graph: Graph) -> None:
+        reads_strings = any(graph.tensors.get(name, UNKNOWN_TENSOR).dtype == "string" for name in node.inputs)
+        if reads_strings or (node.op == "Cast" and node.attrs.get("to") == _STRING):
             self._lacks(node, "tensors of strings", "Handle the strings outside the model.")
         if not self._sparse.isdisjoint(node.inputs):
             self._lacks(node, "sparse initializers", "Make the initializer dense.")
 
     def _lacks(self, node: Node, what: str, advice: str) -> None:
-        finding = Finding(node.op, "constraint", "violated", (), f"TVM has no {what}", advice=advice)
-        self.refusals.add((node.op, what), node, lambda: finding)
+        message = f"TVM has no {what}"
+        self._refuse(
+            node, Finding(op=node.op, kind="constraint", status="violated", nodes=(), message=message, advice=advice)
+        )
 
-    def _refuse(
-        self, check: str, node: Node, message: str, found: str, advice: str, status: Status = "violated"
-    ) -> None:
-        """Reports one of the importer's checks, if this release has it."""
-        match self._registry.facts.get(check):
-            case [path, line] if line.isdecimal():
-                finding = Finding(node.op, "constraint", status, (), message, Location(path, int(line)), found, advice)
-                self.refusals.add((node.op, check, status), node, lambda: finding)
+    def _refuse(self, node: Node, finding: Finding) -> None:
+        self.refusals.add((node.op, finding.message, finding.status), node, lambda: finding)
+
+
+def _as_imported(tensor: Tensor | None) -> Tensor:
+    """A tensor that no earlier node has made may have any form but that of a symbolic shape."""
+    if tensor is None or not tensor.traits:
+        return _UNDECLARED
+    return tensor
 
 
 def command(registry: Registry, model_format: str | None, request: Request) -> None:

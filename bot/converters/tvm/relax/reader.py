@@ -4,13 +4,15 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 from bot.conditions import syntax
 from bot.conditions.rewording import lapsed_wordings
 from bot.conditions.symbols import Symbol, Symbols
 from bot.conditions.written import lapsed_rules, lapsed_stages
 from bot.converters.tvm import RELAX, RELAX_FRONTEND
-from bot.converters.tvm.relax import MODULE, result_key
+from bot.converters.tvm.relax import MODULE
+from bot.converters.tvm.relax.facts import Facts
 from bot.converters.tvm.relax.methods import Methods
 from bot.converters.tvm.relax.rules import RULES
 from bot.converters.tvm.relax.wordings import WORDINGS
@@ -28,26 +30,28 @@ def read_relax(source: SourceTree, path: str, version: str | None) -> Registry:
     # Before 0.24, the index of the version to use wrapped round to -1 for an opset below them all.
     wraps_round = _has_code(source, chooser, ") - 1]")
     handlers: dict[str, tuple[Handler, ...]] = {}
-    facts = {}
+    result_forms = {}
     for op, line, cls in _entries(symbols):
-        versions = sorted(_versions(symbols, cls)) if cls else []
-        if wraps_round and len(versions) > 1 and versions[0][0] > 1:
-            versions.insert(0, (1, *versions[-1][1:]))
-        handlers[op] = () if versions else (Handler(op, Location(path, line), stub=cls is not None),)
+        versions = _versions(symbols, cls)
+        if wraps_round and len(versions) > 1 and versions[0].since > 1:
+            versions.insert(0, versions[-1]._replace(since=1))
+        handlers[op] = ()
+        if not versions:
+            handlers[op] = (Handler(op, Location(path, line), stub=cls is not None),)
         for since, name, function in versions:
             guards = partial(methods.guards, op, name)
             stub = syntax.always_raises(function)
             handlers[op] += (Handler(op, Location(path, function.lineno), since, stub=stub, read_guards=guards),)
             if not stub and (result := methods.result(name, function)):
-                facts[result_key(op, since)] = [result]
+                result_forms[op, since] = result
     if not handlers:
         raise RegistryError(f"Found no handlers in {code('_get_convert_map')} of {code(path)}.")
-    importer = symbols.find(f"{MODULE}.ONNXGraphImporter")
-    builtins = syntax.compared_with(importer.node, "op_name") - handlers.keys() if importer else set()
-    facts |= _importer_facts(importer) if importer else {}
-    inputs = symbols.find(f"{MODULE}.get_info")
-    if _has_code(source, inputs, "HasField('shape')"):  # before 0.27, an input without one was a scalar
-        facts["keeps unknown ranks"] = []
+    input_reader = symbols.find(f"{MODULE}.get_info")
+    facts = Facts(result_forms, keeps_unknown_ranks=_has_code(source, input_reader, "HasField('shape')"))
+    builtins: set[str] = set()
+    if importer := symbols.find(f"{MODULE}.ONNXGraphImporter"):
+        builtins = syntax.compared_with(importer.node, "op_name") - handlers.keys()
+        facts = _with_importer_checks(facts, importer)
     return Registry(
         converter="tvm",
         version=version,
@@ -55,7 +59,7 @@ def read_relax(source: SourceTree, path: str, version: str | None) -> Registry:
         framework="onnx",
         handlers=handlers,
         builtins=frozenset(builtins),
-        facts=facts,
+        facts=facts.to_lists(),
         read_lapsed_stages=partial(lapsed_stages, stages(path), source, version),
         read_lapsed_rules=lambda: [*lapsed_rules(RULES, symbols), *lapsed_wordings(WORDINGS, symbols, [path])],
     )
@@ -67,31 +71,41 @@ def _has_code(source: SourceTree, symbol: Symbol | None, snippet: str) -> bool:
 
 def _entries(symbols: Symbols) -> Iterator[tuple[str, int, Symbol | None]]:
     function = symbols.find(f"{MODULE}._get_convert_map")
-    tables = (node for node in ast.walk(function.node) if isinstance(node, ast.Dict)) if function else iter(())
+    if function is None:
+        return
+    tables = (node for node in ast.walk(function.node) if isinstance(node, ast.Dict))
     for op, line, value in syntax.entries(next(tables, None)):
         yield op, line, symbols.resolve(MODULE, value)
 
 
-def _versions(symbols: Symbols, cls: Symbol) -> Iterator[tuple[int, str, ast.FunctionDef]]:
-    """Each opset at which a method takes over, with the name to call it by."""
+class _Version(NamedTuple):
+    since: int  # the opset at which it takes over
+    name: str  # to call it by, as in `Gather._impl_v13`
+    function: ast.FunctionDef
+
+
+def _versions(symbols: Symbols, cls: Symbol | None) -> list[_Version]:
+    if cls is None:
+        return []
     members = symbols.members(cls)
+    versions = []
     for name, member in members.items():
         if opset := re.fullmatch(r"_impl_v(\d+)", name):
             if isinstance(member.node, ast.Name):  # as in `_impl_v11 = _impl_v1`
                 name = member.node.id
             if name in members and isinstance(function := members[name].node, ast.FunctionDef):
-                yield int(opset[1]), f"{cls.name}.{name}", function
+                versions.append(_Version(int(opset[1]), f"{cls.name}.{name}", function))
+    return sorted(versions, key=lambda version: version.since)
 
 
-def _importer_facts(importer: Symbol) -> dict[str, list[str]]:
+def _with_importer_checks(facts: Facts, importer: Symbol) -> Facts:
     """The ops that may be given a symbolic shape, and where each of the importer's own refusals stands."""
-    facts: dict[str, list[str]] = {}
     for node in ast.walk(importer.node):
         match node:
             case ast.Assign([ast.Name("shape_compatible_ops")], ops):
-                facts["take shapes"] = syntax.strings(ops)
+                facts = facts._replace(shape_takers=tuple(syntax.strings(ops)))
             case ast.If(test, [ast.Raise() as refusal]) if "not in shape_compatible_ops" in ast.unparse(test):
-                facts["refuses shapes"] = [importer.path, str(refusal.lineno)]
+                facts = facts._replace(shape_check=Location(importer.path, refusal.lineno))
             case ast.If(test, [ast.Raise() as refusal]) if ast.unparse(test) == "a.name not in attrs":
-                facts["refuses attributes"] = [importer.path, str(refusal.lineno)]
+                facts = facts._replace(attribute_check=Location(importer.path, refusal.lineno))
     return facts

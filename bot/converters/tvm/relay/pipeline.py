@@ -22,7 +22,9 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
     sites, needed = prepared.sites, {site.node for site in prepared.sites}
     opened = set()
     for site in sites:  # it grows by the bodies of branches and loops
-        for reference in site.node.functions() if site.node.op in registry.builtins else ():
+        if site.node.op not in registry.builtins:
+            continue
+        for reference in site.node.functions():
             if reference.name in model.functions and reference.name not in opened:
                 opened.add(reference.name)
                 sites += _body(model, reference.name)
@@ -39,7 +41,15 @@ def _second_importer_only(sites: list[Site], registry: Registry) -> list[Finding
     for node, _, _ in sites:
         handler = registry.handler(node.op, None)
         if handler and handler.source.path.endswith("tensorflow2_ops.py"):
-            finding = partial(Finding, node.op, "unsupported", "unchecked", (), SECOND_IMPORTER, handler.source)
+            finding = partial(
+                Finding,
+                op=node.op,
+                kind="unsupported",
+                status="unchecked",
+                nodes=(),
+                message=SECOND_IMPORTER,
+                source=handler.source,
+            )
             groups.add(node.op, node, finding)
     return groups.findings()
 

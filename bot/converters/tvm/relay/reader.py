@@ -1,7 +1,7 @@
 """Reads the Relay frontend: maps from ops to calls of factories, each of which returns a handler."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from bot.conditions import syntax
@@ -32,7 +32,14 @@ def read_relay(source: SourceTree, path: str, version: str | None) -> Registry:
     builtins.update(syntax.strings(lists.get("_identity_list")), syntax.strings(lists.get("_control_flow_nodes")))
     if source.exists(f"{stem}2.py"):
         builtins |= syntax.compared_with(source.parse(f"{stem}2.py"), "node.op", "op_name")
-    return Registry("tvm", version, RELAY, "tensorflow", handlers, frozenset(builtins - handlers.keys()))
+    return Registry(
+        converter="tvm",
+        version=version,
+        backend=RELAY,
+        framework="tensorflow",
+        handlers=handlers,
+        builtins=frozenset(builtins - handlers.keys()),
+    )
 
 
 def _handlers(source: SourceTree, prefix: str, path: str) -> Iterator[Handler]:
@@ -41,9 +48,7 @@ def _handlers(source: SourceTree, prefix: str, path: str) -> Iterator[Handler]:
     body = source.parse(path).body
     factories, tables = syntax.functions(body), syntax.assignments(body)
     for op, line, value in (entry for name in MAPS for entry in syntax.entries(tables.get(name))):
-        factory = factories.get(ast.unparse(value.func)) if isinstance(value, ast.Call) else None
-        function = factory and _returned_function(factory)
-        if function:
+        if function := _returned_function(value, factories):
             call = f"{ast.unparse(value)}($inputs(), $attrs(), $params, $mod)"
             guards = partial(extractor.guards, call, module=module)
             yield Handler(op, Location(path, function.lineno), stub=syntax.always_raises(function), read_guards=guards)
@@ -51,7 +56,13 @@ def _handlers(source: SourceTree, prefix: str, path: str) -> Iterator[Handler]:
             yield Handler(op, Location(path, line))
 
 
-def _returned_function(factory: ast.FunctionDef) -> ast.FunctionDef | None:
+def _returned_function(entry: ast.expr, factories: Mapping[str, ast.FunctionDef]) -> ast.FunctionDef | None:
+    """The handler that an entry such as `_conv("conv")` stands for."""
+    if not isinstance(entry, ast.Call):
+        return None
+    factory = factories.get(ast.unparse(entry.func))
+    if factory is None:
+        return None
     match factory.body[-1]:
         case ast.Return(ast.Name(name)):
             return syntax.functions(factory.body).get(name)
