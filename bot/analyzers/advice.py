@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from bot.analyzers.wrong_fixes import custom_op, wrong_fix
@@ -20,32 +20,45 @@ Scan = Callable[[Registry], list[Finding]]  # of the same model, with the same o
 
 def advise(findings: list[Finding], registry: Registry, model: Model, scan: Scan) -> tuple[list[Finding], list[Fix]]:
     """Gives each missing op its next step, and the model the one upgrade that covers them."""
-    framework = model.framework
-    releases = history(registry.converter).releases
-    later = releases[releases.index(registry.version) + 1 :] if registry.version in releases else []
-    added = {f.op: first_release(registry.converter, f.op, registry.backend) for f in findings if f.needs_handler}
-    latest = _scan_latest(registry, framework, scan) if any(release in later for release in added.values()) else None
+    later = _later_releases(registry)
+    missing = [finding.op for finding in findings if finding.needs_handler]
+    added = {op: first_release(registry.converter, op, registry.backend) for op in missing}
+    latest = None
+    if any(release in later for release in added.values()):
+        latest = _scan_latest(registry, model.framework, scan)
     blocked = {finding.op for finding in findings if finding.blocks}
     advised, freed = [], []
     for finding in findings:
-        if finding.needs_handler:
-            if added[finding.op] in later:
-                if obstacle := _obstacle(finding.op, latest, blocked):
-                    advice = f"A handler was added in {added[finding.op]}, but {obstacle}."
-                else:
-                    advice = f"Added in {added[finding.op]}: upgrade."
-                    freed.append(finding.op)
-                finding = finding._replace(advice=advice, needs_handler=False)
-            elif fix := wrong_fix(finding.op, framework) or custom_op(finding.op, framework, registry.converter, model):
-                finding = finding._replace(
-                    message=f"no handler; it {fix.reason}", advice=fix.advice, needs_handler=False
-                )
-            elif backend := _other_backend(finding.op, registry, later):
-                finding = finding._replace(advice=f"The {code(backend)} backend has a handler for it.")
+        if finding.needs_handler and added[finding.op] in later:
+            if obstacle := _obstacle(finding.op, latest, blocked):
+                advice = f"A handler was added in {added[finding.op]}, but {obstacle}."
+            else:
+                advice = f"Added in {added[finding.op]}: upgrade."
+                freed.append(finding.op)
+            finding = finding._replace(advice=advice, needs_handler=False)
+        elif finding.needs_handler:
+            finding = _without_upgrade(finding, registry, model)
         advised.append(finding)
     if not (freed and latest):
         return advised, []
     return advised, [_upgrade(registry, latest.registry, freed)]
+
+
+def _later_releases(registry: Registry) -> Sequence[str]:
+    releases = history(registry.converter).releases
+    if registry.version not in releases:
+        return []
+    return releases[releases.index(registry.version) + 1 :]
+
+
+def _without_upgrade(finding: Finding, registry: Registry, model: Model) -> Finding:
+    """The next step for an op that no later release of this backend handles."""
+    op = finding.op
+    if fix := wrong_fix(op, model.framework) or custom_op(op, model.framework, registry.converter, model):
+        return finding._replace(message=f"no handler; it {fix.reason}", advice=fix.advice, needs_handler=False)
+    if backend := _other_backend(op, registry):
+        return finding._replace(advice=f"The {code(backend)} backend has a handler for it.")
+    return finding
 
 
 class _Latest(NamedTuple):
@@ -86,12 +99,18 @@ def _upgrade(registry: Registry, latest: Registry, ops: list[str]) -> Fix:
 
 def upgrade_command(converter: str, at_least: str | None) -> str:
     distribution = CONVERTERS[converter].distribution
-    return f'pip install -U "{distribution}>={at_least}"' if at_least else f"pip install -U {distribution}"
+    if at_least:
+        return f'pip install -U "{distribution}>={at_least}"'
+    return f"pip install -U {distribution}"
 
 
-def _other_backend(op: str, registry: Registry, later: list[str]) -> str | None:
-    known = CONVERTERS.get(registry.converter)
-    for other in read_snapshots(known) if known and len(history(known.name).added) > 1 else ():
+def _other_backend(op: str, registry: Registry) -> str | None:
+    """Another backend of the same release that has a handler for the op."""
+    converter = CONVERTERS.get(registry.converter)
+    if converter is None or len(history(converter.name).added) <= 1:
+        return None
+    later = _later_releases(registry)
+    for other in read_snapshots(converter):
         added = first_release(other.converter, op, other.backend)
         if other.backend != registry.backend and other.framework == registry.framework and added and added not in later:
             return other.backend

@@ -23,7 +23,7 @@ _INFERABLE = ("shape", "rank", "dtype")
 _LACKING = {"constant": "whether {} is constant", "dtype": "the type of {}"}
 
 
-class Outcome(NamedTuple):
+class _Result(NamedTuple):
     """The first guard that a node breaks or, failing that, the first that the file leaves open."""
 
     guard: Guard | None = None
@@ -34,16 +34,19 @@ class Outcome(NamedTuple):
 def check_constraints(prepared: Prepared, registry: Registry, framework: Framework) -> tuple[list[Finding], list[str]]:
     """The findings, and a note on the guards that could not be read from the source."""
     checker = _Checker(registry, prepared.opset)
-    outcomes = list(map(checker.check, prepared.sites))
-    if prepared.refine and any(outcome.inferable for outcome in outcomes):
+    results = list(map(checker.check, prepared.sites))
+    if prepared.refine and any(result.inferable for result in results):
         prepared.refine()
-        outcomes = list(map(checker.check, prepared.sites))
+        results = list(map(checker.check, prepared.sites))
     groups = Groups()
-    for site, outcome in zip(prepared.sites, outcomes, strict=True):
-        if guard := outcome.guard:
-            # What is left open is said once for an op, whichever guard it is.
-            key = site.node.op, site.doubt, (guard.kind if outcome.unknown is not None else guard)
-            groups.add(key, site.node, partial(_describe, site, guard, outcome.unknown, prepared.opset, framework))
+    for site, result in zip(prepared.sites, results, strict=True):
+        if result.guard is None:
+            continue
+        cause: Hashable = result.guard
+        if result.unknown is not None:  # what is left open is said once for an op, whichever guard it is
+            cause = result.guard.kind
+        describe = partial(_describe, site, result.guard, result.unknown, opset=prepared.opset, framework=framework)
+        groups.add((site.node.op, site.doubt, cause), site.node, describe)
     return groups.findings(), checker.notes()
 
 
@@ -51,40 +54,43 @@ class _Checker:
     def __init__(self, registry: Registry, opset: int | None) -> None:
         self._opset = opset
         self._handler = cache(partial(registry.handler, opset=opset))
-        self._outcomes: dict[Hashable, Outcome] = {}
+        self._results: dict[Hashable, _Result] = {}
         self._unread: dict[Location, str] = {}
 
-    def check(self, site: Site) -> Outcome:
+    def check(self, site: Site) -> _Result:
         node, tensors, _ = site
         handler = self._handler(node.op)
         if handler is None or not handler.guards:
-            return Outcome()
+            return _Result()
         # A model repeats its layers, and nodes that look alike get the same answer.
-        inputs = tuple(name and tensors.get(name) for name in node.inputs)
-        key = handler, node.domain, inputs, tuple(name and tensors.get(name) for name in node.outputs), repr(node.attrs)
-        if key not in self._outcomes:
-            self._outcomes[key] = self._evaluate(handler, Evaluator(node, tensors, self._opset))
-        return self._outcomes[key]
+        inputs = tuple(name and tensors.get(name) for name in node.inputs)  # an omitted one stays ""
+        outputs = tuple(name and tensors.get(name) for name in node.outputs)
+        key = handler, node.domain, inputs, outputs, repr(node.attrs)
+        if key not in self._results:
+            self._results[key] = self._evaluate(handler, Evaluator(node, tensors, self._opset))
+        return self._results[key]
 
-    def _evaluate(self, handler: Handler, evaluator: Evaluator) -> Outcome:
-        outcome = Outcome()
+    def _evaluate(self, handler: Handler, evaluator: Evaluator) -> _Result:
+        result = _Result()
         # A refusal by the converter comes before anything that the runtime would say of the result.
         for guard in sorted(handler.guards, key=lambda guard: guard.kind == "runtime"):
             answer = all_of(evaluator.holds(parse(part)) for part in (guard.reached, guard.fails))
             if guard.origin == "lapsed":
-                if answer is True or (answer is not False and guard.kind != "runtime" and not outcome.guard):
-                    outcome = Outcome(guard, UNREAD, outcome.inferable)
+                if answer is True or (answer is not False and guard.kind != "runtime" and not result.guard):
+                    result = _Result(guard, UNREAD, result.inferable)
                 continue
             if answer is True:
-                return Outcome(guard)
+                return _Result(guard)
             if answer is False or guard.kind == "runtime":  # what the runtime might do is not worth a line
                 continue
             if answer.missing is None or not is_readable(guard):
                 self._unread.setdefault(guard.source, handler.op)
             else:
-                inferable = outcome.inferable or answer.missing in _INFERABLE
-                outcome = (outcome if outcome.guard else Outcome(guard, answer))._replace(inferable=inferable)
-        return outcome
+                if result.guard is None:
+                    result = result._replace(guard=guard, unknown=answer)
+                if answer.missing in _INFERABLE:
+                    result = result._replace(inferable=True)
+        return result
 
     def notes(self) -> list[str]:
         if not self._unread:
@@ -99,7 +105,15 @@ def _describe(site: Site, guard: Guard, unknown: Unknown | None, opset: int | No
     node = site.node
     op_definition = definition(framework, node.op, opset)
     message = wording.requirement(guard, op_definition, reached_here=unknown is None)
-    finding = Finding(node.op, guard.kind, "violated", (), message, guard.source, reads=wording.queries_of(guard))
+    finding = Finding(
+        op=node.op,
+        kind=guard.kind,
+        status="violated",
+        nodes=(),
+        message=message,
+        source=guard.source,
+        reads=wording.queries_of(guard),
+    )
     if guard.origin == "lapsed":
         return finding._replace(status="unchecked", found=CHANGED)
     if unknown is not None:

@@ -28,7 +28,14 @@ def check_device(sites: list[Site], model: Model) -> list[Finding]:
 
 
 def _describe(op: str, layout: str, producer: int | None) -> Finding:
-    finding = Finding(op, "device", "violated", (), f"TensorFlow cannot run it as {layout} on a CPU", advice=_ADVICE)
+    finding = Finding(
+        op=op,
+        kind="device",
+        status="violated",
+        nodes=(),
+        message=f"TensorFlow cannot run it as {layout} on a CPU",
+        advice=_ADVICE,
+    )
     if op in CHANNELS_LAST_ONLY:
         return finding
     finding = finding._replace(message=f"TensorFlow runs it as {layout} on a CPU only with oneDNN")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from bot.core.graph import Graph, Node, reach
 
 # The ops that make a graph a network. What has none of them before it, or none after it, lies at the edge.
+# It matches a part of a name, as in `DepthwiseConv2dNative` or `BatchMatMulV2`.
 _CORE = re.compile("Conv|MatMul|Gemm|Einsum|LSTM|GRU|RNN|Attention|While|Loop|PartitionedCall")
 MAX_TENSORS = 8  # a cut through more is no edge
 
@@ -21,44 +22,80 @@ class Cut(NamedTuple):
 
 
 def edge_cut(graph: Graph, blockers: dict[str, set[str]], inputs: Iterable[str], outputs: Iterable[str]) -> Cut | None:
-    """`blockers` holds the names of the blocking nodes, by op."""
-    inputs, outputs = tuple(inputs), tuple(outputs)
-    producers = {name: node for node in graph.nodes for name in node.outputs if name not in inputs}
+    """`blockers` holds the names of the blocking nodes, by op.
 
-    def sources(node: Node) -> Iterable[Node]:
-        return (producers[name] for name in node.inputs if name in producers)
-
-    used = reach((producers[name] for name in outputs if name in producers), sources)
-    consumers = defaultdict(list)
-    for node in used:
-        for name in node.inputs:
-            consumers[name].append(node)
-
-    def users(node: Node) -> Iterable[Node]:
-        return (user for name in node.outputs for user in consumers[name])
-
-    fed = reach([*(user for name in inputs for user in consumers[name]), *(n for n in used if _is_source(n))], users)
-    core = [node for node in fed if _CORE.search(node.op)]
-    after_core, before_core = reach(core, users), reach(core, sources)
-    head, tail, freed = list[Node](), list[Node](), set()
+    A node that lies only before the core ops is pre-processing, and one that lies only after them post-processing.
+    An op can be cut off if each of its blocking nodes is one or the other. The cut then drops those nodes, with all
+    that leads to the early ones and all that follows from the late ones.
+    """
+    flow = _Flow(graph, tuple(inputs), tuple(outputs))
+    at_edge = flow.fed & (flow.before_core ^ flow.after_core)
+    ops = set()
+    dropped: list[Node] = []
     for op, names in blockers.items():
-        nodes = [node for node in used if node.name in names]
-        if len(nodes) == len(names) and all(n in fed and (n in after_core) != (n in before_core) for n in nodes):
-            freed.add(op)
-            head += (node for node in nodes if node in before_core)
-            tail += (node for node in nodes if node in after_core)
-    if not freed:
+        nodes = [node for node in flow.used if node.name in names]
+        if len(nodes) == len(names) and at_edge.issuperset(nodes):
+            ops.add(op)
+            dropped += nodes
+    if not ops:
         return None
-    early, late = reach(head, sources).keys() & fed.keys(), reach(tail, users)
-    entering = (name for node in late for name in node.inputs if producers.get(name) in after_core)
-    ends = [name for name in (*outputs, *entering) if producers.get(name) not in late]
-    kept = reach((producers[name] for name in ends if name in producers), lambda n: () if n in early else sources(n))
-    starts = [
-        name for n in kept if n not in early for name in n.inputs if name in inputs or producers.get(name) in early
-    ]
-    cut = Cut(tuple(dict.fromkeys(starts)), tuple(dict.fromkeys(ends)), frozenset(freed))
-    sound = not any(producers.get(name) in early for name in ends) and cut.inputs and cut.outputs
-    return cut if sound and max(len(cut.inputs), len(cut.outputs)) <= MAX_TENSORS else None
+    early = flow.fed.intersection(reach((node for node in dropped if node in flow.before_core), flow.sources))
+    late = reach((node for node in dropped if node in flow.after_core), flow.users)
+    ends = flow.outputs_without(late)
+    if any(flow.producers.get(name) in early for name in ends):
+        return None
+    starts = flow.inputs_without(early, ends)
+    if not starts or not ends or max(len(starts), len(ends)) > MAX_TENSORS:
+        return None
+    return Cut(starts, ends, frozenset(ops))
+
+
+class _Flow:
+    """How data passes from a graph's inputs, through its core ops, to its outputs."""
+
+    def __init__(self, graph: Graph, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> None:
+        self._inputs = inputs
+        self._outputs = outputs
+        self.producers = {name: node for node in graph.nodes for name in node.outputs if name not in inputs}
+        self.used = reach(self._producers_of(outputs), self.sources)
+        self._consumers = defaultdict(list)
+        for node in self.used:
+            for name in node.inputs:
+                self._consumers[name].append(node)
+        entries = [*self._consumers_of(inputs), *filter(_is_source, self.used)]
+        self.fed = set(reach(entries, self.users))  # the others follow from constants alone
+        core = [node for node in self.fed if _CORE.search(node.op)]
+        self.before_core = set(reach(core, self.sources))
+        self.after_core = set(reach(core, self.users))
+
+    def sources(self, node: Node) -> Iterable[Node]:
+        return self._producers_of(node.inputs)
+
+    def users(self, node: Node) -> Iterable[Node]:
+        return self._consumers_of(node.outputs)
+
+    def outputs_without(self, late: Collection[Node]) -> tuple[str, ...]:
+        """The outputs that stay, and the network's results that the late nodes read."""
+        read = [name for node in late for name in node.inputs if self.producers.get(name) in self.after_core]
+        ends = (name for name in (*self._outputs, *read) if self.producers.get(name) not in late)
+        return tuple(dict.fromkeys(ends))
+
+    def inputs_without(self, early: set[Node], ends: tuple[str, ...]) -> tuple[str, ...]:
+        """The inputs that `ends` still need, and the early nodes' results that they need instead of the others."""
+
+        def kept_sources(node: Node) -> Iterable[Node]:
+            return (source for source in self.sources(node) if source not in early)
+
+        kept = reach(self._producers_of(ends), kept_sources)
+        read = (name for node in kept for name in node.inputs)
+        starts = (name for name in read if name in self._inputs or self.producers.get(name) in early)
+        return tuple(dict.fromkeys(starts))
+
+    def _producers_of(self, names: Iterable[str]) -> Iterable[Node]:
+        return (self.producers[name] for name in names if name in self.producers)
+
+    def _consumers_of(self, names: Iterable[str]) -> Iterable[Node]:
+        return (node for name in names for node in self._consumers[name])
 
 
 def _is_source(node: Node) -> bool:

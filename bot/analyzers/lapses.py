@@ -15,15 +15,21 @@ def with_lapsed_stages(findings: list[Finding], model: Model, prepared: Prepared
     """A changed stage is unchecked for the nodes that it acts on, and so is what the pipeline held against them."""
     for lapse in registry.lapsed_stages:
         nodes = _concerned(model, lapse)
-        findings = [
-            doubted(finding, CHANGED) if finding in prepared.findings and _rests_on(finding, lapse) else finding
-            for finding in findings
-        ]
+        findings = [_doubted_for(lapse, finding, prepared) for finding in findings]
         if nodes:
             op = nodes[0].op
             names = tuple(node.name for node in nodes if node.op == op)
             message = f"it must pass the converter's {lapse.title}"
-            findings.append(Finding(op, "constraint", "unchecked", names, message, lapse.source, found=CHANGED))
+            finding = Finding(
+                op=op,
+                kind="constraint",
+                status="unchecked",
+                nodes=names,
+                message=message,
+                source=lapse.source,
+                found=CHANGED,
+            )
+            findings.append(finding)
     return findings
 
 
@@ -34,5 +40,8 @@ def _concerned(model: Model, lapse: Lapse) -> list[Node]:
     return [node for node in model.walk() if node.op in lapse.ops]
 
 
-def _rests_on(finding: Finding, lapse: Lapse) -> bool:
-    return finding.status == "violated" and (finding.op in lapse.ops or lapse.covers(finding.source))
+def _doubted_for(lapse: Lapse, finding: Finding, prepared: Prepared) -> Finding:
+    rests_on_it = finding.op in lapse.ops or lapse.covers(finding.source)
+    if rests_on_it and finding.status == "violated" and finding in prepared.findings:
+        return doubted(finding, CHANGED)
+    return finding

@@ -4,12 +4,17 @@ from bot.core.findings import Finding, Neighbours
 from bot.core.graph import UNKNOWN_TENSOR
 from bot.core.prepared import Site
 
+# More would make a reply's pictures longer than its text.
 MAX_PICTURED = 3
 MAX_NEIGHBOURS = 6
 
 
 def with_neighbours(findings: list[Finding], sites: list[Site]) -> list[Finding]:
-    return [_locate(f, sites) if f.blocks and rank < MAX_PICTURED else f for rank, f in enumerate(findings)]
+    located = list(findings)
+    for position, finding in enumerate(findings[:MAX_PICTURED]):
+        if finding.blocks:
+            located[position] = _locate(finding, sites)
+    return located
 
 
 def _locate(finding: Finding, sites: list[Site]) -> Finding:
@@ -17,9 +22,11 @@ def _locate(finding: Finding, sites: list[Site]) -> Finding:
     if centre is None:
         return finding
     node, tensors, _ = centre
-    before = {
-        name: "constant" if tensors.get(name, UNKNOWN_TENSOR).constant else "input" for name in node.inputs if name
-    }
+    before = {}  # by input: what makes it
+    for name in filter(None, node.inputs):
+        before[name] = "input"
+        if tensors.get(name, UNKNOWN_TENSOR).constant:
+            before[name] = "constant"
     results, after = set(node.outputs), []
     for other, scope, _ in sites:
         if scope is tensors:

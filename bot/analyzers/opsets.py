@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from bot.analyzers.constraints import check_constraints
 from bot.analyzers.support import check_support
@@ -12,25 +13,38 @@ from bot.core.prepared import Prepared
 from bot.core.registry import Registry
 
 
+class BetterOpset(NamedTuple):
+    opset: int
+    freed: set[str]  # the ops that no longer block
+
+
 def better_opset(
     findings: list[Finding], prepared: Prepared, registry: Registry, framework: Framework
-) -> tuple[int, set[str]] | None:
-    """That opset and the ops that it frees. An opset at which another op would block is passed over."""
+) -> BetterOpset | None:
+    """Tries each opset at which one of the model's ops gets a new handler, and keeps the first that frees most.
+
+    An opset at which another op would block is passed over.
+    """
     unhandled = {finding.op for finding in (*findings, *prepared.findings) if finding.kind == "unsupported"}
-    blocked = {finding.op for finding in findings if finding.blocks} - unhandled
-    blocked -= {finding.op for finding in prepared.findings}
-    if not (blocked and registry.target_opsets and prepared.opset):
+    blocked_now = _blocked_ops(findings)
+    curable = blocked_now - unhandled - {finding.op for finding in prepared.findings}
+    if not (curable and registry.target_opsets and prepared.opset):
         return None
     ops = {site.node.op for site in prepared.sites} - unhandled
     steps = {handler.since for op in ops for handler in registry.handlers.get(op, ())}
-    best: tuple[int, set[str]] | None = None
+    best = None
     for opset in sorted(step for step in steps if step > prepared.opset):
         trial = replace(prepared, opset=opset)
         found = [*check_support(trial, registry), *check_constraints(trial, registry, framework)[0]]
-        if {finding.op for finding in found if finding.blocks} - unhandled <= {f.op for f in findings if f.blocks}:
-            freed = blocked - {finding.op for finding in found if finding.kind in BLOCKING_KINDS}
-            if len(freed) > (len(best[1]) if best else 0):
-                best = opset, freed
-            if freed == blocked:
-                break
+        if _blocked_ops(found) - unhandled - blocked_now:
+            continue
+        freed = curable - {finding.op for finding in found if finding.kind in BLOCKING_KINDS}
+        if freed and (best is None or len(freed) > len(best.freed)):
+            best = BetterOpset(opset, freed)
+        if freed == curable:
+            break
     return best
+
+
+def _blocked_ops(findings: list[Finding]) -> set[str]:
+    return {finding.op for finding in findings if finding.blocks}

@@ -25,6 +25,15 @@ def check_runtime(sites: list[Site], opset: int | None) -> list[Finding]:
             advice = "Add an axis with `Unsqueeze` before it, and remove that with `Squeeze` after."
         else:
             continue
-        finding = partial(Finding, node.op, "runtime", "violated", (), message, None, found, advice)
+        finding = partial(
+            Finding,
+            op=node.op,
+            kind="runtime",
+            status="violated",
+            nodes=(),
+            message=message,
+            found=found,
+            advice=advice,
+        )
         groups.add((node.op, message), node, finding)
     return groups.findings()

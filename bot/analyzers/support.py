@@ -19,24 +19,32 @@ def check_support(prepared: Prepared, registry: Registry) -> list[Finding]:
     groups = Groups()
     for node, _, doubt in prepared.sites:
         if not handled(node.op):
-            groups.add((node.op, doubt), node, partial(missing_handler, node.op, registry, prepared.opset, doubt))
+            describe = partial(missing_handler, node.op, registry, prepared.opset, doubt=doubt)
+            groups.add((node.op, doubt), node, describe)
     return groups.findings()
 
 
 def missing_handler(op: str, registry: Registry, opset: int | None, doubt: str | None = None) -> Finding:
     handlers = registry.handlers.get(op, ())
-    later = registry.first_handler(op, after=opset or 0) if registry.target_opsets else None
     extra = next((handler for handler in handlers if handler.domain and not handler.stub), None)
-    finding = Finding(op, "unsupported", "violated", (), "no handler", needs_handler=True)
-    if later:
-        message, found = f"needs opset {later.since}", f"the opset is {opset}"
-        finding = Finding(
-            op, "opset", "violated", (), message, later.source, found, f"Convert with opset {later.since} or later."
+    finding = Finding(op=op, kind="unsupported", status="violated", nodes=(), message="no handler")
+    if registry.target_opsets and (later := registry.first_handler(op, after=opset or 0)):
+        finding = finding._replace(
+            kind="opset",
+            message=f"needs opset {later.since}",
+            source=later.source,
+            found=f"the opset is {opset}",
+            advice=f"Convert with opset {later.since} or later.",
         )
     elif extra:
-        message = f"handled only with the extra opset {code(extra.domain)}"
-        advice = "Ask the converter for that opset. Your runtime then needs its own kernels for it."
-        finding = Finding(op, "unsupported", "violated", (), message, extra.source, advice=advice)
+        finding = finding._replace(
+            message=f"handled only with the extra opset {code(extra.domain)}",
+            source=extra.source,
+            advice="Ask the converter for that opset. Your runtime then needs its own kernels for it.",
+        )
     elif handlers:
-        finding = finding._replace(message="its handler refuses every use", source=handlers[-1].source)
+        message = "its handler refuses every use"
+        finding = finding._replace(message=message, source=handlers[-1].source, needs_handler=True)
+    else:
+        finding = finding._replace(needs_handler=True)
     return doubted(finding, doubt)

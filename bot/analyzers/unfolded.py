@@ -23,7 +23,10 @@ def explain_unfolded(findings: list[Finding], prepared: Prepared, registry: Regi
     explained = []
     for finding in findings:
         if finding.blocks and finding.kind == "constraint" and sites.keys() >= set(finding.nodes):
-            causes = [_cause(finding, sites[name], foldable, prepared, registry) for name in finding.nodes]
+            causes = [
+                _cause(finding, sites[name], foldable, opset=prepared.opset, registry=registry)
+                for name in finding.nodes
+            ]
             if causes and causes[0]:
                 found = f"{code(causes[0])} follows from constants alone, but the converter does not fold it"
                 finding = finding._replace(found=found)
@@ -45,19 +48,19 @@ def _foldable(sites: list[Site]) -> set[str]:
     return foldable
 
 
-def _cause(finding: Finding, site: Site, foldable: set[str], prepared: Prepared, registry: Registry) -> str | None:
+def _cause(finding: Finding, site: Site, foldable: set[str], opset: int | None, registry: Registry) -> str | None:
     """The input that breaks the finding's guard only as long as it is not folded."""
-    handler = registry.handler(site.node.op, prepared.opset)
+    handler = registry.handler(site.node.op, opset)
     if handler is None:
         return None
     conditions = [parse(guard.fails) for guard in handler.guards if guard.source == finding.source]
-    as_it_is = Evaluator(site.node, site.tensors, prepared.opset)
+    as_it_is = Evaluator(site.node, site.tensors, opset)
     broken = [condition for condition in conditions if as_it_is.holds(condition) is True]
     for name in site.node.inputs:
         tensor = site.tensors.get(name, UNKNOWN_TENSOR)
         if broken and name in foldable and not tensor.constant:
             changed = site.with_tensors({name: tensor._replace(constant=True, traits=())})
-            folded = Evaluator(site.node, changed.tensors, prepared.opset)
+            folded = Evaluator(site.node, changed.tensors, opset)
             if not any(folded.holds(condition) is True for condition in broken):
                 return name
     return None

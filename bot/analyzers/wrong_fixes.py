@@ -15,6 +15,7 @@ class WrongFix(NamedTuple):
 
 
 ONNXRUNTIME_DOMAIN = "com.microsoft"
+# Each key matches whole names of ops: the first takes `VariableV2` and `AssignAddVariableOp`, but not `Variance`.
 TENSORFLOW = {
     r"Variable(V2)?|Assign(Add|Sub)?(VariableOp)?|Var(Handle|IsInitialized)Op|ReadVariableOp|IsVariableInitialized": (
         WrongFix(
@@ -58,8 +59,10 @@ ONNX = {
 
 def wrong_fix(op: str, framework: Framework | None) -> WrongFix | None:
     """For an op that has no handler."""
-    rules = TENSORFLOW if framework == "tensorflow" else ONNX
-    return next((fix for names, fix in rules.items() if re.fullmatch(names, op)), None)
+    fixes = ONNX
+    if framework == "tensorflow":
+        fixes = TENSORFLOW
+    return next((fix for names, fix in fixes.items() if re.fullmatch(names, op)), None)
 
 
 def is_standard(op: str, framework: Framework) -> bool:

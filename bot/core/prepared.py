@@ -70,6 +70,7 @@ class Prepared:
     # Other ways in which the converter may see some of the sites. It is called after `refine`.
     variants: Callable[[], Iterable[Variant]] | None = None
     cut_points: set[str] | None = None  # the inner tensors at which it can surely cut, where not all will do
+    cut_names_moved_end_only: bool = False  # a printed cut leaves out the inputs, or the outputs, that stay the same
     folding_advice: str = "Store its value as a constant when you export the model."
     # The converter's last word on the findings: it may blame an enclosing op, or add a note of its own.
     review: Callable[[list[Finding]], list[Finding]] | None = None

@@ -31,6 +31,7 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
         prepared.sites[:] = run.prepare().sites
 
     prepared.refine = infer_further
+    prepared.cut_names_moved_end_only = True  # each of the two options makes onnx2tf rebuild the graph
     if registry.backend == FLATBUFFER_DIRECT:
         prepared.variants = partial(records.variants, prepared.sites, model.graph, registry)
     prepared.review = partial(review, model=model, registry=registry, prepared=prepared, objections=run.objections)

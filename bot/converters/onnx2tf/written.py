@@ -91,7 +91,8 @@ TF_CONVERTER_RULES = [
         ops=("Col2Im",),
         describes="onnx2tf.ops.Col2Im.make_node",
         fingerprints=("af17500a0ca8", "778faa8c32db", "1c1c2ff402fb"),
-        fails="len(attr('strides', [1, 1])) != 2 or len(attr('dilations', [1, 1])) != 2 or len(attr('pads', [0] * 4)) != 4",
+        fails="len(attr('strides', [1, 1])) != 2 or len(attr('dilations', [1, 1])) != 2"
+        " or len(attr('pads', [0] * 4)) != 4",
         message="attributes `strides`, `dilations` and `pads` must be for two spatial axes",
     ),
     WrittenRule(

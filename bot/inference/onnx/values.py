@@ -33,7 +33,7 @@ def _mod(call: Call) -> Elements | None:
 
 
 def _where(call: Call) -> Elements:
-    chosen = []
+    chosen: list[object] = []
     for test, if_true, if_false in arithmetic.rows(_columns(call)):
         if test is None:
             chosen.append(None)
@@ -84,7 +84,7 @@ def _shape(call: Call) -> Elements:
 
 def _fill(call: Call) -> Elements:
     (length,) = call.operand(0) or (1,)
-    element = 0.0
+    element: object = 0.0
     if "value" in call.node.attrs:
         (element,) = call.attr("value").values or (None,)
     return (element,) * _bounded(length)

@@ -9,6 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 from bot.converters.common.onnx_remedies import rewrite_candidates
 from bot.converters.common.scripts import filled_script
+from bot.converters.onnx2tf.facts import backend_option
 from bot.converters.runner import Candidate, Installation, Job, Runner, Situation
 from bot.core.prepared import Request
 from bot.core.registry import Registry

@@ -127,7 +127,8 @@ RULES = (
     _rule(
         "BinaryBase",
         "94e1b273f425",
-        fails=f"any([fact(x, {SCALAR!r}) for x in inputs()]) and any([constant(x) and prod(shape(x)) > 1 for x in inputs()])",
+        fails=f"any([fact(x, {SCALAR!r}) for x in inputs()])"
+        " and any([constant(x) and prod(shape(x)) > 1 for x in inputs()])",
         message="a dimension of a shape must not be combined with a constant of several elements",
         advice="Fold the model's constants, for instance with onnxsim, after giving its inputs fixed shapes.",
         ops="Add Sub Mul",
