@@ -124,10 +124,10 @@ def _resize(call: Call) -> Shape | None:
         return None
     if call.has(3):
         return call.elements(3)
-    if call.opset > 10:  # input `roi` comes before them
-        scales = call.operand(2, "scales")
-    else:
-        scales = call.operand(1, "scales")
+    position = 1
+    if call.opset > 10:  # input `roi` comes before the scales
+        position = 2
+    scales = call.operand(position, "scales")
     if not scales or call.attr("coordinate_transformation_mode") == "tf_crop_and_resize":
         return None
     return tuple(_scaled(dim, scale) for dim, scale in zip(shape, scales, strict=True))
