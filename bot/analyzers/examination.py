@@ -37,7 +37,7 @@ def examine(model: Model, registry: Registry, request: Request) -> Examination:
         findings = prepared.review(findings)
     if model.framework == "onnx":
         findings += check_runtime(prepared.sites, model.opsets.get(""))
-    else:
+    elif model.framework == "tensorflow":
         findings += check_device(prepared.sites, model)
     return Examination(prepared, findings, unread)
 

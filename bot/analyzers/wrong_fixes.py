@@ -55,13 +55,13 @@ TENSORFLOW = {
 ONNX = {
     "Adagrad|Adam|Gradient|Momentum": WrongFix("belongs to training, not to inference", "Export an inference graph."),
 }
+# A plain list of ops names no framework.
+_BY_FRAMEWORK: dict[Framework | None, dict[str, WrongFix]] = {"tensorflow": TENSORFLOW, "onnx": ONNX, None: ONNX}
 
 
 def wrong_fix(op: str, framework: Framework | None) -> WrongFix | None:
     """For an op that has no handler."""
-    fixes = ONNX
-    if framework == "tensorflow":
-        fixes = TENSORFLOW
+    fixes = _BY_FRAMEWORK.get(framework, {})
     return next((fix for names, fix in fixes.items() if re.fullmatch(names, op)), None)
 
 

@@ -26,7 +26,7 @@ def undeclared(proto):
 
 
 def inferred(proto):
-    model = read("model", undeclared(proto))
+    model = read("model", "onnx", undeclared(proto))
     return infer(model)[model.graph]
 
 
@@ -106,7 +106,7 @@ def test_float_arithmetic_is_what_onnxruntime_computes(op, left, right):
 
 def test_after_folding_a_shape_that_is_known_in_part_tells_only_the_rank():
     body = "s = Shape(x) y = ConstantOfShape(s)"
-    model = read("model", undeclared(parsed("(float[N,7] x) => (float y)", body)))
+    model = read("model", "onnx", undeclared(parsed("(float[N,7] x) => (float y)", body)))
     assert [infer(model, folded=folded)[model.graph]["y"].shape for folded in (False, True)] == [
         (None, 7),
         (None, None),
