@@ -23,8 +23,11 @@ UNREAD = "a check that optriage cannot read"
 TEST_FILES = ("tests/**/*.py", "test/**/*.py", "make_test_op/*.py")
 
 
+Change = Literal["added", "removed", "changed", "unchecked"]  # see docs/diff.md
+
+
 class ConstraintChange(NamedTuple):
-    change: Literal["added", "removed", "changed", "unchecked"]  # see docs/diff.md
+    change: Change
     text: str
     guard: Guard
     link: str | None
@@ -56,7 +59,9 @@ class BackendDiff(NamedTuple):
     @property
     def summary(self) -> str:
         if not (self.old and self.new):
-            return f"new backend, with {counted(len(self.added), 'op')}" if self.new else "backend removed"
+            if self.new:
+                return f"new backend, with {counted(len(self.added), 'op')}"
+            return "backend removed"
         counts = {"added": self.added, "removed": self.removed, "changed": self.changed}
         return ", ".join(f"{counted(len(ops), 'op')} {change}" for change, ops in counts.items() if ops)
 
@@ -144,13 +149,27 @@ def _settings(old: Registry, new: Registry) -> Iterator[Setting]:
 
 
 def _compare_backend(name: str, old: Registry | None, new: Registry | None) -> BackendDiff:
-    before, after = (listed_ops(registry) if registry else frozenset() for registry in (old, new))
+    before, after = _ops_of(old), _ops_of(new)
     changes = (_compare_op(op, old, new) for op in sorted(before & after) if old and new)
     changed = tuple(change for change in changes if change.opsets or change.constraints)
-    return BackendDiff(name, old, new, tuple(sorted(after - before)), tuple(sorted(before - after)), changed)
+    return BackendDiff(
+        backend=name,
+        old=old,
+        new=new,
+        added=tuple(sorted(after - before)),
+        removed=tuple(sorted(before - after)),
+        changed=changed,
+    )
+
+
+def _ops_of(registry: Registry | None) -> frozenset[str]:
+    if registry is None:
+        return frozenset()
+    return frozenset(listed_ops(registry))
 
 
 def _compare_op(op: str, old: Registry, new: Registry) -> OpChange:
+    """Compares the two handlers at each opset where either changes. A guard that both have cancels out."""
     gone: list[Guard] = []
     come: list[Guard] = []
     for opset in sorted({handler.since for registry in (old, new) for handler in registry.handlers.get(op, ())}):
@@ -161,7 +180,9 @@ def _compare_op(op: str, old: Registry, new: Registry) -> OpChange:
             come += _without(news, olds)
     constraints = _constraint_changes(_by_wording(op, old, gone), _by_wording(op, new, come), old, new)
     opsets = describe_opsets(op, old), describe_opsets(op, new)
-    return OpChange(op, opsets if opsets[0] != opsets[1] else None, tuple(constraints))
+    if opsets[0] == opsets[1]:
+        return OpChange(op, None, tuple(constraints))
+    return OpChange(op, opsets, tuple(constraints))
 
 
 def _constraint_changes(
@@ -169,15 +190,19 @@ def _constraint_changes(
 ) -> Iterator[ConstraintChange]:
     for text, guard in added.items():
         if guard.origin != "lapsed":
-            is_edit = text in removed and removed[text].origin != "lapsed"
-            yield ConstraintChange("changed" if is_edit else "added", text, guard, new.link(guard.source))
+            change: Change = "added"
+            if text in removed and removed[text].origin != "lapsed":
+                change = "changed"
+            yield ConstraintChange(change, text, guard, new.link(guard.source))
     for text, guard in removed.items():
         if guard.origin == "lapsed" or (text in added and added[text].origin != "lapsed"):
             continue
-        # A written rule lapses whenever its code is edited, which does not show that the limit is gone.
-        yield ConstraintChange(
-            "unchecked" if guard.origin == "written" else "removed", text, guard, old.link(guard.source)
-        )
+        change = "removed"
+        if (
+            guard.origin == "written"
+        ):  # it lapses whenever its code is edited, which does not show that the limit is gone
+            change = "unchecked"
+        yield ConstraintChange(change, text, guard, old.link(guard.source))
 
 
 def _has_fingerprints(handler: Handler) -> bool:
@@ -193,7 +218,9 @@ def _identities(handler: Handler, registry: Registry, exactly: bool) -> list[tup
     """Each guard with what tells it from others: its conditions and, where they are not understood, its code."""
     found: list[tuple[Hashable, Guard]] = []
     for guard in filterfalse(is_kernel_check, handler.guards):
-        unread = (guard.unread, registry.guard_fingerprint(guard.source)) if exactly and guard.unread else None
+        unread = None
+        if exactly and guard.unread:
+            unread = (guard.unread, registry.guard_fingerprint(guard.source))
         found.append(((guard.fails, guard.reached, guard.origin == "lapsed", unread), guard))
     return found
 

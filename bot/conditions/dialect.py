@@ -15,7 +15,7 @@ from bot.conditions.terms import UNKNOWN, Term, term
 
 Bindings = dict[str, Term]
 
-_METAVARIABLE = re.compile(r"[A-Z]\d?|_")
+_METAVARIABLE = re.compile(r"[A-Z]\d?|_")  # X, T2, _
 _REST = term("meta", data="...")
 
 
@@ -30,10 +30,14 @@ class _PatternTranslator(Translator):
     def _name(self, node: ast.Name) -> Term:
         if _METAVARIABLE.fullmatch(node.id):
             return term("meta", data=node.id)
-        return UNKNOWN if node.id == "unknown" else self.variables.get(node.id) or term("name", data=node.id)
+        if node.id == "unknown":
+            return UNKNOWN
+        return self.variables.get(node.id) or term("name", data=node.id)
 
     def _constant(self, node: ast.Constant) -> Term:
-        return _REST if node.value is Ellipsis else super()._constant(node)
+        if node.value is Ellipsis:
+            return _REST
+        return super()._constant(node)
 
     def _attribute(self, node: ast.Attribute) -> Term:
         return attribute(self.translate(node.value), node.attr)
@@ -62,7 +66,9 @@ def pattern(text: str) -> Term:
 
 
 def attribute(owner: Term, name: str) -> Term:
-    return term("name", data=f"{owner.data}.{name}") if owner.head == "name" else term(".", owner, data=name)
+    if owner.head == "name":
+        return term("name", data=f"{owner.data}.{name}")
+    return term(".", owner, data=name)
 
 
 class Dialect:
@@ -81,11 +87,17 @@ class Dialect:
 
 
 def _key(code: Term) -> tuple[str, str | None]:
-    named = code.args[0] if code.head == "call" else code
-    return code.head, named.data.rpartition(".")[2] if named.head in ("name", ".") else None
+    """The head and the last name, as in `("call", "get_shape")`. Only the rules with the same key can match."""
+    named = code
+    if code.head == "call":
+        named = code.args[0]
+    if named.head in ("name", "."):
+        return code.head, named.data.rpartition(".")[2]
+    return code.head, None
 
 
 def _match(wanted: Term, code: Term, bindings: Bindings) -> bool:
+    """Whether `code` has the form of the pattern. A metavariable that is used twice must match one term."""
     if wanted.head == "meta":
         name = wanted.data
         if name.startswith("T") and not is_tensor(code):

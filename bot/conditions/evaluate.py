@@ -71,7 +71,9 @@ class Evaluator:
         if head == "dict":
             keys = operands[::2]
             pairs = zip(keys, operands[1::2], strict=True)
-            return UNREAD if values.first_unknown(keys) is not None else values.on_operands(dict)(pairs)
+            if values.first_unknown(keys) is not None:
+                return UNREAD
+            return values.on_operands(dict)(pairs)
         if (unknown := values.first_unknown(_needed(head, operands))) is not None:
             return unknown
         if head == "index" and args[0].head == "inputs" and _is_beyond(*operands):
@@ -86,7 +88,9 @@ class Evaluator:
         for arg in expression.args[:-1]:
             answer = self.holds(arg)
             if isinstance(answer, Unknown):
-                return decisive if any(self.value(later) is decisive for later in expression.args) else answer
+                if any(self.value(later) is decisive for later in expression.args):
+                    return decisive
+                return answer
             if answer is decisive:
                 return self.value(arg)
         return self.value(expression.args[-1])
@@ -94,19 +98,24 @@ class Evaluator:
     def _choose(self, args: tuple[Term, ...], evaluate: Any) -> Any:
         test = self.holds(args[0])
         if not isinstance(test, Unknown):
-            return evaluate(args[1] if test else args[2])
+            if test:
+                return evaluate(args[1])
+            return evaluate(args[2])
         either, other = evaluate(args[1]), evaluate(args[2])
-        return either if type(either) is type(other) and values.equal(either, other) is True else test
+        if type(either) is type(other) and values.equal(either, other) is True:
+            return either
+        return test
 
     def _map(self, variable: Term, sequence: Term, kept: Term, element: Term) -> Any:
         items = self.value(sequence)
         if isinstance(items, Unknown):
             return items
-        outer, results, size = (self._bound, self._known), [], 0
+        outer_bound, outer_known = self._bound, self._known
+        results, size = [], 0
         try:
             for item in values.FUNCTIONS["listed"](items):
                 self._rounds = values.bounded(self._rounds + 1)
-                self._bound, self._known = {**outer[0], variable.data: item}, {}
+                self._bound, self._known = {**outer_bound, variable.data: item}, {}
                 keep = self.holds(kept)
                 if isinstance(keep, Unknown):
                     return keep
@@ -114,7 +123,7 @@ class Evaluator:
                     results.append(self.value(element))
                     size = values.bounded(size + values.weight(results[-1]))
         finally:
-            self._bound, self._known = outer
+            self._bound, self._known = outer_bound, outer_known
         return results
 
     def _query(self, name: str, *operands: Any) -> Any:
@@ -131,9 +140,13 @@ class Evaluator:
                 return operands[0] in node.attrs
             case "attr":
                 key, default = (*operands, None)[:2]
-                return _attribute(key, node.attrs[key]) if key in node.attrs else default
+                if key in node.attrs:
+                    return _attribute(key, node.attrs[key])
+                return default
             case "opset":
-                return UNREAD if self.opset is None else self.opset
+                if self.opset is None:
+                    return UNREAD
+                return self.opset
             case "inputs" | "outputs":
                 return list(getattr(node, name))
         return getattr(node, name)
@@ -152,29 +165,41 @@ def _needed(head: str, operands: list[Any]) -> list[Any]:
     """The operands that must be known before `head` can be applied."""
     if head in values.STRICT:
         return operands
-    if head in ("attr", "replaced"):  # a default, or a new item, may be unknown and never looked at
-        operands = operands[: 1 if head == "attr" else 2]
+    # A default, or a new item, may be unknown and never looked at.
+    if head == "attr":
+        operands = operands[:1]
+    elif head == "replaced":
+        operands = operands[:2]
     return [operand for operand in operands if isinstance(operand, Unknown)]
 
 
 def _tensor_query(query: str, name: str, tensor: Tensor, option: Any = None) -> Any:
-    shape, lacking = tensor.shape, Unknown(query, name) if name else UNREAD
+    lacking = Unknown(query, name) if name else UNREAD
     match query:
         case "constant":
-            return False if not name else lacking if tensor.constant is None else tensor.constant
+            if not name:
+                return False
+            if tensor.constant is None:
+                return lacking
+            return tensor.constant
         case "dtype":
             return tensor.dtype or lacking
         case "fact":
             found = dict(tensor.traits).get(option, Unknown(option, name))
-            return list(found) if isinstance(found, tuple) else found
+            if isinstance(found, tuple):
+                return list(found)
+            return found
         case "value":
-            return UNREAD if tensor.constant is False else _array(tensor, lacking)
-    if shape is None:
+            if tensor.constant is False:
+                return UNREAD
+            return _array(tensor, lacking)
+    # What a settled tensor lacks, the converter lacks too, and so it is no unknown.
+    if tensor.shape is None:
         return None if tensor.settled else lacking
     if query == "rank":
-        return len(shape)
+        return len(tensor.shape)
     open_size = option if tensor.settled else lacking
-    return [open_size if size is None else size for size in shape]
+    return [open_size if size is None else size for size in tensor.shape]
 
 
 def _array(tensor: Tensor, lacking: Unknown) -> Array | Unknown:
@@ -188,4 +213,6 @@ def _attribute(key: str, value: Any) -> Any:
         return _array(value, Unknown("value", key))
     if type(value) in (list, tuple):
         return [_attribute(key, item) for item in value]
-    return value if isinstance(value, int | float | str | None) else object()  # a body: present, and no more
+    if isinstance(value, int | float | str | None):  # a body: present, and no more
+        return value
+    return object()

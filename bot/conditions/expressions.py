@@ -11,14 +11,17 @@ from typing import Any, NamedTuple
 
 from bot.conditions import simplify
 from bot.conditions.dialect import Bindings, Dialect, attribute, pattern
-from bot.conditions.language import Translator
+from bot.conditions.language import OPERATORS, Translator
 from bot.conditions.simplify import known_truth, negate
 from bot.conditions.state import AlwaysRaisesError, Frame, State
 from bot.conditions.symbols import Symbol, Symbols
 from bot.conditions.terms import FALSE, NONE, QUERIES, UNKNOWN, Term, literal, term
 from bot.core.registry import Location
 
-MAX_UNROLLED = 24
+MAX_UNROLLED = 24  # a loop over a longer list is read once, for any item
+
+
+_AFFIRMATIVES = {"not in": "in", "is not": "is"}  # rules are written for these forms only
 
 
 class Refusal(NamedTuple):
@@ -32,6 +35,11 @@ class Closure(NamedTuple):
 
 
 class ExpressionReader(Translator):
+    """Each piece of syntax is offered to the dialect's rules once its operands are terms.
+
+    What no rule takes stays in the term as it was written, since a rule may still match the expression around it.
+    """
+
     def __init__(self, symbols: Symbols, dialect: Dialect) -> None:
         self.symbols = symbols
         self.dialect = dialect
@@ -40,7 +48,7 @@ class ExpressionReader(Translator):
         self.refusals: list[Refusal] = []
         self.line = 0
         self.loop_depth = 0
-        self.foreign_calls = 0  # how many calls were not understood, and so might raise
+        self.unread_calls = 0  # how many calls were not understood, and so might raise
         self._constants: dict[str, Term] = {}
 
     def call(self, function: Term, args: Sequence[Term]) -> Term | None:
@@ -51,13 +59,16 @@ class ExpressionReader(Translator):
         return UNKNOWN
 
     def refuse(self, condition: Term) -> None:
+        """Record that the code raises here if the condition holds, and go on for the nodes for which it does not."""
         condition = self.simplest(condition)
-        if known_truth(condition) is False:
+        holds = known_truth(condition)
+        if holds is False:
             return
-        path = self.state.path if known_truth(condition) else (*self.state.path, condition)
-        self.refusals.append(Refusal(path, Location(self.frame.path, self.line)))
-        if known_truth(condition):
+        place = Location(self.frame.path, self.line)
+        if holds:
+            self.refusals.append(Refusal(self.state.path, place))
             raise AlwaysRaisesError
+        self.refusals.append(Refusal((*self.state.path, condition), place))
         self.state = self.state._replace(known=self.state.knowing(negate(condition)))
 
     def simplest(self, value: Term) -> Term:
@@ -67,8 +78,8 @@ class ExpressionReader(Translator):
         return self.simplest(super().translate(node))
 
     def build(self, head: str, *args: Term, data: Any = None) -> Term:
-        if head in ("not in", "is not"):
-            return negate(self.build("in" if head == "not in" else "is", *args))
+        if head in _AFFIRMATIVES:
+            return negate(self.build(_AFFIRMATIVES[head], *args))
         if head == "index" and args[0].head == "if" and not args[0].exact:
             return self._by_branch(args[0], lambda branch: self.build(head, branch, args[1]))
         code = term(head, *args, data=data)
@@ -81,7 +92,10 @@ class ExpressionReader(Translator):
 
     def apply_rules(self, code: Term) -> Term | None:
         for rule, found in self.dialect.matches(code):
-            result = rule.means(found) if callable(rule.means) else self.fill(pattern(rule.means), found)
+            if callable(rule.means):
+                result = rule.means(found)
+            else:
+                result = self.fill(pattern(rule.means), found)
             if result is None:
                 continue
             if rule.refuses:
@@ -104,11 +118,16 @@ class ExpressionReader(Translator):
         if head == "attr" and len(args) == 2:
             return simplify.build("if", self._current("has_attr", args[0]), self._current("attr", args[0]), args[1])
         result = simplify.build(head, *args, data=data)
-        return self.state.answer(result) if result.head in QUERIES else result
+        if result.head in QUERIES:
+            return self.state.answer(result)
+        return result
 
     def _is_object(self, value: Term) -> bool:
-        symbol = self.symbols.find(value.data) if value.head == "name" else None
-        return value.head in ("closure", "attrs") or bool(symbol and not isinstance(symbol.node, ast.expr))
+        """Whether it is a function, a class or the attributes, none of which can be None."""
+        if value.head != "name":
+            return value.head in ("closure", "attrs")
+        symbol = self.symbols.find(value.data)
+        return symbol is not None and not isinstance(symbol.node, ast.expr)
 
     @contextmanager
     def assuming(self, *conditions: Term) -> Iterator[None]:
@@ -139,7 +158,7 @@ class ExpressionReader(Translator):
         return self._either(test, lambda: self.translate(node.body), lambda: self.translate(node.orelse))
 
     def _boolop(self, node: ast.BoolOp) -> Term:
-        head = "and" if isinstance(node.op, ast.And) else "or"
+        head = OPERATORS[type(node.op)]
         result = self.translate(node.values[0])
         for operand in node.values[1:]:
             goes_on = result if head == "and" else negate(result)
@@ -152,12 +171,16 @@ class ExpressionReader(Translator):
             frame = frame.parent
             variables = frame.variables
         if name in variables:
-            return UNKNOWN if name in frame.volatile else variables[name]
+            if name in frame.volatile:
+                return UNKNOWN
+            return variables[name]
         if self.symbols.binds(frame.module, name):
             return self.named(self.symbols.qualify(frame.module, name))
         if hasattr(builtins, name):
             return self.named(f"builtins.{name}")
-        return UNKNOWN if frame.function else self.named(name)  # assigned only where the reading did not go
+        if frame.function:  # assigned only where the reading did not go
+            return UNKNOWN
+        return self.named(name)
 
     def named(self, qualified: str) -> Term:
         code = term("name", data=qualified)
@@ -165,7 +188,9 @@ class ExpressionReader(Translator):
         if result is not None:
             return result
         symbol = self.symbols.find(qualified)
-        return self._constant_value(symbol) if symbol and isinstance(symbol.node, ast.expr) else code
+        if symbol and isinstance(symbol.node, ast.expr):
+            return self._constant_value(symbol)
+        return code
 
     def _constant_value(self, symbol: Symbol) -> Term:
         if symbol.qualified not in self._constants:
@@ -175,9 +200,8 @@ class ExpressionReader(Translator):
             with self.assuming(UNKNOWN):
                 value = self.translate(symbol.node)
                 # An empty container at the top of a module is there to be filled later.
-                self._constants[symbol.qualified] = (
-                    UNKNOWN if value.head in ("list", "dict") and not value.args else value
-                )
+                if value.args or value.head not in ("list", "dict"):
+                    self._constants[symbol.qualified] = value
             self.state, self.frame, self.refusals = outer
         return self._constants[symbol.qualified]
 
@@ -187,21 +211,30 @@ class ExpressionReader(Translator):
     def member(self, owner: Term, name: str) -> Term:
         if owner.head == "name":
             return self.named(f"{owner.data}.{name}")
-        result = self.apply_rules(attribute(owner, name))
-        if result is None and owner.head == "if":
+        if result := self.apply_rules(attribute(owner, name)):
+            return result
+        if owner.head == "if":
             return self._by_branch(owner, lambda branch: self.member(branch, name))
-        return (UNKNOWN if owner is UNKNOWN else attribute(owner, name)) if result is None else result
+        if owner is UNKNOWN:
+            return UNKNOWN
+        return attribute(owner, name)
 
     def _call(self, node: ast.Call) -> Term:
-        method = node.func if isinstance(node.func, ast.Attribute) else None
-        target = self.translate(method.value if method else node.func)
+        if isinstance(node.func, ast.Attribute):
+            target, method = self.translate(node.func.value), node.func.attr
+        else:
+            target, method = self.translate(node.func), None
         args = self._items(node.args)
         args += [term("keyword", self.translate(key.value), data=key.arg) for key in node.keywords if key.arg]
-        self.line = node.lineno if self.frame.function else self.line
-        return self.invoke(target, method.attr if method else None, args)
+        if self.frame.function:
+            self.line = node.lineno
+        return self.invoke(target, method, args)
 
     def invoke(self, target: Term, method: str | None, args: Sequence[Term]) -> Term:
-        function = attribute(target, method) if method else target
+        """A rule for the call comes first. Without one, the function is read, if it is the converter's own."""
+        function = target
+        if method:
+            function = attribute(target, method)
         if method and target.head == "name":
             function = self.named(function.data)
         code = term("call", function, *args)
@@ -209,7 +242,8 @@ class ExpressionReader(Translator):
         if result is None and target.head == "if":
             return self._by_branch(target, lambda branch: self.invoke(branch, method, args))
         result = result or self.call(function, args)
-        self.foreign_calls += result is None or result is UNKNOWN
+        if result is None or result is UNKNOWN:
+            self.unread_calls += 1
         return result or code
 
     def _reflection(self, function: Term, args: Sequence[Term]) -> Term | None:
@@ -227,20 +261,23 @@ class ExpressionReader(Translator):
     def _items(self, nodes: Sequence[ast.expr]) -> list[Term]:
         items: list[Term] = []
         for node in nodes:
-            if isinstance(node, ast.Starred):
-                spread = self.translate(node.value)
-                items += spread.args if spread.head == "list" else [term("carried", data="*")] * MAX_UNROLLED
-            else:
+            if not isinstance(node, ast.Starred):
                 items.append(self.translate(node))
+            elif (spread := self.translate(node.value)).head == "list":
+                items += spread.args
+            else:  # it may fill any of the parameters that are left
+                items += [term("carried", data="*")] * MAX_UNROLLED
         return items
 
     def _list(self, node: ast.List | ast.Tuple | ast.Set) -> Term:
         if not any(isinstance(item, ast.Starred) for item in node.elts):
             return super()._list(node)
-        parts = [
-            self.translate(i.value) if isinstance(i, ast.Starred) else term("list", self.translate(i))
-            for i in node.elts
-        ]
+        parts = []
+        for item in node.elts:
+            if isinstance(item, ast.Starred):
+                parts.append(self.translate(item.value))
+            else:
+                parts.append(term("list", self.translate(item)))
         return simplify.build("concat", term("list", *parts))
 
     def _lambda(self, node: ast.Lambda) -> Term:
@@ -257,15 +294,17 @@ class ExpressionReader(Translator):
         return self._comprehension(node.elt, node.generators)
 
     def _comprehension(self, element: ast.expr, loops: Sequence[ast.comprehension]) -> Term:
-        loop, outer = loops[0], self.state.variables
+        loop, *inner_loops = loops
+        outer = self.state.variables
         sequence = self.translate(loop.iter)
         self.state = self.state._replace(variables=dict(outer))
 
         def read(item: Term) -> tuple[Term, Term]:
             self.bind(loop.target, item)
             kept = simplify.all_of(map(self.translate, loop.ifs))
-            inner = self._comprehension if loops[1:] else lambda element, _: self.translate(element)
-            return kept, self._provided(kept, lambda: inner(element, loops[1:]))
+            if inner_loops:
+                return kept, self._provided(kept, lambda: self._comprehension(element, inner_loops))
+            return kept, self._provided(kept, lambda: self.translate(element))
 
         result = UNKNOWN
         if sequence.head == "list" and len(sequence.args) <= MAX_UNROLLED and not loop.ifs:
@@ -274,7 +313,9 @@ class ExpressionReader(Translator):
             with self.each(sequence) as variable, self.assuming(term("each", variable, sequence)):
                 result = simplify.build("map", variable, sequence, *read(variable))
         self.state = self.state._replace(variables=outer)
-        return simplify.build("concat", result) if loops[1:] else result
+        if inner_loops:
+            return simplify.build("concat", result)
+        return result
 
     @contextmanager
     def each(self, sequence: Term) -> Iterator[Term]:
@@ -289,13 +330,14 @@ class ExpressionReader(Translator):
         if isinstance(target, ast.Name):
             self.state.variables[target.id] = value
         elif isinstance(target, ast.Tuple | ast.List):
-            count, past_star = len(target.elts), False
+            offset = 0  # after a starred name, positions count from the end
             for position, part in enumerate(target.elts):
                 if isinstance(part, ast.Starred):
-                    past_star, end = True, literal(position + 1 - count or None)
-                    self.bind(part.value, self.build("slice", value, literal(position), end, NONE))
+                    offset = -len(target.elts)
+                    bounds = literal(position), literal(position + 1 + offset or None), NONE
+                    self.bind(part.value, self.build("slice", value, *bounds))
                 else:
-                    self.bind(part, self.build("index", value, literal(position - count * past_star)))
+                    self.bind(part, self.build("index", value, literal(position + offset)))
         else:
             self.store(target, value)
 

@@ -16,7 +16,7 @@ from bot.conditions.symbols import Symbols
 from bot.conditions.terms import QUERIES, UNKNOWN, Term, digest, is_decidable, literal
 from bot.core.registry import Guard
 
-MAX_UNREAD_STEP = 40
+MAX_UNREAD_STEP = 40  # in terms: a longer test is not worth storing for a guard that cannot be decided
 _MARK = "_pattern_"
 
 
@@ -67,6 +67,7 @@ class _MarkedArguments(ast.NodeTransformer):
 
 
 def _guard(refusal: Refusal) -> Guard | None:
+    """Splits a refusal's path into `reached` and `fails`. None if no node can get there."""
     path = refusal.path
     loop = next((n for n, step in enumerate(path) if step.head == "each"), len(path))
     steps = [*map(closed, path[:loop]), closed(refusal_condition(path[loop:]))]
@@ -80,7 +81,9 @@ def _guard(refusal: Refusal) -> Guard | None:
         return Guard("unknown", refusal.source, unparse(reached), unread=digest(path))
     start = _last_topic(steps)
     guard = Guard(unparse(all_of(steps[start:])), refusal.source, unparse(all_of(steps[:start])))
-    return guard if whole.exact else guard._replace(unread=digest(path))
+    if whole.exact:
+        return guard
+    return guard._replace(unread=digest(path))
 
 
 def _last_topic(steps: Sequence[Term]) -> int:

@@ -135,7 +135,9 @@ def _without_messages(call: ast.Call) -> ast.Call:
     """For a call whose result is raised or dropped, such as `check(rank == 4, "needs an image")`."""
 
     def hide(argument: ast.expr) -> ast.expr:
-        return ast.Constant(_MESSAGE) if _is_message(argument) else argument
+        if _is_message(argument):
+            return ast.Constant(_MESSAGE)
+        return argument
 
     keywords = [ast.keyword(keyword.arg, hide(keyword.value)) for keyword in call.keywords]
     return ast.Call(call.func, [hide(argument) for argument in call.args], keywords)

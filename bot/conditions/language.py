@@ -14,7 +14,7 @@ from bot.conditions.values import FUNCTIONS
 from bot.core.errors import RegistryError
 from bot.core.text import code
 
-MIN_NAMED_SIZE = 10
+MIN_NAMED_SIZE = 10  # a smaller part is easier to read twice than by a name
 
 _ARITHMETIC: dict[str, type[ast.operator]] = {
     "+": ast.Add,
@@ -42,7 +42,10 @@ COMPARISONS: dict[str, type[ast.cmpop]] = {
     "is": ast.Is,
     "is not": ast.IsNot,
 }
-OPERATORS: dict[type[ast.AST], str] = {kind: sign for sign, kind in (*_ARITHMETIC.items(), *COMPARISONS.items())}
+_JUNCTIONS: dict[str, type[ast.boolop]] = {"and": ast.And, "or": ast.Or}
+OPERATORS: dict[type[ast.AST], str] = {
+    kind: sign for table in (_ARITHMETIC, COMPARISONS, _JUNCTIONS) for sign, kind in table.items()
+}
 VOCABULARY = QUERIES | {name for name in FUNCTIONS if name.isidentifier()}
 
 
@@ -66,11 +69,17 @@ class Translator:
         raise ValueError(f"{code(ast.unparse(node))} is not part of the condition language")
 
     def _constant(self, node: ast.Constant) -> Term:
-        value = node.value.decode(errors="replace") if isinstance(node.value, bytes) else node.value
-        return literal(value) if isinstance(value, int | float | str | None) else self.unsupported(node)
+        value = node.value
+        if isinstance(value, bytes):
+            value = value.decode(errors="replace")
+        if isinstance(value, int | float | str | None):
+            return literal(value)
+        return self.unsupported(node)
 
     def _name(self, node: ast.Name) -> Term:
-        return UNKNOWN if node.id == "unknown" else self.variables.get(node.id) or self.unsupported(node)
+        if node.id == "unknown":
+            return UNKNOWN
+        return self.variables.get(node.id) or self.unsupported(node)
 
     def _call(self, node: ast.Call) -> Term:
         if not isinstance(node.func, ast.Name) or node.func.id not in VOCABULARY or node.keywords:
@@ -109,16 +118,19 @@ class Translator:
             return self.build("not", operand)
         if not isinstance(node.op, ast.USub):
             return self.unsupported(node)
-        is_number = operand.head == "literal" and isinstance(operand.data, int | float)
-        return literal(-operand.data) if is_number else self.build("-", literal(0), operand)
+        if operand.head == "literal" and isinstance(operand.data, int | float):
+            return literal(-operand.data)
+        return self.build("-", literal(0), operand)
 
     def _compare(self, node: ast.Compare) -> Term:
         operands = [self.translate(operand) for operand in (node.left, *node.comparators)]
         links = [self.build(OPERATORS[type(op)], *operands[n : n + 2]) for n, op in enumerate(node.ops)]
-        return links[0] if len(links) == 1 else self.build("and", *links)
+        if len(links) == 1:
+            return links[0]
+        return self.build("and", *links)
 
     def _boolop(self, node: ast.BoolOp) -> Term:
-        return self.build("and" if isinstance(node.op, ast.And) else "or", *map(self.translate, node.values))
+        return self.build(OPERATORS[type(node.op)], *map(self.translate, node.values))
 
     def _ifexp(self, node: ast.IfExp) -> Term:
         return self.build("if", *map(self.translate, (node.test, node.body, node.orelse)))
@@ -130,7 +142,9 @@ class Translator:
         sequence = self.translate(loop.iter)
         variable = term("var", data=loop.target.id)
         self.variables = {**outer, loop.target.id: variable}
-        kept = self.translate(loop.ifs[0]) if loop.ifs else TRUE
+        kept = TRUE
+        if loop.ifs:
+            kept = self.translate(loop.ifs[0])
         result = self.build("map", variable, sequence, kept, self.translate(node.elt))
         self.variables = outer
         return result
@@ -160,14 +174,16 @@ class _StoredTranslator(Translator):
 def parse(text: str) -> Term:
     try:
         tree = ast.parse(text.strip(), mode="eval").body
-        parts = ast.walk(tree) if ":=" in text else ()
-        named = {part.target.id: part.value for part in parts if isinstance(part, ast.NamedExpr)}
+        named = {}
+        if ":=" in text:
+            named = {part.target.id: part.value for part in ast.walk(tree) if isinstance(part, ast.NamedExpr)}
         return _StoredTranslator(named).translate(tree)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise RegistryError(f"The condition {code(text)} cannot be read: {error}.") from error
 
 
 def unparse(condition: Term) -> str:
+    """The text that `parse` reads. A long part that recurs is written once as `(t1 := ...)`, and then as `t1`."""
     uses = Counter(arg for part in condition.walk() for arg in part.args)
     names: dict[Term, str] = {}
 
@@ -188,13 +204,17 @@ def _free_variables(part: Term) -> frozenset[Term]:
     if part.head == "var":
         return frozenset([part])
     inner = frozenset[Term]().union(*map(_free_variables, part.args))
-    return (inner - {part.args[0]}) | _free_variables(part.args[1]) if part.head == "map" else inner
+    if part.head == "map":
+        return (inner - {part.args[0]}) | _free_variables(part.args[1])
+    return inner
 
 
 def _syntax(condition: Term, write: Callable[[Term], ast.expr]) -> ast.expr:
     head, data = condition.head, condition.data
     if head == "literal":
-        return ast.Name("unknown") if isinstance(data, float) and math.isnan(data) else ast.Constant(data)
+        if isinstance(data, float) and math.isnan(data):
+            return ast.Name("unknown")
+        return ast.Constant(data)
     if head in ("var", "unknown"):
         return ast.Name(data or head)
     args = [write(arg) for arg in condition.args]
@@ -204,7 +224,7 @@ def _syntax(condition: Term, write: Callable[[Term], ast.expr]) -> ast.expr:
         return ast.Compare(args[0], [COMPARISONS[head]()], args[1:])
     match head:
         case "and" | "or":
-            return ast.BoolOp(ast.And() if head == "and" else ast.Or(), args)
+            return ast.BoolOp(_JUNCTIONS[head](), args)
         case "not":
             return ast.UnaryOp(ast.Not(), args[0])
         case "if":
@@ -219,6 +239,9 @@ def _syntax(condition: Term, write: Callable[[Term], ast.expr]) -> ast.expr:
             bounds = (None if bound is NONE else arg for bound, arg in zip(condition.args[1:], args[1:], strict=True))
             return ast.Subscript(args[0], ast.Slice(*bounds))
         case "map":
-            filters = [] if condition.args[2] is TRUE else [args[2]]
-            return ast.ListComp(args[3], [ast.comprehension(args[0], args[1], filters, 0)])
+            variable, sequence, kept, element = args
+            loop = ast.comprehension(target=variable, iter=sequence, ifs=[], is_async=0)
+            if condition.args[2] is not TRUE:
+                loop.ifs.append(kept)
+            return ast.ListComp(element, [loop])
     return ast.Call(ast.Name(head), args, [])

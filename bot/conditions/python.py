@@ -24,7 +24,10 @@ _ARGUMENTS = ("A", "A, B", "A, B, C")
 def _instance(found: Bindings) -> Term:
     """`isinstance` with Python's own types. Bytes are read as text, so they cannot be told from it."""
     value, wanted = found["X"], found["K"]
-    kinds = _KINDS.get(wanted.data) if wanted.head == "name" else None
+    if wanted.head == "name":
+        kinds = _KINDS.get(wanted.data)
+    else:
+        kinds = None
     if kinds is None or (wanted.data == "builtins.str" and value.head != "literal"):
         return UNKNOWN
     return build("in", build("kind", value), literal(kinds))
@@ -41,7 +44,9 @@ def _dict_part(part: str) -> Rule:
     def means(found: Bindings) -> Term | None:
         keys, values = found["D"].args[::2], found["D"].args[1::2]
         items = [term("list", *pair) for pair in zip(keys, values, strict=False)]
-        return term("list", *{"keys": keys, "values": values}.get(part, items)) if found["D"].head == "dict" else None
+        if found["D"].head == "dict":
+            return term("list", *{"keys": keys, "values": values}.get(part, items))
+        return None
 
     return Rule(f"D.{part}()", means)
 

@@ -1,46 +1,102 @@
-"""Gives plain words to guards whose conditions are too long to read, while their source is unchanged."""
+"""Gives plain words to extracted guards whose conditions are too involved to be worded from their parts.
+
+A wording is found by code in its guard's test, in any layout. A guard that loses its wording keeps its effect.
+"""
 
 import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
 
 from bot.conditions.fingerprints import fingerprint
 from bot.conditions.symbols import Symbols
 from bot.conditions.written import lapse_of
-from bot.core.registry import Guard, Lapse
-
-# By a definition's name and fingerprint, and then by position among its `raise` and `assert` statements:
-# the requirement, or that and the advice.
-Wordings = Mapping[tuple[str, str], Mapping[int, str | tuple[str, str]]]
+from bot.core.registry import Guard, Lapse, Location
+from bot.core.source import SourceTree, in_any_layout, statements_around
 
 
-def reworded(guards: Iterable[Guard], wordings: Wordings, symbols: Symbols) -> Iterator[Guard]:
+class Words(NamedTuple):
+    requirement: str
+    advice: str | None = None  # None where the general advice for such a condition fits
+
+
+class Wordings(NamedTuple):
+    """Words by the code of a test. The first piece of code that a guard's test holds decides.
+
+    Words that say more than the test shows are tied to the definition around it, and lapse when that changes.
+    """
+
+    by_test: Mapping[str, Words]
+    within: str | None = None  # the name of a top-level function or class
+    fingerprint: str | None = None  # of that definition
+
+
+def reworded(guards: Iterable[Guard], table: Sequence[Wordings], symbols: Symbols) -> Iterator[Guard]:
     for guard in guards:
-        words = _words(guard, wordings, symbols)
-        message, advice = (words, guard.advice) if isinstance(words, str) else words or (guard.message, guard.advice)
-        yield guard._replace(message=message, advice=advice)
+        if words := _words_for(guard.source, table, symbols):
+            yield guard._replace(message=words.requirement, advice=words.advice)
+        else:
+            yield guard
 
 
-def lapsed_wordings(wordings: Wordings, symbols: Symbols, paths: Sequence[str]) -> Iterator[Lapse]:
-    """`paths` are the files that may hold the definitions. A guard whose wording has lapsed still works."""
-    for name in dict.fromkeys(name for name, _ in wordings):
-        opening = re.compile(rf"^(?:def|class) {re.escape(name.partition('.')[0])}\b", re.MULTILINE)
+def _words_for(place: Location, table: Sequence[Wordings], symbols: Symbols) -> Words | None:
+    for wordings in table:
+        tree = _tree_in_scope(wordings, place, symbols)
+        if tree is None:
+            continue
+        test = _test_at(place, tree, symbols.source)
+        for snippet, words in wordings.by_test.items():
+            if _longest_word(snippet) in test and in_any_layout(snippet).search(test):
+                return words
+    return None
+
+
+def lapsed_wordings(table: Iterable[Wordings], symbols: Symbols, paths: Sequence[str]) -> Iterator[Lapse]:
+    """`paths` are the files that may hold the definitions."""
+    for wordings in table:
+        if wordings.within is None or wordings.fingerprint is None:
+            continue
+        opening = re.compile(rf"^(?:def|class) {re.escape(wordings.within)}\b", re.MULTILINE)
         path = next((path for path in paths if opening.search(symbols.source.text(path))), paths[0])
-        known = [expected for other, expected in wordings if other == name]
         yield from lapse_of(
-            "wording", "plain words for its guards", f"{symbols.module_of(path)}.{name}", known, symbols
+            kind="wording",
+            title="plain words for its guards",
+            describes=f"{symbols.module_of(path)}.{wordings.within}",
+            fingerprints=[wordings.fingerprint],
+            symbols=symbols,
         )
 
 
-def _words(guard: Guard, wordings: Wordings, symbols: Symbols) -> str | tuple[str, str] | None:
-    path, line = guard.source
-    enclosing = symbols.source.enclosing(path, line)
-    for (name, expected), by_position in wordings.items():
-        if name.partition(".")[0] != enclosing:  # finding a function parses it
-            continue
-        symbol = symbols.find(f"{symbols.module_of(path)}.{name}")
-        if symbol and symbol.path == path and symbol.node.lineno <= line <= (symbol.node.end_lineno or 0):
-            lines = sorted(node.lineno for node in ast.walk(symbol.node) if isinstance(node, ast.Raise | ast.Assert))
-            if line in lines and fingerprint(symbol.node) == expected:
-                return by_position.get(lines.index(line))
-    return None
+def _tree_in_scope(wordings: Wordings, place: Location, symbols: Symbols) -> ast.AST | None:
+    """The syntax around a guard, or None if these wordings are not for the code there."""
+    if wordings.within is None:
+        return symbols.source.parse(place.path)
+    if wordings.within != symbols.source.enclosing(*place):  # asked first, since finding a function parses it
+        return None
+    symbol = symbols.find(f"{symbols.module_of(place.path)}.{wordings.within}")
+    if symbol is None or symbol.path != place.path or fingerprint(symbol.node) != wordings.fingerprint:
+        return None
+    return symbol.node
+
+
+@cache
+def _longest_word(snippet: str) -> str:
+    """Looking for it first spares compiling most of the patterns."""
+    return max(re.split(r"\W+", snippet), key=len)
+
+
+def _test_at(place: Location, tree: ast.AST, source: SourceTree) -> str:
+    """The code of the statement there, without any block under it. A `raise` under an `if` stands for that `if`."""
+    match statements_around(tree, place.line):
+        case []:
+            return ""
+        case [*_, ast.If() as branch, ast.Raise() as refusal] if refusal in branch.body:
+            first, last = branch.lineno, branch.body[0].lineno - 1
+        case [*_, ast.If() as branch]:
+            first, last = branch.lineno, branch.body[0].lineno - 1
+        case [*_, statement] if hasattr(statement, "body"):
+            first, last = place.line, place.line
+        case [*_, statement]:
+            first, last = place.line, statement.end_lineno or place.line
+    return source.code(place.path, first, last)

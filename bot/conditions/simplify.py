@@ -11,7 +11,8 @@ from bot.conditions.language import COMPARISONS
 from bot.conditions.terms import FALSE, NONE, TRUE, UNKNOWN, UNTRANSLATED, Term, literal, term
 from bot.conditions.values import FUNCTIONS
 
-MAX_TERM_SIZE = 5_000
+MAX_TERM_SIZE = 5_000  # each `if` in a handler can double a term
+MAX_FOLDED_ITEMS = 64  # a longer list is shorter as the expression that makes it
 
 _OPPOSITES = {"==": "!=", "!=": "==", "in": "not in", "not in": "in", "is": "is not", "is not": "is"}
 _BOOLEAN = {*COMPARISONS, "not", "any", "all", "bool", "constant", "has_attr"}
@@ -22,41 +23,60 @@ _NEED_A_VALUE = {"array", "dims", "flat", "index", "int", "ints", "item", "len",
 
 
 def build(head: str, *args: Term, data: Any = None) -> Term:
+    """Like `term`, but simplified: by the head's own rewrite if it has one, or by computing what no node affects.
+
+    The arguments are taken to be simplified already, so only the top of the term is looked at.
+    """
     if head in FUNCTIONS and head != "replaced" and UNKNOWN in args:
         return UNKNOWN
     if head in _NEED_A_VALUE and args[0].head == "if" and NONE in args[0].args[1:]:
         _, then, otherwise = args[0].args  # the converter would crash on the None, so only the other side matters
-        return build(head, otherwise if then is NONE else then, *args[1:])
-    result = _RULES[head](*args) if head in _RULES else None
-    if result is not None:
-        return result
+        if then is NONE:
+            return build(head, otherwise, *args[1:])
+        return build(head, then, *args[1:])
+    if head in _REWRITES and (rewritten := _REWRITES[head](*args)) is not None:
+        return rewritten
     result = term(head, *args, data=data)
     if result.static and head in FUNCTIONS:
         return _folded(result)
-    return UNKNOWN if result.size > MAX_TERM_SIZE and head not in ("and", "or", "list", "dict") else result
+    if result.size > MAX_TERM_SIZE and head not in ("and", "or", "list", "dict"):
+        return UNKNOWN
+    return result
 
 
 def known_truth(condition: Term) -> bool | None:
     if condition.head == "literal":
         return bool(condition.data)
-    return bool(condition.args) if condition.head in ("list", "dict") else None
+    if condition.head in ("list", "dict"):
+        return bool(condition.args)
+    return None
 
 
 def conjuncts(condition: Term) -> tuple[Term, ...]:
-    return condition.args if condition.head == "and" else (condition,)
+    if condition.head == "and":
+        return condition.args
+    return (condition,)
 
 
 def under(known: Set[Term], expression: Term) -> Term:
     """The term without the tests, at its top, that `known` decides."""
-    while expression.head == "if" and (answer := known_truth(_decided(known, expression.args[0]))) is not None:
-        expression = expression.args[1 if answer else 2]
-    return _decided(known, expression) if _is_boolean(expression) else expression
+    while expression.head == "if":
+        test, then, otherwise = expression.args
+        answer = known_truth(_decided(known, test))
+        if answer is None:
+            break
+        expression = then if answer else otherwise
+    if _is_boolean(expression):
+        return _decided(known, expression)
+    return expression
 
 
 def _decided(known: Set[Term], test: Term) -> Term:
     if test in known or negate(test) in known:
         return literal(test in known)
-    return build(test.head, *(_decided(known, arg) for arg in test.args)) if test.head in ("and", "or") else test
+    if test.head in ("and", "or"):
+        return build(test.head, *(_decided(known, arg) for arg in test.args))
+    return test
 
 
 @cache
@@ -66,11 +86,17 @@ def negate(condition: Term) -> Term:
         return literal(not known)
     if head in _OPPOSITES:
         return term(_OPPOSITES[head], *args)
-    if head in ("and", "or"):
-        return build("or" if head == "and" else "and", *map(negate, args))
+    if head == "and":
+        return build("or", *map(negate, args))
+    if head == "or":
+        return build("and", *map(negate, args))
     if head == "not":
         return args[0]
-    return condition if condition is UNKNOWN else term("not", args[0] if head == "bool" else condition)
+    if condition is UNKNOWN:
+        return condition
+    if head == "bool":
+        return term("not", args[0])
+    return term("not", condition)
 
 
 def all_of(conditions: Iterable[Term]) -> Term:
@@ -88,17 +114,17 @@ def closed(expression: Term) -> Term:
         return UNKNOWN
     if expression.head == "var":
         return term("var", data=expression.data)
-    return build(expression.head, *map(closed, expression.args)) if expression.args else expression
+    if expression.args:
+        return build(expression.head, *map(closed, expression.args))
+    return expression
 
 
 def _folded(expression: Term) -> Term:
     value = static_value(expression)
     items = value if isinstance(value, list) else [value]
-    return (
-        literal(value)
-        if len(items) <= 64 and all(isinstance(i, int | float | str | None) for i in items)
-        else expression
-    )
+    if len(items) <= MAX_FOLDED_ITEMS and all(isinstance(i, int | float | str | None) for i in items):
+        return literal(value)
+    return expression
 
 
 @cache
@@ -111,16 +137,25 @@ def _is_boolean(expression: Term) -> bool:
 @cache
 def _is_integer(expression: Term) -> bool:
     head, args = expression.head, expression.args
-    if head in ("if", "+", "-", "*", "//", "%"):
-        return all(map(_is_integer, args[1:] if head == "if" else args))
+    if head == "if":
+        return all(map(_is_integer, args[1:]))
+    if head in ("+", "-", "*", "//", "%"):
+        return all(map(_is_integer, args))
     if head in ("index", "prod"):
         return args[0].head in ("ints", "dims") or (args[0].head == "shape" and NONE not in args[0].args)
     return head in _INTEGERS or (head == "literal" and type(expression.data) is int)
 
 
 def _junction(head: str, args: tuple[Term, ...]) -> Term:
-    decisive, kept = head == "or", list[Term]()
-    parts = [part for arg in args for part in (arg.args if arg.head == head else (arg,))]
+    """A flat `and` or `or`, without repeats and without the operands that cannot affect it."""
+    decisive = head == "or"  # the truth value at which evaluation stops
+    parts: list[Term] = []
+    for arg in args:
+        if arg.head == head:
+            parts += arg.args
+        else:
+            parts.append(arg)
+    kept: list[Term] = []
     for position, part in enumerate(parts, 1):
         known = known_truth(part)
         if known is decisive:
@@ -134,27 +169,47 @@ def _junction(head: str, args: tuple[Term, ...]) -> Term:
             kept.append(part)
         elif known is not None and position == len(parts) and not (kept and part in (TRUE, FALSE)):
             kept.append(part)  # the last operand is the result, as in `axes or []`
-    return kept[0] if len(kept) == 1 else term(head, *kept)
+    if len(kept) == 1:
+        return kept[0]
+    return term(head, *kept)
 
 
 def _choice(test: Term, then: Term, otherwise: Term) -> Term | None:
     if (known := known_truth(test)) is not None:
-        return then if known else otherwise
-    then = then.args[1] if then.head == "if" and then.args[0] is test and test.exact else then
-    otherwise = otherwise.args[2] if otherwise.head == "if" and otherwise.args[0] is test and test.exact else otherwise
+        if known:
+            return then
+        return otherwise
+    if then.head == "if" and then.args[0] is test and test.exact:
+        then = then.args[1]
+    if otherwise.head == "if" and otherwise.args[0] is test and test.exact:
+        otherwise = otherwise.args[2]
     if then is otherwise:
         return then
     if test.head == "has_attr" and then is term("attr", *test.args):
         return term("attr", *test.args, otherwise)
-    if _is_boolean(then) and _is_boolean(otherwise) and _is_boolean(test):
-        if then in (TRUE, FALSE):
-            return build("or", test, otherwise) if then is TRUE else build("and", negate(test), otherwise)
-        if otherwise in (TRUE, FALSE):
-            return build("or", negate(test), then) if otherwise is TRUE else build("and", test, then)
+    if junction := _as_junction(test, then, otherwise):
+        return junction
     if test is UNKNOWN and UNKNOWN in (then, otherwise):
         return UNKNOWN
     result = term("if", test, then, otherwise)
-    return result if result.size <= MAX_TERM_SIZE else UNKNOWN
+    if result.size <= MAX_TERM_SIZE:
+        return result
+    return UNKNOWN
+
+
+def _as_junction(test: Term, then: Term, otherwise: Term) -> Term | None:
+    """`True if a else b` is `a or b`, and so on, where all three are booleans."""
+    if not (_is_boolean(then) and _is_boolean(otherwise) and _is_boolean(test)):
+        return None
+    if then is TRUE:
+        return build("or", test, otherwise)
+    if then is FALSE:
+        return build("and", negate(test), otherwise)
+    if otherwise is TRUE:
+        return build("or", negate(test), then)
+    if otherwise is FALSE:
+        return build("and", test, then)
+    return None
 
 
 def _is(left: Term, right: Term) -> Term | None:
@@ -162,7 +217,9 @@ def _is(left: Term, right: Term) -> Term | None:
         return None
     if left.head == "if":
         return build("if", left.args[0], *(build("is", branch, NONE) for branch in left.args[1:]))
-    return FALSE if left.head in _NEVER_NONE else None
+    if left.head in _NEVER_NONE:
+        return FALSE
+    return None
 
 
 def _index(container: Term, key: Term) -> Term | None:
@@ -174,11 +231,15 @@ def _index(container: Term, key: Term) -> Term | None:
     if key.head != "literal" or type(key.data) is not int:
         return None
     if head == "list":
-        return args[key.data] if -len(args) <= key.data < len(args) else UNKNOWN
+        if -len(args) <= key.data < len(args):
+            return args[key.data]
+        return UNKNOWN
     if head in ("replaced", "removed") and type(args[1].data) is int and min(key.data, args[1].data) >= 0:
         if head == "removed":
             return build("index", args[0], literal(key.data + (key.data >= args[1].data)))
-        return args[2] if key is args[1] else build("index", args[0], key)
+        if key is args[1]:
+            return args[2]
+        return build("index", args[0], key)
     return None
 
 
@@ -188,14 +249,18 @@ def _length(container: Term) -> Term | None:
         return literal(len(args))
     if head in ("listed", "ints", "sorted", "reversed"):
         return build("len", args[0])
-    return build("len", args[1]) if head == "map" and args[2] is TRUE else None
+    if head == "map" and args[2] is TRUE:
+        return build("len", args[1])
+    return None
 
 
 def _dims(array: Term) -> Term | None:
     if array.head == "if":
         return build("if", array.args[0], *(build("dims", branch) for branch in array.args[1:]))
     # A weight's values are not read, but its shape is.
-    return build("shape", array.args[0]) if array.head == "value" else None
+    if array.head == "value":
+        return build("shape", array.args[0])
+    return None
 
 
 def _map(variable: Term, sequence: Term, kept: Term, element: Term) -> Term | None:
@@ -203,13 +268,15 @@ def _map(variable: Term, sequence: Term, kept: Term, element: Term) -> Term | No
         return UNKNOWN
     if kept is TRUE and element is variable:
         return build("listed", sequence)
-    return build("ints", sequence) if kept is TRUE and element is term("int", variable) else None
+    if kept is TRUE and element is term("int", variable):
+        return build("ints", sequence)
+    return None
 
 
 def _on_items(function: str, keys: int) -> Callable[..., Term | None]:
     """Applies a function of lists to a list that is written out, whatever its items are."""
 
-    def rule(items: Term, *args: Term) -> Term | None:
+    def rewrite(items: Term, *args: Term) -> Term | None:
         if items.head != "list" or any(key.head != "literal" for key in args[:keys]):
             return None
         try:
@@ -219,7 +286,7 @@ def _on_items(function: str, keys: int) -> Callable[..., Term | None]:
         except (IndexError, ValueError):
             return UNKNOWN
 
-    return rule
+    return rewrite
 
 
 def _rows(*columns: Term) -> Term | None:
@@ -229,12 +296,14 @@ def _rows(*columns: Term) -> Term | None:
 
 
 def _quantifier(junction: Callable[[Iterable[Term]], Term]) -> Callable[[Term], Term | None]:
-    def rule(items: Term) -> Term | None:
+    def rewrite(items: Term) -> Term | None:
         if items.head == "map" and items.args[3] is UNKNOWN:
             return UNKNOWN
-        return junction(build("bool", item) for item in items.args) if items.head == "list" else None
+        if items.head == "list":
+            return junction(build("bool", item) for item in items.args)
+        return None
 
-    return rule
+    return rewrite
 
 
 @cache
@@ -247,21 +316,77 @@ def is_tensor(expression: Term) -> bool:
     container = expression.args[0]
     if container.head == "var" and container.args and container.args[0].head in ("enumerate", "zip"):
         pairs = container.args[0]
-        columns = pairs.args if pairs.head == "zip" else (NONE, *pairs.args)
+        if pairs.head == "zip":
+            columns = pairs.args
+        else:
+            columns = (NONE, *pairs.args)
         return any(_holds_tensors(column) and expression.args[-1].data == n for n, column in enumerate(columns))
     return _holds_tensors(container)
 
 
 def _holds_tensors(expression: Term) -> bool:
     head, args = expression.head, expression.args
-    if head in ("list", "map"):
-        return any(map(is_tensor, args if head == "list" else args[3:]))
+    if head == "list":
+        return any(map(is_tensor, args))
+    if head == "map":
+        return is_tensor(args[3])
     if head in ("slice", "replaced", "removed", "listed", "reversed", "+", "if"):
         return any(map(_holds_tensors, args))
     return head in ("inputs", "outputs")
 
 
-_RULES: dict[str, Callable[..., Term | None]] = {
+def _concatenation(left: Term, right: Term) -> Term | None:
+    if left.head == right.head == "list":
+        return term("list", *left.args, *right.args)
+    return None
+
+
+def _membership(item: Term, container: Term) -> Term | None:
+    if container.head == "dict":
+        return build("in", item, term("list", *container.args[::2]))
+    return None
+
+
+def _runtime_refusal(_op: Term, _opset: Term, dtypes: Term) -> Term | None:
+    if set(dtypes.args) == {UNKNOWN}:
+        return UNKNOWN
+    return None
+
+
+def _query(subject: Term, *_options: Term) -> Term | None:
+    if subject is UNKNOWN:
+        return UNKNOWN
+    return None
+
+
+def _idle_if(is_converted: Callable[[Term], bool]) -> Callable[[Term], Term | None]:
+    """For a conversion that does nothing to some values: `int(len(x))` is `len(x)`."""
+
+    def rewrite(value: Term) -> Term | None:
+        if is_converted(value):
+            return value
+        return None
+
+    return rewrite
+
+
+def _overriding(head: str, inner_heads: tuple[str, ...]) -> Callable[[Term], Term | None]:
+    """For a conversion that makes an earlier one needless: `flat(array(x))` is `flat(x)`."""
+
+    def rewrite(value: Term) -> Term | None:
+        if value.head in inner_heads:
+            return build(head, value.args[0])
+        return None
+
+    return rewrite
+
+
+def _is_text(value: Term) -> bool:
+    return value.head in ("str", "lower", "upper", "dtype", "op") or is_tensor(value)
+
+
+# By head. A rewrite gets the arguments, and returns None to leave the term as it is.
+_REWRITES: dict[str, Callable[..., Term | None]] = {
     "and": lambda *args: _junction("and", args),
     "or": lambda *args: _junction("or", args),
     "not": negate,
@@ -278,20 +403,17 @@ _RULES: dict[str, Callable[..., Term | None]] = {
     "removed": _on_items("removed", 1),
     "replaced": _on_items("replaced", 1),
     "reversed": _on_items("reversed", 0),
-    "runtime_refusal": lambda _op, _opset, dtypes: None if set(dtypes.args) != {UNKNOWN} else UNKNOWN,
-    "in": lambda item, table: build("in", item, term("list", *table.args[::2])) if table.head == "dict" else None,
+    "runtime_refusal": _runtime_refusal,
+    "in": _membership,
     "any": _quantifier(any_of),
     "all": _quantifier(all_of),
-    "+": lambda left, right: term("list", *left.args, *right.args) if left.head == right.head == "list" else None,
-    "array": lambda value: value if value.head in ("value", "array", "flat") else None,
-    "bool": lambda value: value if _is_boolean(value) else None,
-    "flat": lambda value: build("flat", value.args[0]) if value.head in ("array", "flat") else None,
-    "int": lambda value: value if _is_integer(value) else None,
-    "ints": lambda items: build("ints", items.args[0]) if items.head in ("ints", "listed") else None,
-    "listed": lambda items: items if items.head in _LISTS else None,
-    "str": lambda value: value if value.head in ("str", "lower", "upper", "dtype", "op") or is_tensor(value) else None,
-    **dict.fromkeys(
-        ("constant", "dtype", "shape", "rank", "value", "fact", "attr", "has_attr"),
-        lambda first, *_: UNKNOWN if first is UNKNOWN else None,
-    ),
+    "+": _concatenation,
+    "array": _idle_if(lambda value: value.head in ("value", "array", "flat")),
+    "bool": _idle_if(_is_boolean),
+    "int": _idle_if(_is_integer),
+    "listed": _idle_if(lambda value: value.head in _LISTS),
+    "str": _idle_if(_is_text),
+    "flat": _overriding("flat", ("array", "flat")),
+    "ints": _overriding("ints", ("ints", "listed")),
+    **dict.fromkeys(("constant", "dtype", "shape", "rank", "value", "fact", "attr", "has_attr"), _query),
 }

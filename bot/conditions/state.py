@@ -32,7 +32,7 @@ MUTATORS = frozenset(
 
 class State(NamedTuple):
     variables: dict[str, Term]
-    answers: dict[Term, Term]  # the answers that the handler has changed, such as an attribute that it set
+    answers: dict[Term, Term]  # by query, where the handler has changed the node, as by setting an attribute
     path: tuple[Term, ...]  # what must hold for control to be here
     known: frozenset[Term] = frozenset()  # the path's exact tests, and that no refusal so far has applied
 
@@ -40,14 +40,16 @@ class State(NamedTuple):
         return State(dict(self.variables), dict(self.answers), (*self.path, *conditions), self.knowing(*conditions))
 
     def answer(self, query: Term) -> Term:
-        """A query as the handler has left it so far."""
+        """The answer to a query, for the node as the handler has left it so far."""
         if query.head not in TENSOR_QUERIES or not any(changed.head == query.head for changed in self.answers):
             return self.answers.get(query, query)
         tensor, *options = query.args
         if tensor.head == "if":
             return build("if", tensor.args[0], *(self.answer(term(query.head, t, *options)) for t in tensor.args[1:]))
         # A tensor that is picked at run time may be one that was changed, or may have been changed in its place.
-        return self.answers.get(query, query) if _is_fixed(tensor) and term(query.head) not in self.answers else UNKNOWN
+        if _is_fixed(tensor) and term(query.head) not in self.answers:
+            return self.answers.get(query, query)
+        return UNKNOWN
 
     def set_answer(self, query: Term, value: Term) -> None:
         if query.head not in TENSOR_QUERIES or _is_fixed(query.args[0]):
@@ -105,7 +107,12 @@ def join(states: Sequence[State], base: tuple[Term, ...], exhaustive: bool) -> S
                 variables[name] = build("if", test, value, variables[name])
         for query in {**answers, **state.answers}:
             answers[query] = build("if", test, state.answers.get(query, query), answers.get(query, query))
-    path = base if exhaustive else states[0].path if len(states) == 1 else (*base, any_of(tests))
+    if exhaustive:
+        path = base
+    elif len(states) == 1:
+        path = states[0].path
+    else:
+        path = (*base, any_of(tests))
     return State(variables, answers, path, frozenset.intersection(*(state.known for state in states)))
 
 
@@ -149,4 +156,6 @@ def outer_changes(function: ast.AST) -> frozenset[str]:
 def root_name(node: ast.expr) -> str | None:
     while isinstance(node, ast.Subscript):
         node = node.value
-    return node.id if isinstance(node, ast.Name) else None
+    if not isinstance(node, ast.Name):
+        return None
+    return node.id

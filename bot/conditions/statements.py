@@ -24,10 +24,10 @@ from bot.conditions.state import (
     outer_changes,
     root_name,
 )
-from bot.conditions.symbols import Symbols, imported_names, own_members
+from bot.conditions.symbols import Symbol, Symbols, imported_names, own_members
 from bot.conditions.terms import NONE, TRUE, UNKNOWN, Term, literal, term
 
-MAX_CALL_DEPTH = 10
+MAX_CALL_DEPTH = 10  # a deeper call counts as not understood
 MAX_STATEMENTS = 20_000  # for one handler, with all that it calls
 RESULT = "return"  # no variable can have this name
 
@@ -37,6 +37,12 @@ class _JumpedError(Exception):
 
 
 class StatementReader(ExpressionReader):
+    """Runs a function on terms in place of values, and records the path to each refusal.
+
+    Both sides of an `if` are read, each from its own copy of the state, and joined after it. A side that raises or
+    jumps unwinds with an exception, and a jump's state waits in the frame for the loop or call that it leaves.
+    """
+
     def __init__(self, symbols: Symbols, dialect: Dialect) -> None:
         super().__init__(symbols, dialect)
         self.steps = 0
@@ -45,9 +51,10 @@ class StatementReader(ExpressionReader):
     def call(self, function: Term, args: Sequence[Term]) -> Term | None:
         if function.head == "closure":
             definition, outer = function.data
-            return self._run(
-                definition, Frame(outer.module, outer.path, definition, outer, outer.owner, outer.receiver), args
+            frame = Frame(
+                outer.module, outer.path, definition, parent=outer, owner=outer.owner, receiver=outer.receiver
             )
+            return self._run(definition, frame, args)
         if function is term("name", data="builtins.super"):
             return term("carried", data="super")
         receiver, symbol = None, None
@@ -55,15 +62,24 @@ class StatementReader(ExpressionReader):
             symbol, receiver = self.symbols.find(function.data), self.symbols.find(function.data.rpartition(".")[0])
         elif function.head == "." and function.args[0].data == "super" and self.frame.receiver:
             receiver = self.frame.receiver
-            lineage = self.symbols.lineage(receiver)
-            bases = lineage[lineage.index(self.frame.owner) + 1 :] if self.frame.owner in lineage else []
-            symbol = next(filter(None, (own_members(base).get(function.data) for base in bases)), None)
+            symbol = self._inherited(receiver, function.data)
         if symbol is None or not isinstance(symbol.node, ast.FunctionDef):
             return None
         owner = self.symbols.find(symbol.qualified.rpartition(".")[0])
         if receiver and any(ast.unparse(decorator) == "classmethod" for decorator in symbol.node.decorator_list):
             args = [term("name", data=receiver.qualified), *args]
-        return self._run(symbol.node, Frame(symbol.module, symbol.path, symbol.node, None, owner, receiver), args)
+        frame = Frame(symbol.module, symbol.path, symbol.node, owner=owner, receiver=receiver)
+        return self._run(symbol.node, frame, args)
+
+    def _inherited(self, receiver: Symbol, name: str) -> Symbol | None:
+        """What `super().name` is in the running method."""
+        lineage = self.symbols.lineage(receiver)
+        if self.frame.owner not in lineage:
+            return None
+        for base in lineage[lineage.index(self.frame.owner) + 1 :]:
+            if member := own_members(base).get(name):
+                return member
+        return None
 
     def _run(self, function: ast.FunctionDef | ast.Lambda, frame: Frame, args: Sequence[Term]) -> Term | None:
         if function in self._running or len(self._running) >= MAX_CALL_DEPTH:
@@ -77,7 +93,10 @@ class StatementReader(ExpressionReader):
         after = before
         try:
             self._pass_arguments(function.args, args)
-            body = function.body if isinstance(function.body, list) else [ast.Return(function.body, lineno=line)]
+            if isinstance(function.body, list):
+                body = function.body
+            else:
+                body = [ast.Return(function.body, lineno=line)]
             self._attempt(self.state, partial(self.block, [*body, ast.Return(None, lineno=line)]))
             if not frame.jumps:
                 raise AlwaysRaisesError
@@ -95,7 +114,12 @@ class StatementReader(ExpressionReader):
         given = dict(zip((parameter.arg for parameter in ordered), positional, strict=False)) | keywords
         variables = self.state.variables
         for parameter, default in zip([*ordered, *parameters.kwonlyargs], defaults, strict=True):
-            variables[parameter.arg] = given.get(parameter.arg) or (self.translate(default) if default else UNKNOWN)
+            if parameter.arg in given:
+                variables[parameter.arg] = given[parameter.arg]
+            elif default:
+                variables[parameter.arg] = self.translate(default)
+            else:
+                variables[parameter.arg] = UNKNOWN
         if parameters.vararg:
             variables[parameters.vararg.arg] = term("list", *positional[len(ordered) :])
         if parameters.kwarg:
@@ -121,7 +145,9 @@ class StatementReader(ExpressionReader):
         jumped = len(self.frame.jumps) > jumps_before
         if not ends:
             self.state = start
-            raise _JumpedError if jumped else AlwaysRaisesError
+            if jumped:
+                raise _JumpedError
+            raise AlwaysRaisesError
         self.state = join(ends, start.path, exhaustive=not jumped)
 
     def _take_jumps(self, kind: str, since: int) -> list[State]:
@@ -139,16 +165,15 @@ class StatementReader(ExpressionReader):
         self.translate(node.value)
 
     def _call(self, node: ast.Call) -> Term:
-        result, method = super()._call(node), node.func
-        if isinstance(method, ast.Attribute) and method.attr in MUTATORS and result.head == "call":
-            name = root_name(method.value)
+        result = super()._call(node)
+        if isinstance(node.func, ast.Attribute) and node.func.attr in MUTATORS and result.head == "call":
+            name = root_name(node.func.value)
             if name and self._is_container(name):
-                old, args = self.state.variables[name], result.args[1:]
-                grows = method.attr in ("append", "extend") and isinstance(method.value, ast.Name)
-                added = term("list", *args) if method.attr == "append" else build("listed", *args[:1] or [UNKNOWN])
-                self.state.variables[name] = build("+", old, added) if grows else UNKNOWN
-                if method.attr == "add" and old.head == "set" and isinstance(method.value, ast.Name):
-                    self.state.variables[name] = build("set", build("+", old.args[0], term("list", *args)))
+                old = self.state.variables[name]
+                if isinstance(node.func.value, ast.Name):
+                    self.state.variables[name] = _mutated(old, node.func.attr, result.args[1:])
+                else:
+                    self.state.variables[name] = UNKNOWN
                 self._forget_aliases(name, old)
         self._forget_changed_arguments(node)
         return result
@@ -190,7 +215,9 @@ class StatementReader(ExpressionReader):
                 symbol = self.symbols.resolve(self.frame.module, reference)
             case _:
                 symbol = None
-        return symbol.node if symbol else None
+        if not symbol:
+            return None
+        return symbol.node
 
     def _is_container(self, name: str) -> bool:
         return name in self.state.variables and self.state.variables[name].head not in ("name", "attrs")
@@ -202,11 +229,20 @@ class StatementReader(ExpressionReader):
             place = term("index", self.translate(target.value), self.translate(target.slice))
         else:
             return
-        self.apply_rules(term("delete", place) if value is None else term("assign", place, value))
+        if value is None:
+            self.apply_rules(term("delete", place))
+        else:
+            self.apply_rules(term("assign", place, value))
         if isinstance(target, ast.Subscript) and (name := root_name(target)) and self._is_container(name):
-            changed = build("removed", *place.args) if value is None else build("replaced", *place.args, value)
+            if value is None:
+                changed = build("removed", *place.args)
+            else:
+                changed = build("replaced", *place.args, value)
             self._forget_aliases(name, self.state.variables[name])
-            self.state.variables[name] = changed if isinstance(target.value, ast.Name) else UNKNOWN
+            if isinstance(target.value, ast.Name):
+                self.state.variables[name] = changed
+            else:
+                self.state.variables[name] = UNKNOWN
 
     def _do_assign(self, node: ast.Assign) -> None:
         value = self.translate(node.value)
@@ -223,9 +259,10 @@ class StatementReader(ExpressionReader):
 
     def _do_augassign(self, node: ast.AugAssign) -> None:
         operands = self.translate(node.target), self.translate(node.value)
-        self.bind(
-            node.target, self.build(OPERATORS[type(node.op)], *operands) if type(node.op) in OPERATORS else UNKNOWN
-        )
+        result = UNKNOWN
+        if sign := OPERATORS.get(type(node.op)):
+            result = self.build(sign, *operands)
+        self.bind(node.target, result)
 
     def _do_delete(self, node: ast.Delete) -> None:
         for target in node.targets:
@@ -263,11 +300,13 @@ class StatementReader(ExpressionReader):
         self.frame.jumps.append(Jump("return", self.state))
         raise _JumpedError
 
-    def _do_break(self, node: ast.Break | ast.Continue) -> None:
-        self.frame.jumps.append(Jump("break" if isinstance(node, ast.Break) else "continue", self.state))
+    def _do_break(self, node: ast.Break) -> None:
+        self.frame.jumps.append(Jump("break", self.state))
         raise _JumpedError
 
-    _do_continue = _do_break
+    def _do_continue(self, node: ast.Continue) -> None:
+        self.frame.jumps.append(Jump("continue", self.state))
+        raise _JumpedError
 
     def _do_if(self, node: ast.If) -> None:
         test = self.translate(node.test)
@@ -280,11 +319,15 @@ class StatementReader(ExpressionReader):
         self._resume(ends, start, jumps)
 
     def _do_try(self, node: ast.Try) -> None:
+        """If some `except` clause recovers, the body's refusals are none: they become the condition of the clauses."""
         start, jumps = self.state, len(self.frame.jumps)
-        refusals, foreign_calls = len(self.refusals), self.foreign_calls
+        refusals, unread_calls = len(self.refusals), self.unread_calls
         ends = self._attempt(start.assuming(), partial(self.block, node.body))
         caught = [refusal_condition(refusal.path[len(start.path) :]) for refusal in self.refusals[refusals:]]
-        raised = any_of([*caught, *([UNKNOWN] if self.foreign_calls > foreign_calls else [])])
+        causes = list(caught)
+        if self.unread_calls > unread_calls:
+            causes.append(UNKNOWN)
+        raised = any_of(causes)
         if known_truth(raised) is False and any(isinstance(part, ast.Import | ast.ImportFrom) for part in node.body):
             raised = UNKNOWN
         if any(not _ends_in_refusal(handler) for handler in node.handlers):
@@ -296,12 +339,21 @@ class StatementReader(ExpressionReader):
         elif caught:
             raised = UNKNOWN  # the refusals in the body stand, and the handlers only repeat them
         ends = [after for end in ends for after in self._attempt(end, partial(self.block, node.orelse))]
-        for handler in node.handlers if known_truth(raised) is not False else ():
-            entry = start.assuming(raised, *([UNKNOWN] if len(node.handlers) > 1 else []))
-            entry.variables.update({handler.name: UNKNOWN} if handler.name else {})
-            ends = self._attempt(entry, partial(self.block, handler.body)) + ends
+        if known_truth(raised) is not False:
+            ends = self._read_except_clauses(node.handlers, start, raised) + ends
         self._resume(ends, start, jumps)
         self.block(node.finalbody)
+
+    def _read_except_clauses(self, clauses: Sequence[ast.ExceptHandler], start: State, raised: Term) -> list[State]:
+        ends: list[State] = []
+        for clause in clauses:
+            entry = start.assuming(raised)
+            if len(clauses) > 1:  # the exception's type is not known
+                entry = entry.assuming(UNKNOWN)
+            if clause.name:
+                entry.variables[clause.name] = UNKNOWN
+            ends = self._attempt(entry, partial(self.block, clause.body)) + ends
+        return ends
 
     def _do_while(self, node: ast.While) -> None:
         self._loop(node, UNKNOWN)
@@ -353,8 +405,10 @@ class StatementReader(ExpressionReader):
             for name, before in carried.items():
                 after.variables[name] = _accumulated(start.variables[name], before, ends[0].variables[name], variable)
         self._leave_loop(exits, len(start.path), variable)
-        if node.orelse:
-            self._do_if(ast.If(ast.Constant(... if exits else True), node.orelse, []))
+        if exits and node.orelse:
+            self._do_if(ast.If(ast.Constant(...), node.orelse, []))  # `...` reads as unknown
+        else:
+            self.block(node.orelse)
 
     def _leave_loop(self, exits: Sequence[Jump], depth: int, variable: Term) -> None:
         """Account for the `return` statements in a loop's body."""
@@ -366,7 +420,10 @@ class StatementReader(ExpressionReader):
             returns = any_of(refusal_condition(jump.state.path[depth:]) for jump in exits)
             result = results.pop() or NONE
         leaving = self.state.assuming(returns)
-        leaving.variables[RESULT] = UNKNOWN if variable in result.walk() else result
+        if variable in result.walk():
+            leaving.variables[RESULT] = UNKNOWN
+        else:
+            leaving.variables[RESULT] = result
         self.frame.jumps.append(Jump("return", leaving))
         self.state = self.state.assuming(negate(returns))
 
@@ -375,9 +432,22 @@ def refusal_condition(path: Sequence[Term]) -> Term:
     """A path as one condition. The part inside a loop must hold for some item."""
     result = TRUE
     for step in reversed(path):
-        loops = step.head == "each"
-        result = build("any", build("map", *step.args, TRUE, result)) if loops else all_of([step, result])
+        if step.head == "each":
+            result = build("any", build("map", *step.args, TRUE, result))
+        else:
+            result = all_of([step, result])
     return result
+
+
+def _mutated(container: Term, method: str, args: Sequence[Term]) -> Term:
+    """A list or set after one of its methods has changed it."""
+    if method == "append":
+        return build("+", container, term("list", *args))
+    if method == "extend" and args:
+        return build("+", container, build("listed", args[0]))
+    if method == "add" and container.head == "set":
+        return build("set", build("+", container.args[0], term("list", *args)))
+    return UNKNOWN
 
 
 def _unless(state: State, start: State, raised: Term) -> State:
@@ -398,7 +468,9 @@ def _accumulated(initial: Term, before: Term, after: Term, variable: Term) -> Te
             return literal([])
         if value.head == "if":
             return build("if", value.args[0], *map(appended, value.args[1:]))
-        return build("+", appended(value.args[0]), value.args[1]) if value.head == "+" else UNKNOWN
+        if value.head == "+":
+            return build("+", appended(value.args[0]), value.args[1])
+        return UNKNOWN
 
     def over_items(body: Term) -> Term:
         return build("map", variable, variable.args[0], TRUE, body)
@@ -410,6 +482,10 @@ def _accumulated(initial: Term, before: Term, after: Term, variable: Term) -> Te
     if initial.head != "list":
         return UNKNOWN
     items = appended(after)
-    single = items.head == "list" and len(items.args) == 1
-    added = over_items(items.args[0]) if single else build("concat", over_items(items))
-    return build("+", initial, added) if initial.args else added
+    if items.head == "list" and len(items.args) == 1:
+        added = over_items(items.args[0])
+    else:
+        added = build("concat", over_items(items))
+    if initial.args:
+        return build("+", initial, added)
+    return added

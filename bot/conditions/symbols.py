@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bot.core.registry import Location
 from bot.core.source import SourceTree
 
-MAX_ALIAS_HOPS = 20
+MAX_ALIAS_HOPS = 20  # ends a cycle of imports or of base classes
 
 
 class Symbol(NamedTuple):
@@ -56,7 +56,9 @@ class Symbols:
         """The full name of `name` as `module` sees it; `name` itself for a builtin."""
         scope = self._scope(module)
         if bound := scope.names.get(name):
-            return bound if isinstance(bound, str) else f"{module}.{name}"
+            if isinstance(bound, str):
+                return bound
+            return f"{module}.{name}"
         return next((f"{other}.{name}" for other in scope.starred if name in self._scope(other).names), name)
 
     def binds(self, module: str, name: str) -> bool:
@@ -102,9 +104,13 @@ class Symbols:
             module, name, rest = ".".join(parts[:split]), parts[split], parts[split + 1 :]
             bound = self._scope(module).names.get(name)
             if callable(bound):
-                return None if rest else bound()
+                if rest:
+                    return None
+                return bound()
             if isinstance(bound, Symbol):
-                return self.members(bound).get(".".join(rest)) if rest else bound
+                if rest:
+                    return self.members(bound).get(".".join(rest))
+                return bound
             qualified = ".".join([self.qualify(module, name), *rest])
         return None
 
@@ -120,7 +126,9 @@ class Symbols:
         if module not in self._scopes:
             scope = self._scopes[module] = _Scope({}, [])
             if path := self._path(module):
-                package = module if path.endswith("/__init__.py") else module.rpartition(".")[0]
+                package = module
+                if not path.endswith("/__init__.py"):
+                    package = module.rpartition(".")[0]
                 statements, functions = self.source.outline(path)
                 for statement in _unnested(statements):
                     for name, target in imported_names(statement, package):
@@ -131,7 +139,7 @@ class Symbols:
                     for name, node in _definitions(statement):
                         scope.names[name] = Symbol(module, name, node, path)
                 for name, parse in functions.items():
-                    scope.names[name] = partial(_function, module, name, parse, path)
+                    scope.names[name] = partial(_function, module, name, parse=parse, path=path)
         return self._scopes[module]
 
 
@@ -140,8 +148,9 @@ def _function(module: str, name: str, parse: Callable[[], ast.FunctionDef], path
 
 
 def own_members(cls: Symbol) -> dict[str, Symbol]:
-    body = cls.node.body if isinstance(cls.node, ast.ClassDef) else []
-    found = (pair for statement in body for pair in _definitions(statement))
+    if not isinstance(cls.node, ast.ClassDef):
+        return {}
+    found = (pair for statement in cls.node.body for pair in _definitions(statement))
     return {name: Symbol(cls.module, f"{cls.name}.{name}", node, cls.path) for name, node in found}
 
 
@@ -150,9 +159,14 @@ def imported_names(statement: ast.stmt, package: str) -> Iterator[tuple[str, str
     if isinstance(statement, ast.Import):
         for alias in statement.names:
             top = alias.name.partition(".")[0]
-            yield (alias.asname, alias.name) if alias.asname else (top, top)
+            if alias.asname:
+                yield alias.asname, alias.name
+            else:
+                yield top, top
     elif isinstance(statement, ast.ImportFrom):
-        parent = package.rsplit(".", statement.level - 1)[0] if statement.level else None
+        parent = None
+        if statement.level:
+            parent = package.rsplit(".", statement.level - 1)[0]
         origin = ".".join(filter(None, (parent, statement.module)))
         for alias in statement.names:
             yield alias.asname or alias.name, f"{origin}.{alias.name}"
@@ -162,7 +176,10 @@ def _definitions(statement: ast.stmt) -> Iterator[tuple[str, ast.FunctionDef | a
     if isinstance(statement, ast.FunctionDef | ast.ClassDef):
         yield statement.name, statement
     elif isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
-        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+        if isinstance(statement, ast.Assign):
+            targets = statement.targets
+        else:
+            targets = [statement.target]
         yield from ((target.id, statement.value) for target in targets if isinstance(target, ast.Name))
 
 

@@ -23,7 +23,9 @@ def functions(statements: list[ast.stmt]) -> dict[str, ast.FunctionDef]:
 
 def strings(tree: ast.AST | None) -> list[str]:
     """Every string literal in `tree`, but for docstrings."""
-    nodes = list(ast.walk(tree)) if tree else []
+    if tree is None:
+        return []
+    nodes = list(ast.walk(tree))
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     constants = (node for node in nodes if isinstance(node, ast.Constant) and node not in docstrings)
     return [constant.value for constant in constants if isinstance(constant.value, str)]

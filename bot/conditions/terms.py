@@ -9,6 +9,7 @@ from typing import Any
 
 # What only the extractor holds: source that no rule has translated yet. None of it reaches a stored condition.
 UNTRANSLATED = frozenset({"name", ".", "call", "keyword", "closure", "carried", "assign", "delete", "attrs"})
+# A query is what a condition asks of the node, as in `rank(inputs()[0])`. Registry files spell a trait `fact`.
 TENSOR_QUERIES = frozenset({"constant", "dtype", "shape", "rank", "value", "fact"})
 QUERIES = TENSOR_QUERIES | {"op", "opset", "domain", "inputs", "outputs", "attr", "has_attr"}
 _LEAVES = UNTRANSLATED | {"unknown", "var"}
@@ -37,10 +38,14 @@ class Term:
             if current not in seen:
                 seen.add(current)
                 yield current
-                pending.extend(() if current.head == "var" else reversed(current.args))
+                if current.head != "var":  # its argument is only the sequence that it runs over
+                    pending.extend(reversed(current.args))
 
     def __repr__(self) -> str:
-        return f"{self.head}({', '.join(map(repr, ([] if self.data is None else [self.data]) + list(self.args)))})"
+        parts = [repr(arg) for arg in self.args]
+        if self.data is not None:
+            parts.insert(0, repr(self.data))
+        return f"{self.head}({', '.join(parts)})"
 
 
 _interned: dict[tuple[Any, ...], Term] = {}
@@ -68,7 +73,9 @@ def digest(terms: Iterable[Term]) -> str:
 
 @cache
 def _digest(part: Term) -> str:
-    data = part.data if isinstance(part.data, str | int | float) else None  # a closure has no text of its own
+    data = None  # a closure has no text of its own
+    if isinstance(part.data, str | int | float):
+        data = part.data
     return hashlib.sha256(f"{part.head}{data!a}{digest(part.args)}".encode()).hexdigest()
 
 
@@ -84,6 +91,8 @@ def is_decidable(condition: Term) -> bool:
         return any(map(is_decidable, args))
     if head == "if":
         return is_decidable(args[0]) and any(map(is_decidable, args[1:]))
-    if head in ("list", "dict", "replaced", "attr"):
-        return head in ("list", "dict") or is_decidable(args[0])
+    if head in ("list", "dict"):  # its known items may be all that is asked about
+        return True
+    if head in ("replaced", "attr"):
+        return is_decidable(args[0])
     return head != "unknown" and all(map(is_decidable, args))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from bot.definitions.kernels import refusal
 
 MAX_ITEMS = 100_000  # a model chooses the numbers that a condition may build a list from
-MAX_BITS = 4096
+MAX_BITS = 4096  # repeated multiplication doubles a number's length
 
 
 class Unknown:
@@ -47,9 +47,10 @@ def first_unknown(values: Iterable[Any]) -> Unknown | None:
     """The unknown that keeps these values from being used. One that no file could settle comes first."""
     found = None
     for value in values:
-        unknown = first_unknown(value) if isinstance(value, list) else value
-        if isinstance(unknown, Unknown) and (found is None or unknown.missing is None):
-            found = unknown
+        if isinstance(value, list):
+            value = first_unknown(value)
+        if isinstance(value, Unknown) and (found is None or value.missing is None):
+            found = value
     return found
 
 
@@ -57,7 +58,9 @@ def truth(value: Any) -> bool | Unknown:
     if isinstance(value, Unknown):
         return value
     if isinstance(value, Array):
-        return bool(value.items[0]) if len(value.items) == 1 else UNREAD
+        if len(value.items) == 1:
+            return bool(value.items[0])
+        return UNREAD
     return bool(value)
 
 
@@ -68,7 +71,9 @@ def all_of(values: Iterable[Any]) -> bool | Unknown:
             return False
         unknowns.append(answer)
     unknown = first_unknown(unknowns)
-    return True if unknown is None else unknown
+    if unknown is None:
+        return True
+    return unknown
 
 
 def any_of(values: Iterable[Any]) -> bool | Unknown:
@@ -84,7 +89,9 @@ def any_of(values: Iterable[Any]) -> bool | Unknown:
 
 def negation(value: Any) -> bool | Unknown:
     answer = truth(value)
-    return answer if isinstance(answer, Unknown) else not answer
+    if isinstance(answer, Unknown):
+        return answer
+    return not answer
 
 
 def equal(left: Any, right: Any) -> Any:
@@ -97,7 +104,9 @@ def equal(left: Any, right: Any) -> Any:
 
 def _unequal(left: Any, right: Any) -> Any:
     same = equal(left, right)
-    return Array(tuple(not item for item in same.items), same.shape) if isinstance(same, Array) else negation(same)
+    if isinstance(same, Array):
+        return Array(tuple(not item for item in same.items), same.shape)
+    return negation(same)
 
 
 def _contains(item: Any, container: Any) -> bool | Unknown:
@@ -146,6 +155,9 @@ def on_operands(function: Callable[..., Any]) -> Callable[..., Any]:
     return apply
 
 
+_python_list: Callable[[Any], list[Any]] = on_operands(list)
+
+
 def call(name: str, operands: list[Any]) -> Any:
     function = FUNCTIONS[name]
     try:
@@ -168,11 +180,10 @@ def _array(value: Any) -> Array:
 
 
 def _list(value: Any) -> list[Any]:
-    rows = value.tolist() if isinstance(value, Array) else value
-    items: list[Any] = on_operands(list)(rows)
-    if isinstance(value, Array):
-        return [_array(row) if isinstance(row, list) else row for row in items]
-    return items
+    """The items that iterating over the value gives. The rows of an array stay arrays."""
+    if not isinstance(value, Array):
+        return _python_list(value)
+    return [_array(row) if isinstance(row, list) else row for row in _python_list(value.tolist())]
 
 
 def _flat(value: Any) -> Array:
@@ -186,7 +197,14 @@ def _item(value: Any) -> Any:
 
 
 def _scalar(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda value: on_operands(convert)(_item(value) if isinstance(value, Array) else value)
+    convert = on_operands(convert)
+
+    def apply(value: Any) -> Any:
+        if isinstance(value, Array):
+            value = _item(value)
+        return convert(value)
+
+    return apply
 
 
 def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -211,12 +229,16 @@ def _multiply(left: Any, right: Any) -> Any:
 
 
 def _index(container: Any, key: Any) -> Any:
-    return on_operands(operator.getitem)(_list(container) if isinstance(container, Array) else container, key)
+    if isinstance(container, Array):
+        container = _list(container)
+    return on_operands(operator.getitem)(container, key)
 
 
 def _slice(sequence: Any, *bounds: Any) -> Any:
     part = _index(sequence, on_operands(slice)(*bounds))
-    return _array(part) if isinstance(sequence, Array) else part
+    if isinstance(sequence, Array):
+        return _array(part)
+    return part
 
 
 def _replaced(container: Any, key: Any, value: Any) -> Any:
@@ -247,7 +269,8 @@ def _product(values: Any) -> Any:
 
 
 def _replace(text: Any, old: Any, new: Any, count: Any = -1) -> str:
-    bounded(len(text) + text.count(old) * len(new) if isinstance(text, str) else 0)
+    if isinstance(text, str):
+        bounded(len(text) + text.count(old) * len(new))
     return str.replace(text, old, new, count)
 
 
@@ -258,7 +281,32 @@ def _range(*bounds: int) -> list[int]:
 
 
 def _extreme(choose: Callable[[Any], Any]) -> Callable[..., Any]:
-    return lambda *values: on_operands(choose)(values if len(values) > 1 else _list(values[0]))
+    """Both `max(a, b)` and `max(items)`."""
+
+    def apply(*values: Any) -> Any:
+        if len(values) > 1:
+            return on_operands(choose)(values)
+        return on_operands(choose)(_list(values[0]))
+
+    return apply
+
+
+def _length(value: Any) -> Any:
+    if isinstance(value, Array):
+        return value.shape[0]
+    return on_operands(len)(value)
+
+
+def _remainder(left: Any, right: Any) -> Any:
+    if isinstance(left, str):  # it formats a message
+        return UNREAD
+    return left % right
+
+
+def _text(value: Any) -> str | Unknown:
+    if isinstance(value, str | int | None):
+        return str(value)
+    return UNREAD  # NumPy and protobuf print their values in their own ways
 
 
 def _integers(value: Any) -> list[Any]:
@@ -276,7 +324,15 @@ def _runtime_refusal(op: str, opset: int, dtypes: list[Any]) -> str | None:
     return refusal(op, opset, tuple(plain))
 
 
-_KINDS: dict[type, str] = {bool: "bool", int: "int", float: "float", str: "str", list: "list", Array: "array"}
+_KINDS: dict[type, str] = {
+    type(None): "none",
+    bool: "bool",
+    int: "int",
+    float: "float",
+    str: "str",
+    list: "list",
+    Array: "array",
+}
 
 # These work on a list with unknown items, such as a shape of known rank.
 LENIENT: dict[str, Callable[..., Any]] = {
@@ -295,8 +351,8 @@ LENIENT: dict[str, Callable[..., Any]] = {
     "concat": lambda lists: [item for items in _list(lists) for item in _list(items)],
     "enumerate": lambda values: [list(pair) for pair in enumerate(_list(values))],
     "ints": _integers,
-    "kind": lambda value: "none" if value is None else _KINDS[type(value)],
-    "len": lambda value: value.shape[0] if isinstance(value, Array) else on_operands(len)(value),
+    "kind": lambda value: _KINDS[type(value)],
+    "len": _length,
     "listed": _list,
     "removed": _removed,
     "replaced": _replaced,
@@ -304,6 +360,7 @@ LENIENT: dict[str, Callable[..., Any]] = {
     "runtime_refusal": _runtime_refusal,
     "zip": lambda *lists: [list(row) for row in zip(*map(_list, lists), strict=False)],
 }
+# These need every operand to be known throughout.
 STRICT: dict[str, Callable[..., Any]] = {
     "<": _elementwise(operator.lt),
     "<=": _elementwise(operator.le),
@@ -313,7 +370,7 @@ STRICT: dict[str, Callable[..., Any]] = {
     "*": _elementwise(_multiply),
     "/": _elementwise(operator.truediv),
     "//": _elementwise(operator.floordiv),
-    "%": _elementwise(lambda left, right: UNREAD if isinstance(left, str) else left % right),
+    "%": _elementwise(_remainder),
     "**": _elementwise(math.pow),
     "&": _elementwise(operator.and_),
     "|": _elementwise(operator.or_),
@@ -344,7 +401,7 @@ STRICT: dict[str, Callable[..., Any]] = {
     "sorted": lambda values: on_operands(sorted)(_list(values)),
     "split": str.split,
     "startswith": str.startswith,
-    "str": lambda value: str(value) if isinstance(value, str | int | None) else UNREAD,
+    "str": _text,
     "strip": str.strip,
     "sum": lambda values: on_operands(sum)(_list(values)),
     "tolist": lambda value: _array(value).tolist(),

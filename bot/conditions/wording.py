@@ -9,12 +9,13 @@ from typing import Any
 from bot.conditions.evaluate import Evaluator, static_value
 from bot.conditions.language import parse
 from bot.conditions.simplify import conjuncts, negate
-from bot.conditions.terms import NONE, QUERIES, TENSOR_QUERIES, TRUE, Term, literal, term
+from bot.conditions.terms import NONE, QUERIES, TRUE, Term, literal, term
 from bot.conditions.values import Array, first_unknown
 from bot.core.registry import Guard
 from bot.core.text import code, listing
 from bot.definitions.types import OpDefinition
 
+# In characters. A longer text is no easier to read than the source line that the finding links to.
 MAX_LENGTH = 220
 MAX_CIRCUMSTANCE_LENGTH = 90
 
@@ -37,6 +38,9 @@ _TRANSPARENT = {
 _RELATIONS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least"}
 _CONVERSES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _ARITHMETIC = {"+": "plus", "-": "minus", "*": "times", "/": "over", "//": "over", "%": "modulo"}
+_NOUNS = {"dtype": "type", "shape": "shape", "rank": "rank", "value": "value"}
+_VERBS = {("is", True): "is", ("is", False): "is not", ("must", True): "must be", ("must", False): "must not be"}
+# By a head that the condition holds. The first that applies is given.
 _ADVICE = {
     "constant": "Make it a constant when you export the model.",
     "runtime_refusal": "Cast to a type that onnxruntime supports before this op.",
@@ -70,7 +74,9 @@ def requirement(guard: Guard, op_definition: OpDefinition | None = None, *, reac
         text = re.sub(r"`[A-Z]+\d*`", lambda name: name[0].lower(), text)  # as the model's own type is shown
     if circumstance := words.attempt(reached, MAX_CIRCUMSTANCE_LENGTH):
         return f"{text} when {circumstance}"
-    return text if reached_here or not reached.args else f"{text} in some cases"
+    if reached_here or not reached.args:
+        return text
+    return f"{text} in some cases"
 
 
 def has_plain_words(guard: Guard, op_definition: OpDefinition | None = None) -> bool:
@@ -92,13 +98,13 @@ def is_mere_count(guard: Guard) -> bool:
 
 
 def observation(guard: Guard, evaluator: Evaluator, op_definition: OpDefinition | None) -> str | None:
-    """The queries that the guard looks at, as this node has them."""
+    """What this node has, for each query that the guard makes."""
     if written := _written_node(parse(guard.fails)):
         return str(evaluator.value(written))
     words, seen = _Words(op_definition), {}
     for query in _queries(parse(guard.fails)):
         try:
-            subject = words.noun(query.args[0] if query.head == "constant" else query)
+            subject = words.subject(query)
         except _TooInvolvedError:
             continue
         value = evaluator.value(query)
@@ -107,15 +113,19 @@ def observation(guard: Guard, evaluator: Evaluator, op_definition: OpDefinition 
             if value is False and name:
                 seen[subject] = f"{subject} is {code(name)}, which is computed at run time"
         elif query.head == "has_attr":
-            seen.setdefault(subject, f"{subject} is {'set' if value else 'not set'}")
+            seen.setdefault(subject, f"{subject} {_VERBS['is', bool(value)]} set")
         elif query.head == "attr" and value is None:
             if not guard.message:
                 seen[subject] = f"{subject} is not set"
+        elif value is None:
+            seen[subject] = f"{subject} is not known"
         elif first_unknown([value]) is None:
-            seen[subject] = f"{subject} is {'not known' if value is None else _shown(value)}"
+            seen[subject] = f"{subject} is {_shown(value)}"
     text = listing(seen.values(), limit=4)
-    if len(seen) == 1 and requirement(guard, op_definition).startswith(f"{(subject := next(iter(seen)))} must"):
-        return f"yours{text.removeprefix(subject)}"
+    if len(seen) == 1:
+        (subject,) = seen
+        if requirement(guard, op_definition).startswith(f"{subject} must"):  # it has just been named
+            return f"yours{text.removeprefix(subject)}"
     return text or None
 
 
@@ -139,19 +149,34 @@ def _queries(condition: Term) -> list[Term]:
         if part in seen:
             continue
         seen.add(part)
-        inner = _plain(part.args[0]) if part.head == "len" else part
-        if part.head == "len" and inner.head in ("shape", "inputs", "outputs"):
-            found.append(term("rank", inner.args[0]) if inner.head == "shape" else part)
-        elif part.head in QUERIES - {"inputs", "outputs", "op", "fact"}:
-            found.append(term("shape", part.args[0], literal(-1)) if part.head == "shape" else part)
+        if query := _as_shown_query(part):
+            found.append(query)
         else:
             pending.extend(reversed(part.args))
     return list(dict.fromkeys(found))
 
 
+def _as_shown_query(part: Term) -> Term | None:
+    """The query in the form that a reader is shown, if the term is one: `len(shape(x))` is `rank(x)`."""
+    if part.head == "len":
+        measured = _plain(part.args[0])
+        if measured.head == "shape":
+            return term("rank", measured.args[0])
+        if measured.head in ("inputs", "outputs"):
+            return part
+    if part.head == "shape":
+        return term("shape", part.args[0], literal(-1))
+    if part.head in QUERIES - {"inputs", "outputs", "op", "fact"}:
+        return part
+    return None
+
+
 def _shown(value: Any) -> str:
-    value = value.tolist() if isinstance(value, Array) else value
-    return str(value) if isinstance(value, int) else code(value)
+    if isinstance(value, Array):
+        value = value.tolist()
+    if isinstance(value, int):
+        return str(value)
+    return code(value)
 
 
 def _without_presence(condition: Term, fails: Term) -> Term:
@@ -169,7 +194,10 @@ def _plain(value: Term) -> Term:
 
 def _merged_choices(junction: Term) -> list[Term]:
     """A junction's parts, with those that compare one subject to single values made into one test of membership."""
-    single, several = ("==", "in") if junction.head == "or" else ("!=", "not in")
+    if junction.head == "or":
+        single, several = ("==", "in")
+    else:
+        single, several = ("!=", "not in")
     groups: dict[Term, list[Term]] = {}
     for part in junction.args:
         if part.head == single and part.args[1].static:
@@ -178,10 +206,25 @@ def _merged_choices(junction: Term) -> list[Term]:
             groups.setdefault(_plain(part.args[0]), []).extend(options.args)
         else:
             groups.setdefault(part, [])
-    return [
-        term(several, key, term("list", *options)) if options[1:] else term(single, key, *options) if options else key
-        for key, options in groups.items()
-    ]
+    merged = []
+    for subject, choices in groups.items():
+        if len(choices) > 1:
+            merged.append(term(several, subject, term("list", *choices)))
+        elif choices:
+            merged.append(term(single, subject, choices[0]))
+        else:
+            merged.append(subject)
+    return merged
+
+
+def _word_for_presence(value: Term) -> str:
+    """A shape or a type is known; anything else is given."""
+    value = _plain(value)
+    if value.head == "index":
+        value = _plain(value.args[0])
+    if value.head in ("shape", "rank", "dtype"):
+        return "known"
+    return "given"
 
 
 def _is_absence(test: Term) -> bool:
@@ -193,36 +236,43 @@ class _Words:
         self.definition = op_definition
 
     def attempt(self, condition: Term, limit: int, verb: str = "is") -> str | None:
+        if condition.size > limit:
+            return None
         try:
-            text = self.clause(condition, verb) if condition.size <= limit else ""
+            text = self.clause(condition, verb)
         except _TooInvolvedError:
             return None
-        return text if 0 < len(text) <= limit else None
+        if 0 < len(text) <= limit:
+            return text
+        return None
 
     def subjects(self, condition: Term) -> Iterable[str]:
         names = []
         for query in _queries(condition):
             try:
-                names.append(self.noun(query.args[0] if query.head == "constant" else query))
+                names.append(self.subject(query))
             except _TooInvolvedError:
                 continue
         return dict.fromkeys(names)
+
+    def subject(self, query: Term) -> str:
+        if query.head == "constant":
+            return self.noun(query.args[0])
+        return self.noun(query)
 
     def clause(self, condition: Term, verb: str) -> str:
         if condition.head in ("and", "or"):
             return self._junction(condition, verb)
         subject, positive, predicate = self._statement(condition)
-        phrases = ("must be", "must not be") if verb == "must" else ("is", "is not")
-        return f"{subject} {phrases[not positive]} {predicate}"
+        return f"{subject} {_VERBS[verb, positive]} {predicate}"
 
     def _junction(self, condition: Term, verb: str) -> str:
         parts = _merged_choices(condition)
         if condition.head == "or" and verb == "must":  # of course it does not apply to what is absent or not known
             parts = [part for part in parts if not _is_absence(part)] or parts
         if condition.head == "or" and verb == "must" and len(parts) > 1:
-            if parts[-1].head == "!=" and {_plain(part.args[0]) for part in parts if part.args} == {
-                _plain(parts[-1].args[0])
-            }:
+            subjects = {_plain(part.args[0]) for part in parts if part.args}
+            if parts[-1].head == "!=" and len(subjects) == 1:
                 return self.clause(parts[-1], verb)  # the end of an `elif` chain, whose other cases it excludes anyway
             return f"{self.clause(parts[-1], verb)} unless {self.clause(term('or', *parts[:-1]), 'is')}"
         if len(parts) > 1 and any(part.head in ("and", "or") for part in parts):
@@ -237,19 +287,11 @@ class _Words:
         if head in _RELATIONS and args[0].static and not args[1].static:
             head, args = head.translate(str.maketrans("<>", "><")), args[::-1]
         if head in _RELATIONS:
-            return (
-                self.noun(args[0]),
-                True,
-                f"{_RELATIONS[head if positive else _CONVERSES[head]]} {self.noun(args[1])}",
-            )
+            if not positive:
+                head = _CONVERSES[head]
+            return self.noun(args[0]), True, f"{_RELATIONS[head]} {self.noun(args[1])}"
         if head in ("is", "==") and args[1] is NONE:
-            subject = _plain(args[0])
-            is_shape = _plain(subject.args[0] if subject.head == "index" else subject).head in (
-                "shape",
-                "rank",
-                "dtype",
-            )
-            return self.noun(args[0]), not positive, "known" if is_shape else "given"
+            return self.noun(args[0]), not positive, _word_for_presence(args[0])
         if head == "==" and args[1] is literal(""):
             return self.noun(args[0]), not positive, "given"
         if head == "==" and args[0].head == "%" and args[1] is literal(0):
@@ -264,17 +306,24 @@ class _Words:
             return self.noun(args[0]), positive, str(args[1].data)
         if head in ("any", "all") and args[0].head == "map" and args[0].args[2] is TRUE:
             return self._quantified(test, positive)
-        attributes = self.definition.attributes if self.definition and _plain(test).head == "attr" else ()
-        match [attribute.type for attribute in attributes if attribute.name == _plain(test).args[0].data]:
-            case ["bool"]:
-                return self.noun(test), True, str(positive)
-            case ["int"]:
-                return self.noun(test), not positive, "0"
+        return self._bare_test(test, positive)
+
+    def _bare_test(self, test: Term, positive: bool) -> tuple[str, bool, str]:
+        """As in `if value:`, which reads differently for each type of attribute."""
+        value = _plain(test)
+        if self.definition and value.head == "attr":
+            match [attribute.type for attribute in self.definition.attributes if attribute.name == value.args[0].data]:
+                case ["bool"]:
+                    return self.noun(test), True, str(positive)
+                case ["int"]:
+                    return self.noun(test), not positive, "0"
         return self.noun(test), positive, "set"
 
     def _quantified(self, test: Term, positive: bool) -> tuple[str, bool, str]:
         variable, sequence, _, body = test.args[0].args
-        subject, holds, predicate = self._statement(body if positive else negate(body))
+        if not positive:
+            body = negate(body)
+        subject, holds, predicate = self._statement(body)
         if subject != self.noun(variable):
             raise _TooInvolvedError
         every = (test.head == "all") == positive
@@ -282,15 +331,17 @@ class _Words:
 
     def _choices(self, options: Term) -> str:
         options = _plain(options)
-        return listing(map(self.noun, options.args), "or", 12) if options.head == "list" else f"in {self.noun(options)}"
+        if options.head == "list":
+            return listing(map(self.noun, options.args), "or", 12)
+        return f"in {self.noun(options)}"
 
     def noun(self, value: Term) -> str:
         value = _plain(value)
         head, args = value.head, value.args
         if value.static:
             return _shown(static_value(value))
-        if head in TENSOR_QUERIES - {"constant", "fact"}:
-            return f"the {'type' if head == 'dtype' else head} of {self.noun(args[0])}"
+        if head in _NOUNS:
+            return f"the {_NOUNS[head]} of {self.noun(args[0])}"
         if head in _ARITHMETIC:
             return f"{self.noun(args[0])} {_ARITHMETIC[head]} {self.noun(args[1])}"
         match head:
@@ -313,19 +364,23 @@ class _Words:
     def _length(self, items: Term) -> str:
         if items.head in ("shape", "dims"):
             return f"the rank of {self.noun(items.args[0])}"
-        return (
-            f"the number of {items.head}"
-            if items.head in ("inputs", "outputs")
-            else f"the length of {self.noun(items)}"
-        )
+        if items.head in ("inputs", "outputs"):
+            return f"the number of {items.head}"
+        return f"the length of {self.noun(items)}"
 
     def _item(self, items: Term, position: int) -> str:
         if items.head in ("inputs", "outputs"):
             arguments = getattr(self.definition, items.head, ())
             # After a list of tensors, a position no longer tells which argument it is.
-            before = arguments[: position + 1] if position >= 0 else arguments[position:]
+            if position >= 0:
+                before = arguments[: position + 1]
+            else:
+                before = arguments[position:]
             named = -len(arguments) <= position < len(arguments) and not any(a.variadic or a.count_attr for a in before)
-            return f"{items.head[:-1]} {code(arguments[position].name) if named else position}"
+            side = items.head.removesuffix("s")
+            if named:
+                return f"{side} {code(arguments[position].name)}"
+            return f"{side} {position}"
         if items.head in ("shape", "dims"):
             return f"dimension {position} of {self.noun(items.args[0])}"
         return f"item {position} of {self.noun(items)}"

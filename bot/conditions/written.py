@@ -64,14 +64,22 @@ def written_guards(
 
 def _statement_with(snippet: str, symbol: Symbol, source: SourceTree) -> Location:
     line = source.find(symbol.path, snippet, symbol.node.lineno, symbol.node.end_lineno)
-    around = statements_around(symbol.node, line) if line else []
-    return Location(symbol.path, around[-1].lineno) if around else symbol.location
+    if line and (around := statements_around(symbol.node, line)):
+        return Location(symbol.path, around[-1].lineno)
+    return symbol.location
 
 
 def lapsed_rules(rules: Iterable[WrittenRule], symbols: Symbols) -> Iterator[Lapse]:
     for rule in rules:
         if not rule.lifted:
-            yield from lapse_of("rule", rule.message, rule.describes, rule.fingerprints, symbols, rule.ops)
+            yield from lapse_of(
+                kind="rule",
+                title=rule.message,
+                describes=rule.describes,
+                fingerprints=rule.fingerprints,
+                symbols=symbols,
+                ops=rule.ops,
+            )
 
 
 def lapse_of(
@@ -83,13 +91,14 @@ def lapse_of(
     ops: tuple[str, ...] = (),
 ) -> list[Lapse]:
     """Empty while the definition has one of these fingerprints."""
+    lapse = Lapse(kind=kind, title=title, describes=describes, ops=ops)
     symbol = symbols.find(describes)
     if symbol is None:
-        return [Lapse(kind, title, describes, ops)]
+        return [lapse]
     found = fingerprint(symbol.node)
     if found in fingerprints:
         return []
-    return [Lapse(kind, title, describes, ops, found, symbol.location)]
+    return [lapse._replace(fingerprint=found, source=symbol.location)]
 
 
 def lapsed_stages(stages: Iterable[WrittenStage], source: SourceTree, version: str | None) -> Iterator[Lapse]:

@@ -12,9 +12,10 @@ from typing import NamedTuple, cast
 from bot.core.errors import RegistryError
 from bot.core.text import code
 
+# A top-level function: its `def` line, and the indented, blank and comment lines after it. The groups: all, the name.
 _FUNCTION = re.compile(r"^(def (\w+)\(.*\n(?:[ \t)#].*\n|\n)*+)", re.MULTILINE)
 _STATEMENT_START = re.compile(r"^[@\w]", re.MULTILINE)
-_OPENING = re.compile(r"(?:def|class) (\w+)")
+_OPENING = re.compile(r"(?:def|class) (\w+)")  # class Relu(Base):
 # Strings are matched so that a `#` in one is passed over. The group is a comment, or a docstring.
 _STRING_OR_COMMENT = re.compile(
     r"""
@@ -74,7 +75,9 @@ class SourceTree:
             return None
         text = self.code(path, first_line, last_line)
         match = in_any_layout(snippet).search(text)
-        return first_line + text.count("\n", 0, match.start()) if match else None
+        if not match:
+            return None
+        return first_line + text.count("\n", 0, match.start())
 
     def parse(self, path: str) -> ast.Module:
         if path not in self._modules:
@@ -91,9 +94,11 @@ class SourceTree:
     def outline(self, path: str) -> Outline:
         """The file with its plain functions left for later: a scan needs a few of the hundreds that one may hold."""
         if path not in self._outlines:
-            pieces = _FUNCTION.split(self.text(path)) if path not in self._modules else []
+            if path in self._modules:
+                return Outline(self._modules[path].body, {})
+            pieces = _FUNCTION.split(self.text(path))
             # What looks like a function may be text, in a module that generates code.
-            if not pieces or any(piece.count('"""') % 2 or piece.count("'''") % 2 for piece in pieces):
+            if any(piece.count('"""') % 2 or piece.count("'''") % 2 for piece in pieces):
                 return Outline(self.parse(path).body, {})
             rest, line = [pieces[0]], pieces[0].count("\n")
             functions: dict[str, Callable[[], ast.FunctionDef]] = {}
@@ -137,7 +142,9 @@ def header(statement: ast.stmt) -> ast.stmt:
 
 
 def _without_prose(match: re.Match[str]) -> str:
-    return "\n" * match[0].count("\n") if match["prose"] else match[0]
+    if match["prose"]:
+        return "\n" * match[0].count("\n")
+    return match[0]
 
 
 def _parse_function(text: str, lines_before: int, path: str) -> ast.FunctionDef:

@@ -23,17 +23,17 @@ def frozen(model: Model, request: Request) -> tuple[Prepared, Graph]:
         marked = marked_outputs(graph.nodes, graph.outputs)
     aliases = inline_calls(graph, model.functions)
     known = {*aliases, *(name for node in graph.nodes for name in node.outputs)}
-    inputs, outputs = (
-        resolve_names((names.get(name, name) for name in given), known, option)
-        for given, option in ((request.inputs, "--inputs"), (request.outputs, "--outputs"))
-    )
+    inputs = resolve_names((names.get(name, name) for name in request.inputs), known, "--inputs")
+    outputs = resolve_names((names.get(name, name) for name in request.outputs), known, "--outputs")
     if model.format != "graphdef":
         freeze(graph)
     cuts = {aliases.get(name, name) for name in inputs}
     nodes = prune(graph.nodes, [aliases.get(name, name) for name in outputs] or graph.outputs, cuts=cuts)
     tensors = with_constants(nodes, graph, cuts)
     fed = inputs or tuple(name for node in nodes if node.op in PLACEHOLDERS for name in node.outputs)
-    wanted = set(prune(nodes, [aliases.get(name, name) for name in marked]) if marked else nodes)
+    wanted = set(nodes)
+    if marked:
+        wanted = set(prune(nodes, [aliases.get(name, name) for name in marked]))
     sites = [Site(node, tensors, None if node in wanted else MAY_BE_UNWANTED) for node in nodes]
     return Prepared(sites, request.opset, fed, outputs or graph.outputs, notes=notes), graph
 
@@ -45,7 +45,7 @@ def with_constants(nodes: list[Node], graph: Graph, cuts: Collection[str] = ()) 
     """
     tensors = infer(nodes, graph.tensors)
     for node in nodes:
-        constant = _all(False if name in cuts else tensors.get(name, UNKNOWN_TENSOR).constant for name in node.inputs)
+        constant = _all(name not in cuts and tensors.get(name, UNKNOWN_TENSOR).constant for name in node.inputs)
         if node.op in PLACEHOLDERS:
             constant = False
         elif node.op != "Const" and (not node.inputs or (node.op in _READ_SHAPES and not constant)):
@@ -57,4 +57,8 @@ def with_constants(nodes: list[Node], graph: Graph, cuts: Collection[str] = ()) 
 
 def _all(answers: Iterable[bool | None]) -> bool | None:
     given = set(answers)
-    return False if False in given else None if None in given else True
+    if False in given:
+        return False
+    if None in given:
+        return None
+    return True

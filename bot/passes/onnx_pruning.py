@@ -8,15 +8,20 @@ from bot.core.prepared import Site
 
 def prune(sites: list[Site], outputs: Iterable[str], inputs: Iterable[str] = ()) -> list[Site]:
     """The sites between `inputs` and `outputs`. One that only doubtful sites need is in doubt too."""
-    needed: dict[str, str | None] = dict.fromkeys(outputs)
+    needed: dict[str, str | None] = dict.fromkeys(outputs)  # each with the doubt that all its readers are in
     given, kept = set(inputs), []
     for site in reversed(sites):
         doubts = [needed.pop(name) for name in site.node.outputs if name in needed and name not in given]
-        if doubts:
-            doubt = site.doubt or (None if None in doubts else doubts[0])
-            kept.append(site if doubt == site.doubt else site._replace(doubt=doubt))
-            for name in reads(site.node):
-                needed[name] = doubt and needed.get(name, doubt)
+        if not doubts:
+            continue
+        if not site.doubt and None not in doubts:
+            site = site._replace(doubt=doubts[0])
+        kept.append(site)
+        for name in reads(site.node):
+            if site.doubt:
+                needed.setdefault(name, site.doubt)
+            else:
+                needed[name] = None
     return kept[::-1]
 
 

@@ -35,7 +35,9 @@ def callee(node: Node, functions: Mapping[str, Graph]) -> Graph | None:
     if node.op not in CALLS:
         return functions.get(node.op)
     reference = node.attrs.get("f")
-    return functions.get(reference.name) if isinstance(reference, FunctionRef) else None
+    if not isinstance(reference, FunctionRef):
+        return None
+    return functions.get(reference.name)
 
 
 def check_inlined_size(graph: Graph, functions: Mapping[str, Graph]) -> None:

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from bot.core.errors import ModelError
@@ -64,15 +65,24 @@ def working_copy(graph: Graph, arguments: Sequence[Tensor] = ()) -> Graph:
     """A copy with a Placeholder for each of a function's arguments."""
     tensors = dict(graph.tensors)
     nodes = []
-    for index, name in enumerate(graph.inputs):
-        given = arguments[index] if index < len(arguments) else UNKNOWN_TENSOR
+    for name, given in zip(graph.inputs, chain(arguments, repeat(UNKNOWN_TENSOR)), strict=False):
         declared = tensors.get(name, UNKNOWN_TENSOR)
         # A variable is declared by its handle, a scalar, and freezing passes its value instead.
-        shape = given.shape if declared.dtype == "resource" else shapes.merged(declared.shape, given.shape)
+        if declared.dtype == "resource":
+            shape = given.shape
+        else:
+            shape = shapes.merged(declared.shape, given.shape)
         tensors[name] = Tensor(given.dtype or declared.dtype, shape, settled=given.settled)
         nodes.append(Node(producer(name), "Placeholder", (), (name,)))
     nodes += map(_copy, graph.nodes)
-    return Graph(graph.name, nodes, graph.inputs, graph.outputs, tensors, graph.control_outputs)
+    return Graph(
+        name=graph.name,
+        nodes=nodes,
+        inputs=graph.inputs,
+        outputs=graph.outputs,
+        tensors=tensors,
+        control_outputs=graph.control_outputs,
+    )
 
 
 def entry_point(model: Model, signature: str | None) -> EntryPoint:
@@ -82,18 +92,23 @@ def entry_point(model: Model, signature: str | None) -> EntryPoint:
     graph = working_copy(model.graph)
     graph.inputs, graph.outputs = tuple(entry.inputs.values()), tuple(entry.outputs.values())
     live = prune(graph.nodes, graph.outputs)
-    function = callee(live[-1], model.functions) if live else None
+    function = None
+    if live:
+        function = callee(live[-1], model.functions)
     if function is None or {*map(producer, graph.outputs)} != {live[-1].name}:
         return EntryPoint(graph, key, entry.inputs | entry.outputs)
-    return _unwrap(graph, live, function, entry, key)
+    return _unwrap(graph, live, function=function, entry=entry, key=key)
 
 
 def _signature_key(model: Model, wanted: str | None) -> str:
     keys = public_signatures(model)
     if wanted and wanted not in keys:
-        known = f"it has {listing(map(code, keys))}" if keys else "it has none"
-        raise ModelError(f"The model has no signature {code(wanted)}: {known}.")
-    return wanted or ("serving_default" if "serving_default" in keys else keys[0])
+        raise ModelError(f"The model has no signature {code(wanted)}: it has {listing(map(code, keys)) or 'none'}.")
+    if wanted:
+        return wanted
+    if "serving_default" in keys:
+        return "serving_default"
+    return keys[0]
 
 
 def public_signatures(model: Model) -> list[str]:
@@ -164,13 +179,13 @@ def freeze(graph: Graph) -> None:
 def constant(name: str, value: object) -> Node:
     """A Const for an integer attribute."""
     tensor = Tensor("int32", (), True, (value,) if isinstance(value, int) else None)
-    return Node(name, "Const", (), (f"{name}:0",), {"value": tensor})
+    return Node(name, "Const", (), (f"{name}:0",), attrs={"value": tensor})
 
 
 def _copy(node: Node, prefix: str = "") -> Node:
     if not prefix:
-        return Node(node.name, node.op, node.inputs, node.outputs, node.attrs, controls=node.controls)
+        return Node(node.name, node.op, node.inputs, node.outputs, attrs=node.attrs, controls=node.controls)
     inputs, outputs, controls = (
         tuple([prefix + name for name in names]) for names in (node.inputs, node.outputs, node.controls)
     )
-    return Node(prefix + node.name, node.op, inputs, outputs, node.attrs, controls=controls)
+    return Node(prefix + node.name, node.op, inputs, outputs, attrs=node.attrs, controls=controls)

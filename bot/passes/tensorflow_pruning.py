@@ -11,9 +11,9 @@ MAY_BE_UNWANTED = "it leads only to a result that may be no output of the model:
 _UPDATES = ("Apply", "ResourceApply", "SparseApply", "ResourceSparseApply")
 WRITES_VARIABLE = ("Assign", "ResourceScatter", *_UPDATES)
 _HOUSEKEEPING = (*WRITES_VARIABLE, "Save", "Restore", "Initialize", "IsVariableInitialized", "VarIsInitializedOp")
-_HOUSEKEEPING_SCOPE = re.compile(r"save(_\d+)?/|saver_filename|report_uninitialized")
-_WITH_SHAPE = re.compile(r"(.+)\[([-\d, ]{0,1000})\]")
-_GRADIENT_SCOPE = re.compile(r"(^|/)(gradients|gradient_tape)(_\d+)?/")
+_HOUSEKEEPING_SCOPE = re.compile(r"save(_\d+)?/|saver_filename|report_uninitialized")  # save_1/Const
+_WITH_SHAPE = re.compile(r"(.+)\[([-\d, ]{0,1000})\]")  # x:0[-1,28,28]
+_GRADIENT_SCOPE = re.compile(r"(^|/)(gradients|gradient_tape)(_\d+)?/")  # training/gradients_1/Fill
 
 
 def producer(tensor: str) -> str:
@@ -24,7 +24,10 @@ def producer(tensor: str) -> str:
 def prune(
     nodes: Iterable[Node], roots: Iterable[str], *, controls: bool = False, cuts: Collection[str] = ()
 ) -> list[Node]:
-    """The nodes that `roots`, tensors or nodes, depend on, each after its inputs. The search stops at `cuts`."""
+    """The nodes that `roots`, tensors or nodes, depend on, each after its inputs. The search stops at `cuts`.
+
+    It is a depth-first search on a stack, where a name is still to be visited and a node waits for its inputs.
+    """
     unseen = {node.name: node for node in nodes}
     order: list[Node] = []
     starts = [producer(root) for root in roots]
@@ -42,7 +45,10 @@ def prune(
                     source = unseen.get(producer(tensor))
                     if source and tensor not in cuts:
                         # A loop's back edge waits until the loop's entry is in order.
-                        (starts if source.op == "NextIteration" else pending).append(source.name)
+                        if source.op == "NextIteration":
+                            starts.append(source.name)
+                        else:
+                            pending.append(source.name)
     return order
 
 
@@ -77,7 +83,9 @@ def resolve_names(names: Iterable[str], tensors: Collection[str], option: str) -
 
         ending = producer(missing).rpartition("/")[2][:3].lower()
         near = get_close_matches(missing[:200], [name for name in tensors if ending in name.lower()][:2000])
-        hint = f" Did you mean {listing(map(code, near), 'or')}?" if near else ""
+        hint = ""
+        if near:
+            hint = f" Did you mean {listing(map(code, near), 'or')}?"
         raise ModelError(f"The graph has no tensor {code(missing)}, which {code(option)} names.{hint}")
     return resolved
 
@@ -130,7 +138,9 @@ def _is_housekeeping(node: Node, trains: bool) -> bool:
 
 def _is_leftover(node: Node, by_name: Mapping[str, Node]) -> bool:
     """A loop or a branch puts an Identity on each of its tensors, whether or not anything needs it."""
-    source = by_name.get(producer(node.inputs[0])) if node.op == "Identity" and node.inputs else None
+    if node.op != "Identity" or not node.inputs:
+        return False
+    source = by_name.get(producer(node.inputs[0]))
     if source is None:
         return False
     return source.op == "Switch" or (source.op.endswith("While") and node.name.startswith(f"{source.name}/"))

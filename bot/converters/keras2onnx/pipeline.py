@@ -2,6 +2,7 @@
 
 import re
 
+from bot.converters.keras2onnx.facts import Facts
 from bot.core.graph import Model, Tensor
 from bot.core.prepared import Prepared, Request, Site
 from bot.core.registry import Registry
@@ -24,13 +25,15 @@ _LAYER_OP_PATTERNS = """
     RandomUniform Range Switch TensorArray.*
 """
 _LAYER_OPS = re.compile("|".join(_LAYER_OP_PATTERNS.split()))
-_CALL = re.compile(r"(Stateful)?PartitionedCall(_\d+)?")
+_CALL = re.compile(
+    r"(Stateful)?PartitionedCall(_\d+)?"
+)  # an inlined call's scope: StatefulPartitionedCall_1
 _WRAPS_OPS = ("lambda", "tf_op_layer", "tf.")
 
 
 def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
     prepared, _ = frozen(model, request)
-    layers = {name.lower() for name in registry.facts.get("layers", ())}
+    layers = {name.lower() for name in Facts.from_facts(registry.facts).layers}
     sites = []
     for site in prepared.sites:
         # A layer's ops are named under it, and by default it is named after its class: `model/max_pooling2d_1/MaxPool`.
@@ -67,7 +70,9 @@ def _without_long_expressions(sites: list[Site], registry: Registry) -> dict[str
     limit = _LONG_EXPRESSION
     if (registry.version or "").startswith("1.6."):
         limit = _LONG_EXPRESSION_BEFORE_1_7
-    tensors = dict(sites[0].tensors) if sites else {}
+    if not sites:
+        return {}
+    tensors = dict(sites[0].tensors)
     parts: dict[str, set[str]] = {}  # of each short constant expression
     for node, _, _ in sites:
         if not node.outputs or not tensors[node.outputs[0]].constant:
@@ -82,5 +87,8 @@ def _without_long_expressions(sites: list[Site], registry: Registry) -> dict[str
 
 
 def _class_of(scope: str) -> str:
+    """`max_pooling2d_1` is "maxpooling2d"."""
     name, _, number = scope.rpartition("_")
-    return (name if number.isdecimal() else scope).replace("_", "")
+    if not number.isdecimal():
+        name = scope
+    return name.replace("_", "")

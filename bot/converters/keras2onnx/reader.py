@@ -9,6 +9,7 @@ from bot.conditions import syntax
 from bot.conditions.extract import Extractor
 from bot.conditions.symbols import Symbols
 from bot.converters.keras2onnx.dialect import DIALECT
+from bot.converters.keras2onnx.facts import Facts
 from bot.core.errors import RegistryError
 from bot.core.registry import Guard, Handler, Location, Registry
 from bot.core.source import SourceTree
@@ -25,7 +26,9 @@ BUILTINS = frozenset({"Placeholder", "PlaceholderV2"})
 
 
 def read_registries(source: SourceTree, version: str | None = None) -> tuple[Registry, ...]:
-    handlers = _vendored_handlers(source) if source.exists(WRAPPER) else {}
+    handlers = {}
+    if source.exists(WRAPPER):
+        handlers = _vendored_handlers(source)
     symbols, types = Symbols(source, package="keras2onnx"), _types(source)
     for path in filter(source.exists, HANDLER_FILES):
         # An op's name starts with a capital; the converter's pseudo-ops do not.
@@ -42,7 +45,7 @@ def read_registries(source: SourceTree, version: str | None = None) -> tuple[Reg
             handlers=handlers,
             builtins=BUILTINS - handlers.keys(),
             target_opsets=True,
-            facts={"layers": _layers(source)},
+            facts=Facts(layers=_layers(source)).to_facts(),
         ),
     )
 
@@ -82,7 +85,9 @@ def _own_handlers(symbols: Symbols, path: str, types: dict[str, str]) -> Iterato
             case ast.Expr(ast.Call(ast.Name("set_converter"), [name, _])):
                 yield from (Handler(op, Location(path, statement.lineno)) for op in ops([name]))
     for op, line, value in syntax.entries(syntax.assignments(body).get("direct_ops")):
-        since = value.value if isinstance(value, ast.Constant) and isinstance(value.value, int) else 1
+        since = 1
+        if isinstance(value, ast.Constant) and isinstance(value.value, int):
+            since = value.value
         yield Handler(op, Location(path, line), since)
 
 
@@ -121,7 +126,7 @@ def _vendored_handlers(source: SourceTree) -> dict[str, tuple[Handler, ...]]:
     return handlers
 
 
-def _layers(source: SourceTree) -> list[str]:
+def _layers(source: SourceTree) -> frozenset[str]:
     """The classes in `keras_layer_to_operator`, with those added for some versions of Keras."""
     tables = (node for node in ast.walk(source.parse(LAYERS)) if isinstance(node, ast.Dict))
-    return sorted({key.attr for table in tables for key in table.keys if isinstance(key, ast.Attribute)})
+    return frozenset(key.attr for table in tables for key in table.keys if isinstance(key, ast.Attribute))

@@ -14,8 +14,8 @@ from bot.passes.tensorflow_pruning import producer, prune
 BRANCHES = ("If", "StatelessIf")
 WHILES = ("While", "StatelessWhile")
 LOOP_OPS = frozenset({"Enter", "Exit", "LoopCond", "Merge", "NextIteration", "Switch"})
-_MAX_REPEATS = 16
-Sides = dict[str, tuple[str, bool]]
+_MAX_REPEATS = 16  # keeps a function with many loops from taking quadratic time
+Sides = dict[str, tuple[str, bool]]  # by tensor: its branch's predicate, and whether it is on the true side
 
 
 def lower(nodes: list[Node], outputs: Sequence[str], functions: Mapping[str, Graph]) -> dict[Node, set[int]]:
@@ -76,13 +76,17 @@ def taken_branch(scope: Scope, node: Node) -> FunctionRef | None:
     if node.op not in BRANCHES or node not in scope.rewritten or not (predicate := scope.values(scope.source(node))):
         return None
     branch = node.attrs.get("then_branch" if predicate[0] else "else_branch")
-    return branch if isinstance(branch, FunctionRef) else None
+    if not isinstance(branch, FunctionRef):
+        return None
+    return branch
 
 
 def branch_sides(nodes: list[Node]) -> Sides:
     """The predicate and the side of each tensor in a TensorFlow 1 branch. Only a control edge puts a constant there."""
+    if not any(node.op == "Merge" for node in nodes):
+        return {}
     sides: Sides = {}
-    for node in nodes if any(node.op == "Merge" for node in nodes) else ():
+    for node in nodes:
         if node.op == "Switch" and len(node.inputs) == 2:
             sides.update((name, (node.inputs[1], bool(index))) for index, name in enumerate(node.outputs))
         elif node.op != "Merge":
@@ -93,6 +97,7 @@ def branch_sides(nodes: list[Node]) -> Sides:
 
 
 def rewrite_loops(scope: Scope, stages: Stages) -> None:
+    """Marks the Enter, Merge, Switch, NextIteration and Exit of each loop variable, and the arrays that go with them."""
     if "generic_loop" not in stages or not scope.of_type("LoopCond"):
         return
     scope.rewritten.update(scope.of_type("LoopCond", "Enter"))
@@ -120,7 +125,8 @@ def rewrite_loops(scope: Scope, stages: Stages) -> None:
     # The rewriter bypasses an Enter only where an op of the body reads it, and not where it is the step's result.
     for step in steps:
         write = scope.source(step, 0, "TensorArrayWriteV3")
-        if enter := scope.source(write if write in scope.rewritten else step, 0, "Enter"):
+        last = write if write in scope.rewritten else step
+        if enter := scope.source(last, 0, "Enter"):
             scope.rewritten.discard(enter)
 
 
@@ -164,7 +170,8 @@ def rewrite_branches(scope: Scope, stages: Stages, sides: Sides) -> bool:
 
 def past_identities(scope: Scope, node: Node | None) -> Node | None:
     for _ in range(8):
-        node = scope.source(node) if node and node.op == "Identity" else node
+        if node and node.op == "Identity":
+            node = scope.source(node)
     return node
 
 
@@ -183,7 +190,9 @@ def _pair_switches(scope: Scope) -> None:
 
 def body_of(loop: Node, bodies: Mapping[str, Scope]) -> Scope | None:
     reference = loop.attrs.get("body")
-    return bodies.get(reference.name) if isinstance(reference, FunctionRef) else None
+    if not isinstance(reference, FunctionRef):
+        return None
+    return bodies.get(reference.name)
 
 
 def refused_branches(
@@ -196,7 +205,10 @@ def refused_branches(
             continue
         names = [reference.name for reference in node.functions()]
         sides = [[bodies[name].tensors.get(end) for end in bodies[name].outputs] for name in names if name in bodies]
-        pairs = [tuple(map(scope.tensors.get, node.inputs))] if node.op == "Merge" else zip(*sides, strict=False)
+        if node.op == "Merge":
+            pairs = [tuple(map(scope.tensors.get, node.inputs))]
+        else:
+            pairs = list(zip(*sides, strict=False))
         if any(len({len(end.shape) for end in pair if end and end.shape is not None}) > 1 for pair in pairs):
             uneven.append(node)
         used = ({index} for index, name in enumerate(node.outputs) if scope.is_used(name))
@@ -205,8 +217,12 @@ def refused_branches(
     findings = []
     if source := stages.places.get("branch_ranks"):
         message = "both sides of a branch must give results of the same rank"
-        findings += grouped(uneven, "constraint", message, "Reshape one side, or convert the SavedModel.", source)
+        findings += grouped(
+            uneven, "constraint", message=message, advice="Reshape one side, or convert the SavedModel.", source=source
+        )
     if source := stages.places.get("branch_inputs"):
         message = "each result must depend on a tensor from outside the branch on some side, or a `Merge` is left"
-        findings += grouped(closed, "constraint", message, "Use `tf.where`, or convert the SavedModel.", source)
+        findings += grouped(
+            closed, "constraint", message=message, advice="Use `tf.where`, or convert the SavedModel.", source=source
+        )
     return findings

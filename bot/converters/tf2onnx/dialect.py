@@ -18,8 +18,12 @@ _RANK_NEEDED = "rank(T) is None"
 def _consumer_type(found: Bindings) -> Term | None:
     """Consumers are still TensorFlow's nodes, and are written as their op types."""
     consumer = found["X"]
-    among = consumer.args[0] if consumer.head in ("var", "index") and consumer.args else consumer
-    return consumer if among.head == "fact" and among.args[1] is literal("consumers") else None
+    among = consumer
+    if consumer.head in ("var", "index") and consumer.args:
+        among = consumer.args[0]
+    if among.head == "fact" and among.args[1] is literal("consumers"):
+        return consumer
+    return None
 
 
 def _changed(*queries: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ from bot.definitions import definition
 from bot.inference import shapes
 from bot.inference.tensorflow import PLACEHOLDERS, infer, is_complete
 
-NO, MAYBE, YES = range(3)
+NO, MAYBE, YES = range(3)  # whether a tensor is folded; a node's level is at most the lowest of its inputs'
 _READS_SHAPE = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
 _DECIDED_BY = {"LogicalAnd": False, "LogicalOr": True, "Mul": 0}  # not for floats, whose products may be NaN
 _NEVER_FOLDED = (*PLACEHOLDERS, "QuantizeAndDequantize", "Random", "PyFunc", "EagerPyFunc", "LookupTable")
@@ -24,12 +24,19 @@ def fold(scope: Scope, stages: Stages, optimized: bool) -> None:
     """Turn what the converter folds into Const nodes. `optimized` says that Grappler runs on this graph."""
     grappler = optimized and "constfold" in stages
     needs_shapes = any(node.op in _READS_SHAPE or _is_decidable(node, scope) for node in scope.nodes)
-    blind = infer(scope.nodes, {}, blind=True) if grappler and needs_shapes else {}
+    blind = {}
+    if grappler and needs_shapes:
+        blind = infer(scope.nodes, {}, blind=True)
     by_grappler: dict[str, int] = {}
     by_any: dict[str, int] = {}
     outputs = set(scope.outputs)
     for node in scope.nodes:
-        first = YES if node.op == "Const" else _grappler(node, scope, by_grappler, blind) if grappler else NO
+        if node.op == "Const":
+            first = YES
+        elif grappler:
+            first = _grappler(node, scope, by_grappler, blind)
+        else:
+            first = NO
         level = first
         if first < YES and outputs.isdisjoint(node.outputs):
             level = max(first, _tf2onnx(node, scope, by_any, stages))
@@ -37,8 +44,7 @@ def fold(scope: Scope, stages: Stages, optimized: bool) -> None:
             by_grappler.update(dict.fromkeys(node.outputs, first))
             by_any.update(dict.fromkeys(node.outputs, level))
     for node in scope.nodes:
-        level = by_any.get(node.outputs[0], NO) if node.outputs else NO
-        if level and node.op != "Const":
+        if node.op != "Const" and node.outputs and (level := by_any.get(node.outputs[0], NO)):
             _mark(scope, node, level)
 
 
@@ -69,7 +75,9 @@ def _grappler(node: Node, scope: Scope, levels: dict[str, int], blind: Mapping[s
     if any(scope.tensors[name].dtype == "string" for name in node.inputs):
         return NO
     signature = definition("tensorflow", node.op)
-    return NO if signature is None or signature.stateful else level
+    if signature is None or signature.stateful:
+        return NO
+    return level
 
 
 def _is_decidable(node: Node, scope: Scope) -> bool:
@@ -79,11 +87,18 @@ def _is_decidable(node: Node, scope: Scope) -> bool:
 
 def _shape_known(op: str, name: str, blind: Mapping[str, Tensor], scope: Scope) -> int:
     """Grappler trusts no placeholder's shape, so it knows only what follows from ops and constants."""
-    views = blind.get(name, UNKNOWN_TENSOR), scope.tensors.get(name, UNKNOWN_TENSOR)
-    known = [view.shape is not None if op == "Rank" else is_complete(view.shape) for view in views]
-    if known[0]:
+
+    def is_enough(tensor: Tensor) -> bool:
+        if op == "Rank":
+            return tensor.shape is not None
+        return is_complete(tensor.shape)
+
+    to_grappler, actual = blind.get(name, UNKNOWN_TENSOR), scope.tensors.get(name, UNKNOWN_TENSOR)
+    if is_enough(to_grappler):
         return YES
-    return NO if views[0].settled or (not known[1] and _stays_open(views[1])) else MAYBE
+    if to_grappler.settled or (not is_enough(actual) and _stays_open(actual)):
+        return NO
+    return MAYBE
 
 
 def _stays_open(tensor: Tensor) -> bool:
@@ -101,18 +116,24 @@ def _tf2onnx(node: Node, scope: Scope, levels: dict[str, int], stages: Stages) -
         return max(level, min(_one_dimension(node, shape, scope), _of_inputs(node.inputs[1:], levels)))
     if scope.tensor(node)[:2] == ("string", ()):  # it comes back as bytes, which tf2onnx cannot store
         return NO
-    return level if level and _can_run(node, scope) else NO
+    if level and _can_run(node, scope):
+        return level
+    return NO
 
 
 def _one_dimension(node: Node, shape: Node, scope: Scope) -> int:
     """`tf.shape(x)[i]` is folded if that dimension is known, though not for a negative `i`."""
     masks = [node.attrs[f"{name}_mask"] for name in ("shrink_axis", "begin", "end", "ellipsis", "new_axis")]
-    measured = scope.tensors.get(shape.inputs[0], UNKNOWN_TENSOR) if shape.inputs else UNKNOWN_TENSOR
+    measured = UNKNOWN_TENSOR
+    if shape.inputs:
+        measured = scope.tensors.get(shape.inputs[0], UNKNOWN_TENSOR)
     match [scope.tensor(scope.source(node, index)).values for index in (1, 2, 3)]:
         case [(int(begin),), (int(end),), (1,)] if 0 <= begin == end - 1 and masks == [1, 0, 0, 0, 0]:
             if scope.tensor(node).values is not None:
                 return YES
-            return NO if measured.settled or (begin == 0 and _stays_open(measured)) else MAYBE
+            if measured.settled or (begin == 0 and _stays_open(measured)):
+                return NO
+            return MAYBE
     return NO
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from bot.conditions.dependencies import reaches
 from bot.conditions.extract import Extractor
 from bot.conditions.language import parse
+from bot.conditions.rewording import reworded
 from bot.conditions.simplify import conjuncts, negate
 from bot.conditions.symbols import Symbol, Symbols
 from bot.conditions.terms import NONE
@@ -13,7 +14,7 @@ from bot.conditions.written import WrittenRule, written_guards
 from bot.converters.tf2onnx.dialect import DIALECT, MAX_ARITY
 from bot.converters.tf2onnx.rules import RULES
 from bot.converters.tf2onnx.runtime import runtime_guards
-from bot.converters.tf2onnx.wordings import worded
+from bot.converters.tf2onnx.wordings import WORDINGS
 from bot.core.registry import Guard
 from bot.definitions import definition
 
@@ -32,8 +33,8 @@ def read_guards(symbols: Symbols, module: str, call: str, op: str, target: str |
     guards: list[Guard] = []
     for guard in Extractor(symbols, DIALECT).guards(*calls, module=module, given=given):
         if not (guard.source in replaced or _is_ruled_out(guard) or any(_repeats(guard, old) for old in guards)):
-            guards.append(worded(guard, symbols.source))
-    return guards + written + runtime_guards(symbols, module, calls, given)
+            guards.append(guard)
+    return [*reworded(guards, WORDINGS, symbols), *written, *runtime_guards(symbols, module, calls, given)]
 
 
 def _written_guards(symbols: Symbols, module: str, call: str, op: str) -> list[Guard]:
@@ -42,7 +43,9 @@ def _written_guards(symbols: Symbols, module: str, call: str, op: str) -> list[G
     if handler is None:
         return []
     cls = symbols.find(f"{module}.{call.partition('.')[0]}")
-    owners = [module, *(base.qualified for base in (symbols.lineage(cls) if cls else ()))]
+    owners = [module]
+    if cls:
+        owners += (base.qualified for base in symbols.lineage(cls))
     related = [
         rule
         for rule in RULES
@@ -50,7 +53,7 @@ def _written_guards(symbols: Symbols, module: str, call: str, op: str) -> list[G
     ]
     is_used = partial(reaches, symbols, handler, cls=cls)
     concerning = [rule for rule in related if not _is_for_other_opsets(rule, handler, symbols, is_used)]
-    return written_guards(concerning, symbols, op, handler.location, is_used)
+    return written_guards(concerning, symbols, op, handler=handler.location, is_used=is_used)
 
 
 def _is_for_other_opsets(
@@ -73,7 +76,9 @@ def _is_for_other_opsets(
 def _first_opset(name: str) -> int:
     """11 for `Pad.version_11`, and 0 for what is no such method."""
     _, found, opset = name.rpartition(".version_")
-    return int(opset) if found and opset.isdecimal() else 0
+    if found and opset.isdecimal():
+        return int(opset)
+    return 0
 
 
 def _is_ruled_out(guard: Guard) -> bool:

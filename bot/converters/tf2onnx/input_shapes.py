@@ -27,7 +27,18 @@ def conflict(graph: Graph, name: str, shape: Shape | None) -> list[Finding]:
     message = "a shape in `--inputs` must fit the one in the file"
     found = f"{code(name)} has the shape {code([-1 if size is None else size for size in declared])}"
     advice = "Leave the shape out, or export the model again with the shape that you want."
-    return [Finding("Placeholder", "constraint", "violated", (producer(name),), message, None, found, advice)]
+    return [
+        Finding(
+            op="Placeholder",
+            kind="constraint",
+            status="violated",
+            nodes=(producer(name),),
+            message=message,
+            source=None,
+            found=found,
+            advice=advice,
+        )
+    ]
 
 
 def take_for_scalars(graph: Graph) -> list[str]:
@@ -79,5 +90,14 @@ def _first_rejected(
                 message = "a model input that reaches this op needs a shape, or tf2onnx takes it for a scalar"
                 found = f"the file gives no rank for {listing(map(code, causes))}"
                 advice = f"Give its shape in `--inputs`, in the form {code(causes[0] + '[-1,224,224,3]')}."
-                return Finding(node.op, "constraint", "violated", (node.name,), message, source, found, advice)
+                return Finding(
+                    op=node.op,
+                    kind="constraint",
+                    status="violated",
+                    nodes=(node.name,),
+                    message=message,
+                    source=source,
+                    found=found,
+                    advice=advice,
+                )
     return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from bot.converters.tf2onnx.scope import Scope
 from bot.converters.tf2onnx.stages import Stages
@@ -18,6 +19,17 @@ from bot.passes.tensorflow_pruning import WRITES_VARIABLE, producer, prune
 
 MIN_OPTIMIZED_NODES = 4  # Grappler leaves a smaller graph alone
 _DROPPED_WRITES = ("AssignVariableOp", "AssignSubVariableOp")
+_WITHOUT_XLA = (
+    "Export it with `jit_compile=False`. Keras compiles a convolution with `groups` by itself: "
+    "call `tf.nn.convolution` in its place."
+)
+
+
+class Obstacle(NamedTuple):
+    """What keeps a call from being inlined."""
+
+    reason: str
+    advice: str = "Export the model with this function's ops in the graph itself."
 
 
 def first_signature(model: Model) -> str | None:
@@ -41,7 +53,10 @@ def feed(scope: Scope, inputs: Iterable[str]) -> None:
         node = scope.by_name.get(producer(name))
         if node and node.op not in PLACEHOLDERS:
             # Its node may have other outputs, which stay as they are.
-            aliases[name] = fed = name if len(node.outputs) == 1 else f"{name}:0"
+            fed = name
+            if len(node.outputs) != 1:
+                fed = f"{name}:0"
+            aliases[name] = fed
             scope.nodes.append(Node(producer(fed), "Placeholder", (), (fed,)))
             scope.tensors[fed] = scope.tensors[name]._replace(constant=False, values=None)
     if aliases:
@@ -69,26 +84,30 @@ def variable_arguments(function: Graph) -> frozenset[str]:
 
 def unreadable_types(scope: Scope, registry: Registry, stages: Stages) -> list[Finding]:
     """Ops that have no handler are left out, since they are reported for that."""
-    strange = {tensor.dtype for tensor in scope.tensors.values()} - stages.dtypes - {None} if stages.dtypes else ()
-    nodes = (node for node in scope.nodes if strange and scope.tensor(node).dtype in strange)
+    strange = {tensor.dtype for tensor in scope.tensors.values()} - stages.dtypes - {None}
+    if not stages.dtypes or not strange:
+        return []
+    nodes = (node for node in scope.nodes if scope.tensor(node).dtype in strange)
     return grouped(
         (node for node in nodes if registry.supports(node.op)),
-        "constraint",
-        f"tf2onnx cannot read a graph with tensors of type {listing(map(code, sorted(map(str, strange))), 'or')}",
-        "Export the model with ordinary integer or floating-point types.",
-        stages.places.get("known_dtypes"),
+        kind="constraint",
+        message=f"tf2onnx cannot read a graph with tensors of type {listing(map(code, sorted(map(str, strange))), 'or')}",
+        advice="Export the model with ordinary integer or floating-point types.",
+        source=stages.places.get("known_dtypes"),
     )
 
 
 def computed_defaults(scope: Scope, stages: Stages) -> list[Finding]:
     source = stages.places.get("constant_defaults")
-    nodes = scope.of_type("PlaceholderWithDefault") if source else ()
+    if source is None:
+        return []
+    nodes = scope.of_type("PlaceholderWithDefault")
     return grouped(
         (node for node in nodes if scope.tensor(scope.source(node)).constant is False),
-        "constraint",
-        "an input's default value must be a constant",
-        "Name the node in `--use_default` to keep that value, or in `--ignore_default` to feed it.",
-        source,
+        kind="constraint",
+        message="an input's default value must be a constant",
+        advice="Name the node in `--use_default` to keep that value, or in `--ignore_default` to feed it.",
+        source=source,
     )
 
 
@@ -98,9 +117,9 @@ def unregistered_ops(model: Model, registry: Registry) -> list[Finding]:
     strangers = (node for node in model.walk() if node.op not in known and node.op not in model.functions)
     findings = grouped(
         (node for node in strangers if not registry.supports(node.op)),
-        "unsupported",
-        "TensorFlow does not define this op, so it cannot load the graph, even where the op is not used",
-        "Export the model without it, or pass its library with `--load_op_libraries` and its name with "
+        kind="unsupported",
+        message="TensorFlow does not define this op, so it cannot load the graph, even where the op is not used",
+        advice="Export the model without it, or pass its library with `--load_op_libraries` and its name with "
         "`--custom-ops`; your ONNX runtime then needs a kernel for it.",
     )
     return [_perhaps_new(finding) if may_be_newer(finding.op, model) else finding for finding in findings]
@@ -114,9 +133,9 @@ def _perhaps_new(finding: Finding) -> Finding:
 def unfrozen_variables(loaded: Iterable[Node]) -> list[Finding]:
     return grouped(
         (node for node in loaded if node.op in VARIABLES),
-        "unsupported",
-        "the graph is not frozen: it has variables, and a GraphDef does not hold their values",
-        "Give tf2onnx the checkpoint (`--checkpoint`) or the SavedModel (`--saved-model`), and it will freeze them.",
+        kind="unsupported",
+        message="the graph is not frozen: it has variables, and a GraphDef does not hold their values",
+        advice="Give tf2onnx the checkpoint (`--checkpoint`) or the SavedModel (`--saved-model`), and it will freeze them.",
     )
 
 
@@ -126,25 +145,31 @@ def variable_writes(graph: Graph, stages: Stages) -> list[Finding]:
     dropped = _DROPPED_WRITES if "drop_writes" in stages else ()
     return grouped(
         (node for node in live if node.op.startswith((*WRITES_VARIABLE, "Rng")) and node.op not in dropped),
-        "unsupported",
-        "the model updates a variable as it runs, which a frozen graph cannot do",
-        "Export the model for inference, or pass that state in as an input and out as an output.",
+        kind="unsupported",
+        message="the model updates a variable as it runs, which a frozen graph cannot do",
+        advice="Export the model for inference, or pass that state in as an input and out as an output.",
     )
 
 
-def why_not_inlined(call: Node, function: Graph, stages: Stages, frozen: bool, optimized: bool) -> str | None:
+def is_compiled_with_xla(call: Node) -> bool:
+    return bool(call.attrs.get("_XlaMustCompile")) or "_xla_compile_id" in call.attrs or "_tpu_replicate" in call.attrs
+
+
+def why_not_inlined(call: Node, function: Graph, stages: Stages, frozen: bool, optimized: bool) -> Obstacle | None:
     """`frozen` says that the graph comes from a SavedModel, whose freezing inlines more than Grappler does."""
     if "function" not in stages:
-        return "this release inlines no calls"
-    if call.attrs.get("_XlaMustCompile") or "_xla_compile_id" in call.attrs or "_tpu_replicate" in call.attrs:
-        return "the function is compiled with XLA (`jit_compile=True`)"
+        return Obstacle("this release inlines no calls")
+    if is_compiled_with_xla(call):
+        return Obstacle("the function is compiled with XLA (`jit_compile=True`)", _WITHOUT_XLA)
     if frozen and "aggressive_inlining" in stages:
         return None
     if function.attrs.get("_noinline"):
-        return "the function is marked `_noinline`"
+        return Obstacle("the function is marked `_noinline`")
     if "api_implements" in function.attrs and not frozen:
-        return "the function is one of several implementations that TensorFlow picks from as it runs"
-    return None if optimized or frozen else f"Grappler skips a graph of fewer than {MIN_OPTIMIZED_NODES} nodes"
+        return Obstacle("the function is one of several implementations that TensorFlow picks from as it runs")
+    if optimized or frozen:
+        return None
+    return Obstacle(f"Grappler skips a graph of fewer than {MIN_OPTIMIZED_NODES} nodes")
 
 
 def grouped(
@@ -158,5 +183,11 @@ def grouped(
     """One finding for each op among `nodes`."""
     groups = Groups()
     for node in nodes:
-        groups.add(node.op, node, partial(Finding, node.op, kind, status, (), message, source, advice=advice))
+        groups.add(
+            node.op,
+            node,
+            partial(
+                Finding, op=node.op, kind=kind, status=status, nodes=(), message=message, source=source, advice=advice
+            ),
+        )
     return groups.findings()

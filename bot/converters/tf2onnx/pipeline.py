@@ -78,14 +78,14 @@ def command(registry: Registry, model_format: str | None, request: Request) -> s
 class _Conversion:
     def __init__(self, model: Model, registry: Registry, request: Request) -> None:
         self.model, self.registry, self.request = model, registry, request
-        self.stages = Stages.of(registry)
+        self.stages = Stages.from_facts(registry.facts)
         self.opset = request.opset or registry.default_opset or 1
         self.prepared = Prepared([], self.opset, refine=cache(self._refine), review=self._review)
         self.bodies: dict[str, Scope] = {}
         self.lowered: dict[Node, set[int]] = {}  # with the positions of the results that are needed
         self.marked_outputs: tuple[str, ...] = ()  # where the outputs are inferred, those that are surely meant
         self.views: list[tuple[Scope, View]] = []
-        self.uninlined: dict[str, tuple[str, Graph]] = {}  # by op: why, and the first function
+        self.uninlined: dict[str, tuple[loading.Obstacle, Graph]] = {}  # by op: why, and the first function
 
     def run(self) -> Prepared:
         prepared = self.prepared
@@ -131,7 +131,16 @@ class _Conversion:
             message, found = f"the opset must be at most {highest}", f"yours is {self.opset}"
             nodes, advice = tuple(map(producer, graph.outputs)), f"Convert with `--opset {highest}`."
             self.prepared.findings.append(
-                Finding(WHOLE_GRAPH, "constraint", "violated", nodes, message, source, found, advice)
+                Finding(
+                    op=WHOLE_GRAPH,
+                    kind="constraint",
+                    status="violated",
+                    nodes=nodes,
+                    message=message,
+                    source=source,
+                    found=found,
+                    advice=advice,
+                )
             )
         elif self.opset > highest:
             self.prepared.notes.append(f"{self.registry.label} knows opsets only up to {highest}.")
@@ -142,17 +151,15 @@ class _Conversion:
         shaped = [*map(split_shape, self.request.inputs)]
         inputs = [names.get(name, name) for name, _ in shaped]
         outputs = [names.get(name, name) for name in self.request.outputs]
+        aliases = {}
         if self.model.format == "saved_model":  # names may lie inside calls, which freezing inlines first
-            names = self._inline(graph, optimized=True)
+            aliases = self._inline(graph, optimized=True)
             known.update(name for node in graph.nodes for name in node.outputs)
-            known.update(names)
-        else:
-            names = {}
+            known.update(aliases)
         self.prepared.outputs = resolve_names(outputs, known, "--outputs") or graph.outputs
         self.prepared.inputs = resolve_names(inputs, known, "--inputs")
-        cuts, graph.outputs = (
-            tuple(names.get(name, name) for name in given) for given in (self.prepared.inputs, self.prepared.outputs)
-        )
+        cuts = tuple(aliases.get(name, name) for name in self.prepared.inputs)
+        graph.outputs = tuple(aliases.get(name, name) for name in self.prepared.outputs)
         for cut, (_, shape) in zip(cuts, shaped, strict=True):
             self.prepared.findings += input_shapes.conflict(graph, cut, shape)
             input_shapes.override(graph, cut, shape)
@@ -161,17 +168,23 @@ class _Conversion:
 
     def _inline(self, graph: Graph, optimized: bool) -> dict[str, str]:
         def allowed(call: Node, function: Graph) -> bool:
-            reason = loading.why_not_inlined(call, function, self.stages, self.model.format == "saved_model", optimized)
-            if reason:
-                self.uninlined.setdefault(call.op, (reason, function))
-            return reason is None
+            obstacle = loading.why_not_inlined(
+                call, function, self.stages, frozen=self.model.format == "saved_model", optimized=optimized
+            )
+            if obstacle:
+                self.uninlined.setdefault(call.op, (obstacle, function))
+            return obstacle is None
 
-        return inline_calls(graph, self.model.functions, allowed) if self.model.functions else {}
+        if self.model.functions:
+            return inline_calls(graph, self.model.functions, allowed)
+        return {}
 
     def _scope(self, graph: Graph, cuts: Sequence[str] = (), caller: Node | None = None) -> Scope:
         """Take one graph from loading to just before its handlers."""
         graph.nodes = prune(graph.nodes, (*graph.outputs, *graph.control_outputs, *cuts), controls=True)
-        size = len(graph.nodes) + (len(graph.outputs) if caller else 0)
+        size = len(graph.nodes)
+        if caller:  # each result of a function counts as a node
+            size += len(graph.outputs)
         optimized = size >= loading.MIN_OPTIMIZED_NODES or caller in self.lowered
         if self.model.format == "graphdef":
             self.prepared.findings += loading.unfrozen_variables(graph.nodes)
@@ -191,9 +204,11 @@ class _Conversion:
         sides = branch_sides(graph.nodes)
         predicates = dict.fromkeys(predicate for predicate, _ in sides.values())
         nodes = graph.nodes = prune(graph.nodes, (*graph.outputs, *cuts, *predicates))
-        unranked = input_shapes.take_for_scalars(graph) if "scalar_inputs" in self.stages and not caller else []
+        unranked = []
+        if "scalar_inputs" in self.stages and not caller:
+            unranked = input_shapes.take_for_scalars(graph)
         scope = Scope(nodes, graph.outputs, infer(nodes, graph.tensors))
-        scope.originals = [Node(node.name, node.op, node.inputs, node.outputs, node.attrs) for node in nodes]
+        scope.originals = [Node(node.name, node.op, node.inputs, node.outputs, attrs=node.attrs) for node in nodes]
         scope.rewritten.update(self.lowered.keys() & nodes)
         fold(scope, self.stages, optimized)
         loading.feed(scope, cuts)
@@ -213,15 +228,21 @@ class _Conversion:
 
     def _open_bodies(self, scope: Scope) -> list[Scope]:
         """The functions that this scope's nodes name, unless they are open already: each is converted once."""
-        functions, opened = self.model.functions, []
-        for node in scope.nodes if functions else ():
+        functions = self.model.functions
+        opened = []
+        if not functions:
+            return []
+        for node in scope.nodes:
             arguments = [scope.tensors.get(name, UNKNOWN_TENSOR) for name in node.inputs]
             if node.op in BRANCHES:
                 arguments = arguments[1:]
             elif node.op not in WHILES and not callee(node, functions):
                 arguments = []
             taken = taken_branch(scope, node)
-            for name in [reference.name for reference in ([taken] if taken else node.functions())] or [node.op]:
+            names = [reference.name for reference in node.functions()] or [node.op]  # a function can be called as an op
+            if taken:
+                names = [taken.name]
+            for name in names:
                 if name in functions and name not in self.bodies:
                     graph = working_copy(functions[name], arguments)
                     if node in self.lowered and node.attrs.get("cond") != FunctionRef(name):

@@ -12,7 +12,7 @@ from bot.conditions import syntax
 from bot.conditions.symbols import Symbol, Symbols
 from bot.conditions.written import lapsed_rules, lapsed_stages
 from bot.converters.tf2onnx.rules import RULES
-from bot.converters.tf2onnx.stages import DRIVER, read_stages
+from bot.converters.tf2onnx.stages import DRIVER, read_stages, replaced_ops
 from bot.converters.tf2onnx.written_stages import STAGES
 from bot.core.errors import RegistryError
 from bot.core.registry import Guard, Handler, Location, Registry
@@ -33,7 +33,6 @@ def read_registries(source: SourceTree, version: str | None = None) -> tuple[Reg
     for key in sorted(latest):
         handlers[key[0]] = (*handlers.get(key[0], ()), latest[key])
     opsets = [*(handler.since for handler in found), *(_setting(symbols, "constants.OPSET_TO_IR_VERSION") or ())]
-    facts, rewritten = read_stages(symbols)
     version = version or _version(symbols)
     registry = Registry(
         converter="tf2onnx",
@@ -41,11 +40,11 @@ def read_registries(source: SourceTree, version: str | None = None) -> tuple[Reg
         backend="tf2onnx",
         framework="tensorflow",
         handlers=handlers,
-        builtins=rewritten,
+        builtins=replaced_ops(symbols),
         target_opsets=True,
         default_opset=default_opset,
         max_opset=max(opsets),
-        facts=facts,
+        facts=read_stages(symbols).to_facts(),
         read_lapsed_stages=partial(lapsed_stages, STAGES, source, version),
         read_lapsed_rules=partial(lapsed_rules, RULES, symbols),
     )
@@ -66,9 +65,11 @@ def _setting(symbols: Symbols, name: str) -> Any:
 
 def _literal(symbols: Symbols, place: Symbol, value: ast.AST) -> Any:
     """A value that is written out, or the name of one."""
-    named = symbols.resolve(place.module, value) if isinstance(value, ast.expr) else None
+    written = value
+    if isinstance(value, ast.expr) and (named := symbols.resolve(place.module, value)):
+        written = named.node
     try:
-        return ast.literal_eval(named.node if named else value)
+        return ast.literal_eval(written)
     except (TypeError, ValueError):
         where = f"{place.path}:{place.node.lineno}"
         raise RegistryError(f"Cannot tell the value of {code(ast.unparse(value))} at {code(where)}.") from None
@@ -91,15 +92,27 @@ def _class_handlers(symbols: Symbols, cls: Symbol, definition: ast.ClassDef) -> 
         if not isinstance(call, ast.Call) or ast.unparse(call.func).rpartition(".")[2] not in ("tf_op", "tfl_op"):
             continue
         arguments = dict(zip(("name", "domain"), call.args, strict=False)) | {k.arg: k.value for k in call.keywords}
-        names, domain, target = (
-            _literal(symbols, cls, arguments[key]) if key in arguments else None
-            for key in ("name", "domain", "onnx_op")
-        )
-        for op in [names] if isinstance(names, str) else names or ():
+        given = {
+            key: _literal(symbols, cls, arguments[key]) for key in ("name", "domain", "onnx_op") if key in arguments
+        }
+        ops, domain, target = given.get("name") or (), given.get("domain"), given.get("onnx_op")
+        if isinstance(ops, str):
+            ops = [ops]
+        for op in ops:
             for since, name in methods.items():
                 method = members[name]
-                guards = partial(_guards, symbols, cls.module, f"{cls.name}.{name}($ctx, $node)", op, target)
-                yield Handler(op, method.location, since, domain or "", target, _is_stub(method), guards)
+                guards = partial(
+                    _guards, symbols, module=cls.module, call=f"{cls.name}.{name}($ctx, $node)", op=op, target=target
+                )
+                yield Handler(
+                    op=op,
+                    source=method.location,
+                    since=since,
+                    domain=domain or "",
+                    target_op=target,
+                    stub=_is_stub(method),
+                    read_guards=guards,
+                )
 
 
 def _listed_handlers(symbols: Symbols) -> Iterator[Handler]:
@@ -112,9 +125,19 @@ def _listed_handlers(symbols: Symbols) -> Iterator[Handler]:
                 case ast.Tuple([reference, arguments]):
                     function, target = symbols.resolve(module, reference), next(iter(syntax.strings(arguments)), None)
                     call = f"{ast.unparse(reference)}($ctx, $node, $unknown, $unknown)"
-                    source = function.location if function else Location(DRIVER, line)
-                    guards = partial(_guards, symbols, module, call, op, target)
-                    yield Handler(op, source, int(opset[1]), "", target, _is_stub(function), guards)
+                    if function:
+                        source = function.location
+                    else:
+                        source = Location(DRIVER, line)
+                    guards = partial(_guards, symbols, module=module, call=call, op=op, target=target)
+                    yield Handler(
+                        op=op,
+                        source=source,
+                        since=int(opset[1]),
+                        target_op=target,
+                        stub=_is_stub(function),
+                        read_guards=guards,
+                    )
 
 
 def _is_stub(function: Symbol | None) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from bot.converters.tf2onnx.control_flow import WHILES, body_of
 from bot.converters.tf2onnx.scope import Scope
@@ -40,7 +41,17 @@ def _gru_cell() -> Pattern:
 _CELLS = {"lstm_tf2": [*_lstm_cells(False)], "hard_sigmoid_lstm": [*_lstm_cells(True)], "gru_tf2": [_gru_cell()]}
 
 
+class _Layer(NamedTuple):
+    """A loop that becomes an LSTM or a GRU."""
+
+    loop: Node
+    cell: str  # the stage that recognises it
+    sequence: Node | None  # its input
+    reverse: Node | None  # the op that reverses that input, in a backward layer
+
+
 def rewrite_bidirectional(scope: Scope, bodies: Mapping[str, Scope], stages: Stages) -> None:
+    """Pairs each backward layer with a forward one of the same kind on the same input."""
     if not scope.of_type(*_REVERSES):
         return
     if "dependency" not in stages and scope.of_type("LoopCond"):
@@ -65,10 +76,7 @@ def recurrent_loops(scope: Scope, bodies: Mapping[str, Scope], stages: Stages) -
     return [loop for loop in loops if _layer(scope, loop, bodies, stages)]
 
 
-def _layer(
-    scope: Scope, loop: Node, bodies: Mapping[str, Scope], stages: Stages
-) -> tuple[Node, str, Node | None, Node | None] | None:
-    """A loop that becomes an LSTM or a GRU: its kind, its input, and the op that reverses that."""
+def _layer(scope: Scope, loop: Node, bodies: Mapping[str, Scope], stages: Stages) -> _Layer | None:
     body = body_of(loop, bodies)
     lists = [node for node in scope.sources(loop) if node.op == "TensorListFromTensor"]
     if body is None or len(lists) != 1:
@@ -79,8 +87,10 @@ def _layer(
             sequence, reverse = scope.source(lists[0]), None
             for ops in (("Transpose",), _REVERSES, ("Transpose",), ("Identity",), ("Identity",)):
                 if sequence and sequence.op in ops:
-                    sequence, reverse = scope.source(sequence), sequence if ops is _REVERSES else reverse
-            return loop, cell, sequence, reverse
+                    if ops is _REVERSES:
+                        reverse = sequence
+                    sequence = scope.source(sequence)
+            return _Layer(loop=loop, cell=cell, sequence=sequence, reverse=reverse)
     return None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from bot.converters.tf2onnx.control_flow import LOOP_OPS
+from bot.converters.tf2onnx.loading import Obstacle
 from bot.converters.tf2onnx.scope import Scope
 from bot.core.findings import Finding
 from bot.core.graph import UNKNOWN_TENSOR, Graph
@@ -11,10 +12,6 @@ from bot.core.text import code, listing
 
 _RESIZE_OPSET = 10
 _PLUMBING = {"Const", "Identity", "NoOp"}
-_WITHOUT_XLA = (
-    "Export it with `jit_compile=False`. Keras compiles a convolution with `groups` by itself: "
-    "call `tf.nn.convolution` in its place."
-)
 _EXTRA_RUNTIMES = {"ai.onnx.contrib": "onnxruntime-extensions", "com.microsoft": "onnxruntime"}
 
 
@@ -27,16 +24,16 @@ def name_extra_opset(finding: Finding, registry: Registry) -> Finding:
     return finding._replace(advice=f"Convert with {option}, and run the result with {runtime}.")
 
 
-def explain_call(finding: Finding, uninlined: Mapping[str, tuple[str, Graph]]) -> Finding:
+def explain_call(finding: Finding, uninlined: Mapping[str, tuple[Obstacle, Graph]]) -> Finding:
     """`uninlined` gives, for each op that is a call, why it stays and the function that it calls."""
     if finding.op not in uninlined or finding.kind != "unsupported":
         return finding
-    reason, function = uninlined[finding.op]
-    held = sorted({node.op for node in function.nodes} - _PLUMBING)
+    obstacle, function = uninlined[finding.op]
+    inner_ops = sorted({node.op for node in function.nodes} - _PLUMBING)
     return finding._replace(
-        message=f"the call is not inlined, because {reason}",
-        found=f"it holds {listing(map(code, held)) or 'no ops'}",
-        advice=_WITHOUT_XLA if "XLA" in reason else "Export the model with this function's ops in the graph itself.",
+        message=f"the call is not inlined, because {obstacle.reason}",
+        found=f"it holds {listing(map(code, inner_ops)) or 'no ops'}",
+        advice=obstacle.advice,
         needs_handler=False,
     )
 
@@ -48,7 +45,9 @@ def without_idle_upsamples(findings: list[Finding], scopes: Iterable[Scope], ops
     idle = set()
     for scope in scopes:
         for node in scope.of_type("ResizeNearestNeighbor"):
-            shape = scope.tensors.get(node.inputs[0], UNKNOWN_TENSOR).shape if node.inputs else None
+            if not node.inputs:
+                continue
+            shape = scope.tensors.get(node.inputs[0], UNKNOWN_TENSOR).shape
             if shape and shape[1:3] == scope.values(scope.source(node, 1)):
                 idle.add(node.name)
     kept = []

@@ -1,7 +1,7 @@
 """The rewriters that replace a pattern of ops. Those that only merge supported ops change no verdict."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from bot.converters.tf2onnx.loading import grouped
 from bot.converters.tf2onnx.scope import Scope
@@ -21,7 +21,7 @@ def rewrite_patterns(scope: Scope, stages: Stages, opset: int) -> None:
     for name, (trigger, rewrite) in _REWRITERS.items():
         if present.isdisjoint(trigger.split()) or (name == "eye" and opset < EYE_OPSET):
             continue
-        for pattern in stages.patterns[name]:
+        for pattern in stages.patterns.get(name, ()):
             for root in scope.of_type(*pattern.ops):
                 if match := scope.match(pattern, root):
                     rewrite(scope, root, match)
@@ -37,11 +37,19 @@ def quantization_findings(scope: Scope, registry: Registry, stages: Stages, opse
     if (source := stages.places.get("quantize_axis")) and opset < PER_CHANNEL_OPSET:
         per_channel = (node for node in nodes if isinstance(axis := node.attrs.get("axis"), int) and axis != -1)
         message = f"attribute `axis` needs opset {PER_CHANNEL_OPSET}"
-        findings += grouped(per_channel, "constraint", message, "Convert with that opset or a later one.", source)
+        findings += grouped(
+            per_channel, "constraint", message=message, advice="Convert with that opset or a later one.", source=source
+        )
     if source := stages.places.get("quantize_range"):
         ranged = (node for node in nodes if node.attrs.get("range_given") is True)
         computed = (n for n in ranged if any(scope.tensor(end).constant is False for end in scope.sources(n)[1:3]))
-        findings += grouped(computed, "constraint", "a given range must be constant", "Use constants for it.", source)
+        findings += grouped(
+            computed,
+            "constraint",
+            message="a given range must be constant",
+            advice="Use constants for it.",
+            source=source,
+        )
     return findings
 
 
@@ -100,8 +108,14 @@ def _pads_only_to_fit(scope: Scope, paddings: Node | None) -> bool:
     for _ in range(8):
         if paddings and paddings.op in ("Concat", "ConcatV2", "ExpandDims", "Identity", "Pack", "StridedSlice"):
             paddings = next((node for node in scope.sources(paddings) if node.op != "Const"), None)
-    terms = scope.sources(paddings) if paddings and paddings.op in ("Add", "AddV2") else [paddings]
-    return [node and node.op for node in terms if set(scope.values(node) or (1,)) != {0}] == ["FloorMod"]
+    if paddings and paddings.op in ("Add", "AddV2"):
+        terms: Sequence[Node | None] = scope.sources(paddings)
+    else:
+        terms = [paddings]
+    match [node for node in terms if set(scope.values(node) or ()) != {0}]:
+        case [Node(op="FloorMod")]:
+            return True
+    return False
 
 
 # In tf2onnx's order, each with the ops that a graph must have for it to matter.

@@ -43,7 +43,9 @@ class Scope:
         def earlier(node: Node) -> list[Node]:
             if node.op == "TensorArrayReadV3" and node in self.rewritten:  # it reads its rows from outside by now
                 return self.sources(node)[:1]
-            return [] if node.op == "Enter" else self.sources(node)
+            if node.op == "Enter":
+                return []
+            return self.sources(node)
 
         return set(reach(self.of_type("NextIteration", "LoopCond"), earlier))
 
@@ -62,8 +64,12 @@ class Scope:
 
     def source(self, node: Node | None, index: int = 0, *ops: str) -> Node | None:
         """The node behind one of `node`'s inputs, provided that it is one of `ops`, if any are given."""
-        found = self.by_name.get(producer(node.inputs[index])) if node and index < len(node.inputs) else None
-        return found if found and (not ops or found.op in ops) else None
+        if node is None or index >= len(node.inputs):
+            return None
+        found = self.by_name.get(producer(node.inputs[index]))
+        if found and (not ops or found.op in ops):
+            return found
+        return None
 
     def sources(self, node: Node) -> list[Node]:
         return [self.by_name[name] for name in map(producer, node.inputs) if name in self.by_name]
@@ -73,11 +79,15 @@ class Scope:
 
     def tensor(self, node: Node | None) -> Tensor:
         """A node's first output."""
-        return self.tensors.get(node.outputs[0], UNKNOWN_TENSOR) if node and node.outputs else UNKNOWN_TENSOR
+        if node and node.outputs:
+            return self.tensors.get(node.outputs[0], UNKNOWN_TENSOR)
+        return UNKNOWN_TENSOR
 
     def values(self, node: Node | None) -> tuple[Scalar, ...] | None:
         tensor = self.tensor(node)
-        return tensor.values if tensor.constant else None
+        if not tensor.constant:
+            return None
+        return tensor.values
 
     def rewrite(self, node: Node, inputs: Iterable[str] | None = None) -> None:
         """Record that a rewriter replaces `node` with ONNX nodes that read only `inputs`."""
@@ -85,9 +95,9 @@ class Scope:
         if inputs is not None:
             node.inputs = tuple(inputs)
 
-    def note(self, node: Node, fact: str, value: bool) -> None:
+    def note(self, node: Node, trait: str, value: bool) -> None:
         for name in node.outputs[:1]:
-            self.tensors[name] = self.tensors[name]._replace(traits=(*self.tensors[name].traits, (fact, value)))
+            self.tensors[name] = self.tensors[name]._replace(traits=(*self.tensors[name].traits, (trait, value)))
 
     def prune(self, aliases: dict[str, str] | None = None) -> None:
         self.outputs = rewire(self.nodes, aliases or {}, self.outputs)
@@ -99,12 +109,17 @@ class Scope:
         """The pattern's nodes by their names, and by their op types."""
         if node is None or (pattern.ops and (node.op not in pattern.ops or node in self.rewritten)):
             return None
-        found = {pattern.name: node, node.op: node} if pattern.ops else {pattern.name: node}
+        found = {pattern.name: node}
+        if pattern.ops:
+            found[node.op] = node
         if not pattern.inputs:
             return found
         if len(pattern.inputs) != len(node.inputs):
             return None
-        for inputs in (pattern.inputs, pattern.inputs[::-1])[: 1 + (node.op in _COMMUTATIVE)]:
+        orders = [pattern.inputs]
+        if node.op in _COMMUTATIVE:
+            orders.append(pattern.inputs[::-1])
+        for inputs in orders:
             parts = [self.match(child, self.source(node, index)) for index, child in enumerate(inputs)]
             if None not in parts:
                 return {name: inner for part in parts for name, inner in (part or {}).items()} | found

@@ -35,19 +35,25 @@ def simplify(scope: Scope, stages: Stages, inputs: Sequence[str], optimized: boo
 def _take_constant_selects(scope: Scope) -> None:
     for node in scope.of_type("Select", "SelectV2"):
         if len(choices := set(scope.values(scope.source(node)) or ())) == 1:
-            node.op, node.inputs = "Identity", node.inputs[1:2] if choices.pop() else node.inputs[2:]
+            taken = 1 if choices.pop() else 2
+            node.op, node.inputs = "Identity", node.inputs[taken : taken + 1]
 
 
 def _drop_idle_reorderings(scope: Scope) -> None:
     """Reversing or shuffling goes where Grappler can see that the axes have length 1, or that there are none."""
     reorderings = [node for node in scope.of_type("RandomShuffle", "ReverseV2") if node.inputs]
-    blind = infer(scope.nodes, {}, blind=True) if reorderings else {}
+    if not reorderings:
+        return
+    blind = infer(scope.nodes, {}, blind=True)
     for node in reorderings:
         shape = blind.get(node.inputs[0], UNKNOWN_TENSOR).shape
         if shape is None:
             continue
         idle = {alias for axis, size in enumerate(shape) if size == 1 for alias in (axis, axis - len(shape))}
-        axes = scope.values(scope.source(node, 1)) if node.op == "ReverseV2" else (0,)
+        if node.op == "ReverseV2":
+            axes = scope.values(scope.source(node, 1))
+        else:
+            axes = (0,)
         if axes is not None and idle.issuperset(axes):
             node.op, node.inputs = "Identity", node.inputs[:1]
 
@@ -57,7 +63,8 @@ def _drop_idle_resizings(scope: Scope) -> None:
         if scope.values(scope.source(node, 1)) == ():
             node.op, node.inputs = "Identity", node.inputs[:1]
     for node in scope.of_type("Pad", "PadV2", "Tile"):
-        if set(scope.values(scope.source(node, 1)) or ()) == {int(node.op == "Tile")}:
+        neutral = 1 if node.op == "Tile" else 0
+        if set(scope.values(scope.source(node, 1)) or ()) == {neutral}:
             node.op, node.inputs = "Identity", node.inputs[:1]
 
 

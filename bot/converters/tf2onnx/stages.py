@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import ast
 import json
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bot.conditions import syntax
-from bot.core.registry import Location, Registry
+from bot.core.registry import Location
 
 if TYPE_CHECKING:
     from bot.conditions.symbols import Symbols
 
 DRIVER = "tf2onnx/tfonnx.py"
+_DRIVER_MODULE = "tf2onnx.tfonnx"
 _LOADER = "tf2onnx/tf_loader.py"
 _BRANCHER = "tf2onnx/rewriter/cond_rewriter.py"
 _QUANTIZER = "tf2onnx/rewriter/quantization_ops_rewriter.py"
@@ -56,55 +58,85 @@ class Pattern(NamedTuple):
 
 
 class Stages(NamedTuple):
+    """tf2onnx's facts, typed. No other module reads or writes their stored form."""
+
     names: frozenset[str]  # Grappler's optimizers, tf2onnx's own steps, and its rewriters without their prefix
-    patterns: dict[str, list[Pattern]]
-    dtypes: frozenset[str]
-    places: dict[str, Location]
+    patterns: dict[str, list[Pattern]]  # by rewriter
+    dtypes: frozenset[str]  # that a graph may hold
+    places: dict[str, Location]  # where the code of each step or limit in _MARKS stands
 
     @classmethod
-    def of(cls, registry: Registry) -> Stages:
-        facts = registry.facts
-        patterns = {name: [_pattern(json.loads(text)) for text in facts.get(name, ())] for name in _MATCHING}
+    def from_facts(cls, facts: Mapping[str, list[str]]) -> Stages:
         places = {name: Location(path, int(facts[name][0])) for name, (path, _) in _MARKS.items() if name in facts}
-        return cls(frozenset((*facts.get("stages", ()), *places)), patterns, frozenset(facts.get("dtypes", ())), places)
+        return cls(
+            names=frozenset((*facts.get("stages", ()), *places)),
+            patterns={
+                name: [_decoded(json.loads(text)) for text in facts[name]] for name in _MATCHING if name in facts
+            },
+            dtypes=frozenset(facts.get("dtypes", ())),
+            places=places,
+        )
+
+    def to_facts(self) -> dict[str, list[str]]:
+        facts = {"stages": sorted(self.names - self.places.keys()), "dtypes": sorted(self.dtypes)}
+        for name, place in self.places.items():
+            facts[name] = [str(place.line)]
+        for name, patterns in self.patterns.items():
+            facts[name] = [json.dumps(_encoded(pattern), separators=(",", ":")) for pattern in patterns]
+        return facts
 
     def __contains__(self, name: object) -> bool:
         return name in self.names
 
 
-def _pattern(encoded: list[Any]) -> Pattern:
+def _encoded(pattern: Pattern) -> list[Any]:
+    """As in `["Add|AddV2", "output", ["*", null], ["Const", null]]`: the ops, the name, and then the inputs."""
+    return ["|".join(pattern.ops) or "*", pattern.name, *map(_encoded, pattern.inputs)]
+
+
+def _decoded(encoded: list[Any]) -> Pattern:
     ops, name, *inputs = encoded
-    return Pattern(tuple(ops.split("|")) if ops not in (None, "*") else (), tuple(map(_pattern, inputs)), name)
+    return Pattern(ops=_alternatives(ops), inputs=tuple(map(_decoded, inputs)), name=name)
 
 
-def read_stages(symbols: Symbols) -> tuple[dict[str, list[str]], frozenset[str]]:
-    """The facts that `Stages` is made from, and the ops that never reach a handler."""
-    source = symbols.source
-    facts: dict[str, list[str]] = {}
+def _alternatives(ops: object) -> tuple[str, ...]:
+    if not isinstance(ops, str) or ops == "*":
+        return ()
+    return tuple(ops.split("|"))
+
+
+def read_stages(symbols: Symbols) -> Stages:
+    places = {}
     for name, (path, mark) in _MARKS.items():
-        if line := source.find(path, mark):
-            facts[name] = [str(line)]
-    stages: set[str] = set()
+        if line := symbols.source.find(path, mark):
+            places[name] = Location(path, line)
+    references = _rewriters(symbols)
+    names = {*places, *references}
     if optimize := symbols.find("tf2onnx.tf_loader.tf_optimize_grappler"):
-        stages.update({"constfold", "function", "dependency"}.intersection(syntax.strings(optimize.node)))
-    replaced: set[str] = set()
-    for reference in _rewriters(source.parse(DRIVER)):
-        name = ast.unparse(reference).partition("_")[2]
-        stages.add(name)
-        rewriter = symbols.resolve("tf2onnx.tfonnx", reference) if name in (*_MATCHING, *_REPLACING) else None
-        if rewriter and name in _MATCHING:
-            facts[name] = [json.dumps(_encode(call), separators=(",", ":")) for call in _roots(rewriter.node)]
-        elif rewriter:
-            replaced.update(op for op in syntax.strings(rewriter.node) if op.partition(_REPLACING[name])[2].isalnum())
-    return {"stages": sorted(stages), "dtypes": _dtypes(symbols), **facts}, frozenset(replaced)
+        names.update({"constfold", "function", "dependency"}.intersection(syntax.strings(optimize.node)))
+    patterns = {}
+    for name, reference in references.items():
+        if name in _MATCHING and (rewriter := symbols.resolve(_DRIVER_MODULE, reference)):
+            patterns[name] = [_read_pattern(call) for call in _roots(rewriter.node)]
+    return Stages(names=frozenset(names), patterns=patterns, dtypes=_dtypes(symbols), places=places)
 
 
-def _rewriters(driver: ast.Module) -> list[ast.expr]:
-    for node in ast.walk(driver):
+def replaced_ops(symbols: Symbols) -> frozenset[str]:
+    """The ops that never reach a handler, since a rewriter takes every one of them."""
+    ops: set[str] = set()
+    for name, reference in _rewriters(symbols).items():
+        if name in _REPLACING and (rewriter := symbols.resolve(_DRIVER_MODULE, reference)):
+            ops.update(op for op in syntax.strings(rewriter.node) if op.partition(_REPLACING[name])[2].isalnum())
+    return frozenset(ops)
+
+
+def _rewriters(symbols: Symbols) -> dict[str, ast.expr]:
+    """The driver's list of rewriters, by name without the prefix: `rewrite_eye` is "eye"."""
+    for node in ast.walk(symbols.source.parse(DRIVER)):
         match node:
-            case ast.Assign(targets=[ast.Name("rewriters")], value=ast.List(elts=rewriters)):
-                return rewriters
-    return []
+            case ast.Assign(targets=[ast.Name("rewriters")], value=ast.List(elts=references)):
+                return {ast.unparse(reference).partition("_")[2]: reference for reference in references}
+    return {}
 
 
 def _roots(tree: ast.AST) -> list[ast.expr]:
@@ -113,22 +145,26 @@ def _roots(tree: ast.AST) -> list[ast.expr]:
     return [root for child in ast.iter_child_nodes(tree) for root in _roots(child)]
 
 
-def _encode(pattern: ast.expr) -> list[Any]:
-    match pattern:
+def _read_pattern(written: ast.expr) -> Pattern:
+    """From `OpTypePattern("Add|AddV2", name="output", inputs=["*", ...])`, or from a bare string."""
+    match written:
         case ast.Constant(str() as ops):
-            return [ops, None]
+            return Pattern(ops=_alternatives(ops))
         case ast.Call(args=[ast.Constant(ops)], keywords=keywords):
             options = {keyword.arg: keyword.value for keyword in keywords}
-            inputs = options.get("inputs")
-            children = map(_encode, inputs.elts) if isinstance(inputs, ast.List) else ()
-            return [ops, next(iter(syntax.strings(options.get("name"))), None), *children]
-    return ["*", None]
+            name = next(iter(syntax.strings(options.get("name"))), None)
+            pattern = Pattern(ops=_alternatives(ops), name=name)
+            if isinstance(inputs := options.get("inputs"), ast.List):
+                return pattern._replace(inputs=tuple(map(_read_pattern, inputs.elts)))
+            return pattern
+    return Pattern()
 
 
-def _dtypes(symbols: Symbols) -> list[str]:
+def _dtypes(symbols: Symbols) -> frozenset[str]:
     """The dtypes that a graph may hold, as TensorFlow spells them without `DT_`."""
     table = symbols.find("tf2onnx.tf_utils.TF_TO_ONNX_DTYPE") or symbols.find("tf2onnx.utils.TF_TO_ONNX_DTYPE")
-    keys = table.node.keys if table and isinstance(table.node, ast.Dict) else []
+    if table is None or not isinstance(table.node, ast.Dict):
+        return frozenset()
     renamed = {"float": "float32", "double": "float64", "half": "float16"}
-    names = (key.attr.removeprefix("DT_").lower() for key in keys if isinstance(key, ast.Attribute))
-    return sorted(renamed.get(name, name) for name in names)
+    names = (key.attr.removeprefix("DT_").lower() for key in table.node.keys if isinstance(key, ast.Attribute))
+    return frozenset(renamed.get(name, name) for name in names)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from bot.converters.tf2onnx.scope import Scope
-from bot.core.graph import Tensor
+from bot.core.graph import Node, Tensor
 from bot.inference.tensorflow import is_complete
 from bot.passes.tensorflow_pruning import producer
 
@@ -36,21 +36,32 @@ class View(Mapping[str, Tensor]):
 
     def _describe(self, name: str) -> Tensor:
         scope = self._scope
-        dtype, shape, constant, values, settled, traits = scope.tensors[name]
+        tensor = scope.tensors[name]
+        users = scope.consumers.get(name, ())
         if node := scope.by_name.get(producer(name)):
-            # Each output of a graph gets an Identity of its own.
-            consumers = [user.op for user in scope.consumers.get(name, ())] + ["Identity"] * (name in self._outputs)
-            traits += (("producer", node.op), ("consumers", tuple(consumers[:2] + sorted({*consumers[2:]}))))
-            # Their handlers stack the real and imaginary parts, and a dynamic reshape hides that.
+            consumers = [user.op for user in users]
+            if name in self._outputs:  # each output of a graph gets an Identity of its own
+                consumers.append("Identity")
+            # Past the first two, each type is listed once, so that tensors used alike are judged alike.
+            listed = (*consumers[:2], *sorted(set(consumers[2:])))
+            tensor = tensor._replace(traits=(*tensor.traits, ("producer", node.op), ("consumers", listed)))
             if node.op in _SPECTRA:
-                signal = scope.tensor(scope.source(node))
-                reshaped = node.op == "RFFT" and len(signal.shape or ()) > 2 and not is_complete(signal.shape)
-                dtype, shape = signal.dtype, shape and (None if reshaped else 2, *shape)
-                if reshaped and self._opset < _RANKED_RESHAPE_OPSET:
-                    shape, settled = None, True
+                tensor = self._as_spectrum(tensor, node)
+        dtype = tensor.dtype
         if dtype == "variant":  # a list that is read by index becomes the tensor that it was made from
-            readers = (user for user in scope.consumers.get(name, ()) if user.op == "TensorListGetItem")
+            readers = (user for user in users if user.op == "TensorListGetItem")
             dtype = next((scope.tensor(reader).dtype for reader in readers), dtype)
-        return Tensor(
-            _ONNX_DTYPES.get(dtype or "", dtype), shape, constant, values if constant else None, settled, traits
-        )
+        values = tensor.values if tensor.constant else None
+        return tensor._replace(dtype=_ONNX_DTYPES.get(dtype or "", dtype), values=values)
+
+    def _as_spectrum(self, tensor: Tensor, transform: Node) -> Tensor:
+        """The handlers of transforms stack the real and imaginary parts, and a dynamic reshape hides that."""
+        signal = self._scope.tensor(self._scope.source(transform))
+        tensor = tensor._replace(dtype=signal.dtype)
+        reshaped = transform.op == "RFFT" and len(signal.shape or ()) > 2 and not is_complete(signal.shape)
+        if reshaped and self._opset < _RANKED_RESHAPE_OPSET:
+            return tensor._replace(shape=None, settled=True)
+        if not tensor.shape:
+            return tensor
+        parts = None if reshaped else 2
+        return tensor._replace(shape=(parts, *tensor.shape))

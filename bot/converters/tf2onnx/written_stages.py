@@ -10,57 +10,163 @@ _FUSED = ("_FusedConv2D", "_FusedMatMul", "_FusedDepthwiseConv2dNative")
 _REVERSES = ("ReverseV2", "ReverseSequence")
 
 
-def _stage(title: str, path: str, mark: str, fingerprint: str, *ops: str) -> WrittenStage:
-    return WrittenStage(title, path, mark, {"1.17.0": fingerprint}, ops)
-
-
-def _rewriter(title: str, module: str, mark: str, fingerprint: str, *ops: str) -> WrittenStage:
-    return _stage(f"rewriter of {title}", f"tf2onnx/rewriter/{module}.py", mark, fingerprint, *ops)
-
-
 STAGES = (
-    _stage("inlining of functions", _LOADER, "aggressive_inlining=True", "32284334bad6", *_CALLS),
-    _stage("removal of writes to variables", _LOADER, "def fix_freezing_errors(", "4cd65bcfbf03", *_WRITES),
-    _stage("run of Grappler", _LOADER, "def tf_optimize_grappler(", "195c95e8ca7f"),
-    _stage("folding with NumPy", _DRIVER, "def rewrite_constant_fold(", "d6fb2109340a", "Const"),
-    _stage(
-        "folding with TensorFlow", "tf2onnx/tf_utils.py", "def compute_const_folding_using_tf(", "afd2cb93db29", "Const"
+    WrittenStage(
+        title="inlining of functions",
+        path=_LOADER,
+        mark="aggressive_inlining=True",
+        fingerprints={"1.17.0": "32284334bad6"},
+        ops=_CALLS,
     ),
-    _stage("reading of nodes and their types", "tf2onnx/tf_utils.py", "def tflist_to_onnx(", "ce0807197b2b"),
-    _stage("check of the opset", _GRAPH, "is not supported yet", "821f6d63c84d"),
-    _stage("check of default inputs", _GRAPH, "non-const default value", "856ad409ea6e", "PlaceholderWithDefault"),
-    _stage(
-        "inference of shapes", "tf2onnx/shape_inference.py", "def infer_shape_for_op(", "efb7bc0de28d", "Placeholder"
+    WrittenStage(
+        title="removal of writes to variables",
+        path=_LOADER,
+        mark="def fix_freezing_errors(",
+        fingerprints={"1.17.0": "4cd65bcfbf03"},
+        ops=_WRITES,
     ),
-    _rewriter("branches", "cond_rewriter", "class CondRewriter", "b5aa7e2b28da", "Merge"),
-    _rewriter("loops", "loop_rewriter", "class LoopRewriter", "694c67401c04", "LoopCond"),
-    _rewriter("loop variables", "loop_rewriter_base", "class LoopRewriterBase", "7a635a490690", "LoopCond"),
-    _rewriter("quantisation", "quantization_ops_rewriter", "def create_qdq_nodes(", "2d8f266771e4", *_QUANTIZERS),
-    _rewriter("fused ops", "fused_op_rewriter", "def rewrite_fused_ops(", "7853aee2501b", *_FUSED),
-    _rewriter("dilations", "conv_dilations_rewriter", "def rewrite_conv_dilations(", "1e1f525c8dc9", "SpaceToBatchND"),
-    _rewriter("dropout", "dropout_rewriter", "def rewrite_dropout(", "998d02d9d33d", "RandomUniform"),
-    _rewriter(
-        "identity matrices",
-        "eye_rewriter",
-        "def rewrite_eye(",
-        "d399b6770797",
-        "MatrixDiag",
-        "MatrixDiagV3",
-        "MatrixSetDiag",
-        "MatrixSetDiagV3",
+    WrittenStage(
+        title="run of Grappler",
+        path=_LOADER,
+        mark="def tf_optimize_grappler(",
+        fingerprints={"1.17.0": "195c95e8ca7f"},
     ),
-    _rewriter(
-        "normal noise", "random_normal_rewriter", "def rewrite_random_normal(", "263144f4d041", "RandomStandardNormal"
+    WrittenStage(
+        title="folding with NumPy",
+        path=_DRIVER,
+        mark="def rewrite_constant_fold(",
+        fingerprints={"1.17.0": "d6fb2109340a"},
+        ops=("Const",),
     ),
-    _rewriter("uniform noise", "random_uniform", "def rewrite_random_uniform(", "a2e47cf991e7", "RandomUniform"),
-    _rewriter(
-        "folded uniform noise",
-        "random_uniform",
-        "def rewrite_random_uniform_fold_const(",
-        "488c1f731543",
-        "RandomUniform",
+    WrittenStage(
+        title="folding with TensorFlow",
+        path="tf2onnx/tf_utils.py",
+        mark="def compute_const_folding_using_tf(",
+        fingerprints={"1.17.0": "afd2cb93db29"},
+        ops=("Const",),
     ),
-    _rewriter("transposes", "transpose_rewriter", "def rewrite_transpose(", "f84f7ec20db3", "Transpose"),
-    _rewriter("LSTMs", "lstm_tf2_rewriter", "def rewriter_lstm_tf2(", "fd83a4e4f72a", *_REVERSES),
-    _rewriter("GRUs", "gru_tf2_rewriter", "def rewrite_gru_tf2(", "fd9331524f16", *_REVERSES),
+    WrittenStage(
+        title="reading of nodes and their types",
+        path="tf2onnx/tf_utils.py",
+        mark="def tflist_to_onnx(",
+        fingerprints={"1.17.0": "ce0807197b2b"},
+    ),
+    WrittenStage(
+        title="check of the opset",
+        path=_GRAPH,
+        mark="is not supported yet",
+        fingerprints={"1.17.0": "821f6d63c84d"},
+    ),
+    WrittenStage(
+        title="check of default inputs",
+        path=_GRAPH,
+        mark="non-const default value",
+        fingerprints={"1.17.0": "856ad409ea6e"},
+        ops=("PlaceholderWithDefault",),
+    ),
+    WrittenStage(
+        title="inference of shapes",
+        path="tf2onnx/shape_inference.py",
+        mark="def infer_shape_for_op(",
+        fingerprints={"1.17.0": "efb7bc0de28d"},
+        ops=("Placeholder",),
+    ),
+    WrittenStage(
+        title="rewriter of branches",
+        path="tf2onnx/rewriter/cond_rewriter.py",
+        mark="class CondRewriter",
+        fingerprints={"1.17.0": "b5aa7e2b28da"},
+        ops=("Merge",),
+    ),
+    WrittenStage(
+        title="rewriter of loops",
+        path="tf2onnx/rewriter/loop_rewriter.py",
+        mark="class LoopRewriter",
+        fingerprints={"1.17.0": "694c67401c04"},
+        ops=("LoopCond",),
+    ),
+    WrittenStage(
+        title="rewriter of loop variables",
+        path="tf2onnx/rewriter/loop_rewriter_base.py",
+        mark="class LoopRewriterBase",
+        fingerprints={"1.17.0": "7a635a490690"},
+        ops=("LoopCond",),
+    ),
+    WrittenStage(
+        title="rewriter of quantisation",
+        path="tf2onnx/rewriter/quantization_ops_rewriter.py",
+        mark="def create_qdq_nodes(",
+        fingerprints={"1.17.0": "2d8f266771e4"},
+        ops=_QUANTIZERS,
+    ),
+    WrittenStage(
+        title="rewriter of fused ops",
+        path="tf2onnx/rewriter/fused_op_rewriter.py",
+        mark="def rewrite_fused_ops(",
+        fingerprints={"1.17.0": "7853aee2501b"},
+        ops=_FUSED,
+    ),
+    WrittenStage(
+        title="rewriter of dilations",
+        path="tf2onnx/rewriter/conv_dilations_rewriter.py",
+        mark="def rewrite_conv_dilations(",
+        fingerprints={"1.17.0": "1e1f525c8dc9"},
+        ops=("SpaceToBatchND",),
+    ),
+    WrittenStage(
+        title="rewriter of dropout",
+        path="tf2onnx/rewriter/dropout_rewriter.py",
+        mark="def rewrite_dropout(",
+        fingerprints={"1.17.0": "998d02d9d33d"},
+        ops=("RandomUniform",),
+    ),
+    WrittenStage(
+        title="rewriter of identity matrices",
+        path="tf2onnx/rewriter/eye_rewriter.py",
+        mark="def rewrite_eye(",
+        fingerprints={"1.17.0": "d399b6770797"},
+        ops=("MatrixDiag", "MatrixDiagV3", "MatrixSetDiag", "MatrixSetDiagV3"),
+    ),
+    WrittenStage(
+        title="rewriter of normal noise",
+        path="tf2onnx/rewriter/random_normal_rewriter.py",
+        mark="def rewrite_random_normal(",
+        fingerprints={"1.17.0": "263144f4d041"},
+        ops=("RandomStandardNormal",),
+    ),
+    WrittenStage(
+        title="rewriter of uniform noise",
+        path="tf2onnx/rewriter/random_uniform.py",
+        mark="def rewrite_random_uniform(",
+        fingerprints={"1.17.0": "a2e47cf991e7"},
+        ops=("RandomUniform",),
+    ),
+    WrittenStage(
+        title="rewriter of folded uniform noise",
+        path="tf2onnx/rewriter/random_uniform.py",
+        mark="def rewrite_random_uniform_fold_const(",
+        fingerprints={"1.17.0": "488c1f731543"},
+        ops=("RandomUniform",),
+    ),
+    WrittenStage(
+        title="rewriter of transposes",
+        path="tf2onnx/rewriter/transpose_rewriter.py",
+        mark="def rewrite_transpose(",
+        fingerprints={"1.17.0": "f84f7ec20db3"},
+        ops=("Transpose",),
+    ),
+    WrittenStage(
+        title="rewriter of LSTMs",
+        path="tf2onnx/rewriter/lstm_tf2_rewriter.py",
+        mark="def rewriter_lstm_tf2(",
+        fingerprints={"1.17.0": "fd83a4e4f72a"},
+        ops=_REVERSES,
+    ),
+    WrittenStage(
+        title="rewriter of GRUs",
+        path="tf2onnx/rewriter/gru_tf2_rewriter.py",
+        mark="def rewrite_gru_tf2(",
+        fingerprints={"1.17.0": "fd9331524f16"},
+        ops=_REVERSES,
+    ),
 )

@@ -33,17 +33,22 @@ class Call(NamedTuple):
     def ranked(self, index: int, rank: int) -> Shape:
         """The shape of an input whose rank the op fixes."""
         shape = self.shapes[index]
-        return self.demands.setdefault(index, (None,) * rank) if shape is None else shape
+        if shape is None:
+            return self.demands.setdefault(index, (None,) * rank)
+        return shape
 
     def alike(self, *shapes: Shape | None) -> Shape | None:
         """The one shape of all the inputs and of `shapes`."""
         shape = reduce(merged, (*shapes, *self.shapes))
-        self.demands.update(dict.fromkeys(range(len(self.shapes)), shape) if shape is not None else {})
+        if shape is not None:
+            self.demands.update(dict.fromkeys(range(len(self.shapes)), shape))
         return shape
 
     def known(self, index: int) -> Values | None:
         values = self.values[index]
-        return None if values is None or None in values else values
+        if values is None or None in values:
+            return None
+        return values
 
     def require(self, index: int) -> Values:
         values = self.known(index)

@@ -13,7 +13,15 @@ from bot.inference.tensorflow.call import Call, Values
 def output_shapes(node: Node, call: Call, inputs: list[Tensor]) -> list[Shape | None] | None:
     """None where TensorFlow does not know the op or rejects the node. Raises ImportError without TensorFlow."""
     outputs = _outputs(node, inputs, call.values)
-    return outputs and [None if output.shape.rank is None else tuple(output.shape.as_list()) for output in outputs]
+    if outputs is None:
+        return None
+    return [_shape_of(output) for output in outputs]
+
+
+def _shape_of(output: Any) -> Shape | None:
+    if output.shape.rank is None:
+        return None
+    return tuple(output.shape.as_list())
 
 
 def rejects(node: Node, inputs: list[Tensor]) -> bool:
@@ -36,9 +44,13 @@ def _outputs(node: Node, inputs: list[Tensor], values: list[Values | None]) -> l
             operands = map(_stand_in, inputs, values)
             arguments = {name: value for name, value in node.attrs.items() if name in accepted}
             for argument, keyword in zip(signature.inputs, accepted, strict=False):  # Python renames a few
-                count = node.attrs[argument.count_attr] if argument.count_attr else None
-                length = len(count) if isinstance(count, list) else count
-                arguments[keyword] = next(operands) if length is None else [*islice(operands, length)]
+                if not argument.count_attr:
+                    arguments[keyword] = next(operands)
+                    continue
+                count = node.attrs[argument.count_attr]
+                if isinstance(count, list):  # of the tensors' types
+                    count = len(count)
+                arguments[keyword] = list(islice(operands, count))
             return list(tf.nest.flatten(build(**arguments))[0].op.outputs)
     except Exception:  # TensorFlow raises many kinds for a node that it finds invalid
         return None

@@ -36,7 +36,9 @@ def infer(
 
 def stated_dtype(node: Node) -> str | None:
     dtype = node.attrs.get("dtype")
-    return dtype if isinstance(dtype, str) else None
+    if not isinstance(dtype, str):
+        return None
+    return dtype
 
 
 def is_complete(shape: Shape | None) -> bool:
@@ -54,7 +56,9 @@ class _Inference:
         self.demands: dict[str, Shape | None] = {}  # by origin
 
     def demanded(self) -> dict[str, Tensor]:
-        unranked = (name for name, tensor in self.tensors.items() if tensor.shape is None) if self.demands else ()
+        if not self.demands:
+            return {}
+        unranked = (name for name, tensor in self.tensors.items() if tensor.shape is None)
         return {n: self.tensors[n]._replace(shape=self.demands.get(self.origins.get(n, n))) for n in unranked}
 
     def _note_demands(self, node: Node, call: Call) -> None:
@@ -83,32 +87,45 @@ class _Inference:
             self._note_demands(node, call)
         exact = exact and self.exact.issuperset(node.inputs)
         static = bool(inputs) and self.static.issuperset(node.inputs)
-        values = _values(node, call, found[0]) if found and node.op in value_rules.RULES else []
+        values = []
+        if found and node.op in value_rules.RULES:
+            values = _values(node, call, found[0])
         results = zip(node.outputs, dtypes, chain(found, repeat(None)), strict=False)
         for index, (name, dtype, shape) in enumerate(results):
             declared = self.declared.get(name, UNKNOWN_TENSOR)
             if not self.blind:
                 shape = shapes.merged(shape, declared.shape)
+            known = None
             if values:
                 self.values[name] = values[index]
-            known = values[index] if values and None not in values[index] else None
-            tensor = Tensor(dtype or declared.dtype, shape, False, known, exact or is_complete(shape))
+                if None not in values[index]:
+                    known = values[index]
+            tensor = Tensor(
+                dtype or declared.dtype, shape, constant=False, values=known, settled=exact or is_complete(shape)
+            )
             self._record(name, tensor, exact, static or known is not None)
 
     def _source(self, node: Node, name: str) -> Tensor:
         declared = self.declared.get(name, UNKNOWN_TENSOR)
         dtype = stated_dtype(node) or declared.dtype
         if node.op == "Const":
-            value = node.attrs.get("value")
-            tensor = value if isinstance(value, Tensor) else declared
+            tensor = node.attrs.get("value")
+            if not isinstance(tensor, Tensor):
+                tensor = declared
             return tensor._replace(constant=True, settled=is_complete(tensor.shape))
         if self.blind:
-            return Tensor(dtype, None, False, None, True)
+            return Tensor(dtype, None, constant=False, values=None, settled=True)
         shape = declared.shape
         if node.op == "PlaceholderWithDefault" and type(stated := node.attrs.get("shape")) is tuple:
             shape = _plausible(stated)
         is_argument = "shape" not in node.attrs
-        return Tensor(dtype, shape, False, None, shape is not None and (declared.settled or not is_argument))
+        return Tensor(
+            dtype,
+            shape,
+            constant=False,
+            values=None,
+            settled=shape is not None and (declared.settled or not is_argument),
+        )
 
     def _record(self, name: str, tensor: Tensor, exact: bool, static: bool) -> None:
         self.tensors[name] = tensor
@@ -126,7 +143,9 @@ class _Inference:
         try:
             if rule := shape_rules.RULES.get(node.op):
                 result = rule(call)
-                return [*map(_plausible, result if isinstance(result, list) else [result] * len(node.outputs))], True
+                if isinstance(result, list):
+                    return [*map(_plausible, result)], True
+                return [_plausible(result)] * len(node.outputs), True
             if estimate := _estimate(node, call):
                 return [*map(_plausible, estimate)], False
         except NotKnownError:
@@ -146,12 +165,17 @@ def _estimate(node: Node, call: Call) -> list[Shape | None] | None:
     """Shapes at the edges of loops and branches. TensorFlow may know more, from inside them."""
     if node.op == "Merge":
         first, *others = call.shapes
-        shape = shapes.either(first, others[0]) if others[0] is not None else first and (None,) * len(first)
+        if others[0] is not None:
+            shape = shapes.either(first, others[0])
+        else:
+            shape = first and (None,) * len(first)
         return [shape, ()]
     if node.op in ("TensorListGetItem", "TensorListStack"):
         element = tuple(None if dim == -1 else dim for dim in call.partial(-1))
         if call.shapes[-1] != ():  # a scalar stands for an unknown rank
-            return [element if node.op == "TensorListGetItem" else (None, *element)]
+            if node.op == "TensorListStack":
+                return [(None, *element)]
+            return [element]
     if node.op in ("While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase"):
         return [shape if isinstance(shape, tuple) else None for shape in node.attrs["output_shapes"]]
     return None
@@ -170,7 +194,9 @@ def _is_short(shape: Shape | None) -> bool:
 
 
 def _values(node: Node, call: Call, shape: Shape | None) -> list[Values]:
-    size = None if shape is None else shapes.size(shape)
+    if shape is None:
+        return []
+    size = shapes.size(shape)
     if size is None or not 0 <= size <= MAX_VALUES:
         return []
     try:
@@ -200,9 +226,17 @@ def _dtypes(node: Node, inputs: list[Tensor]) -> Iterator[str | None]:
     signature = definition("tensorflow", node.op)
     if node.op in ("Enter", "Identity", "Switch") and inputs and inputs[0].dtype:
         yield from repeat(inputs[0].dtype)  # freezing turns a resource into its value
-    for output in signature.outputs if signature else ():
+    outputs = signature.outputs if signature else ()
+    for output in outputs:
         count = node.attrs.get(output.count_attr or "", 1)
-        dtype = node.attrs.get(output.type_name) if output.type_name else next(iter(output.dtypes), None)
-        dtypes = count if isinstance(count, list) else repeat(dtype, count if isinstance(count, int) else 1)
+        if output.type_name:
+            dtype = node.attrs.get(output.type_name)
+        else:
+            dtype = next(iter(output.dtypes), None)
+        dtypes: Iterable[object] = (dtype,)
+        if isinstance(count, list):
+            dtypes = count
+        elif isinstance(count, int):
+            dtypes = repeat(dtype, count)
         yield from (dtype if isinstance(dtype, str) else None for dtype in dtypes)
     yield from repeat(None)

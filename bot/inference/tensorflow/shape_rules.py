@@ -72,7 +72,9 @@ rule("CropAndResize")(
 
 
 def _rank(shape: Shape | None) -> int | None:
-    return None if shape is None else len(shape)
+    if shape is None:
+        return None
+    return len(shape)
 
 
 def _resized(call: Call, size_input: int) -> Shape:
@@ -89,7 +91,9 @@ def _times(*dims: shapes.Dim) -> shapes.Dim:
 
 
 def _divided(dim: shapes.Dim, divisor: shapes.Dim) -> shapes.Dim:
-    return None if dim is None or divisor is None else dim // divisor
+    if dim is None or divisor is None:
+        return None
+    return dim // divisor
 
 
 @rule(_BROADCASTING)
@@ -124,8 +128,13 @@ def _reduce(call: Call) -> Result:
 @rule("MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3")
 def _matmul(call: Call) -> Result:
     def operand(index: int, plain: str, batched: str) -> Shape:
-        shape = call.ranked(index, 2) if plain in call.attrs else call.shape(index)
-        return (*shape[:-2], shape[-1], shape[-2]) if call.attrs.get(plain) or call.attrs.get(batched) else shape
+        if plain in call.attrs:
+            shape = call.ranked(index, 2)
+        else:
+            shape = call.shape(index)
+        if call.attrs.get(plain) or call.attrs.get(batched):
+            return (*shape[:-2], shape[-1], shape[-2])
+        return shape
 
     return shapes.matmul(operand(0, "transpose_a", "adj_x"), operand(1, "transpose_b", "adj_y"))
 
@@ -135,10 +144,15 @@ def _einsum(call: Call) -> Result:
     operands, result = call.attrs["equation"].replace("...", ".").split("->")
     dims: dict[str, Shape] = {}
     for index, labels in enumerate(operands.split(",")):
-        shape = call.shape(index) if "." in labels and "." in result else call.ranked(index, len(labels))
+        if "." in labels and "." in result:
+            shape = call.shape(index)
+        else:
+            shape = call.ranked(index, len(labels))
         start = 0
         for label in labels:
-            end = start + (len(shape) - len(labels) + 1 if label == "." else 1)
+            end = start + 1
+            if label == ".":  # it takes the axes that the letters leave
+                end += len(shape) - len(labels)
             dims[label], start = shapes.broadcast(dims.get(label, ()), shape[start:end]), end
     return tuple(dim for label in result for dim in dims[label])
 
@@ -148,7 +162,9 @@ def _transpose(call: Call) -> Result:
     order = call.known(1)
     if order is not None:
         return shapes.transpose(call.ranked(0, len(order)), order)
-    return (None,) * len(call.partial(1) if call.shapes[0] is None else call.shape(0))
+    if call.shapes[0] is None:
+        return (None,) * len(call.partial(1))
+    return (None,) * len(call.shape(0))
 
 
 @rule("Pack")
@@ -178,22 +194,30 @@ def _split(call: Call) -> Result:
 @rule("SplitV")
 def _split_by_sizes(call: Call) -> Result:
     shape, sizes, axis = call.shape(0), call.known(1), call.scalar(2)
-    if axis is None or sizes is None:
-        return (None,) * len(shape) if axis is None else shapes.replaced(shape, axis, None)
+    if axis is None:
+        return (None,) * len(shape)
+    if sizes is None:
+        return shapes.replaced(shape, axis, None)
     rest = shapes.total([shape[axis], -1 - sum(sizes)])
     return [shapes.replaced(shape, axis, rest if size == -1 else size) for size in sizes]
 
 
 @rule("Tile")
 def _tile(call: Call) -> Result:
-    multiples = call.partial(1) if call.shapes[0] is None else call.values[1] or (None,) * len(call.shape(0))
+    if call.shapes[0] is None:
+        multiples = call.partial(1)
+    else:
+        multiples = call.values[1] or (None,) * len(call.shape(0))
     return tuple(map(_times, call.ranked(0, len(multiples)), multiples))
 
 
 @rule("Pad PadV2 MirrorPad")
 def _pad(call: Call) -> Result:
     rank = call.ranked(1, 2)[0]
-    shape = call.shape(0) if rank is None else call.ranked(0, min(rank, MAX_RANK))
+    if rank is None:
+        shape = call.shape(0)
+    else:
+        shape = call.ranked(0, min(rank, MAX_RANK))
     amounts = call.known(1) or (None,) * 2 * len(shape)
     return tuple(shapes.total([dim, *amounts[2 * axis : 2 * axis + 2]]) for axis, dim in enumerate(shape))
 
@@ -202,8 +226,10 @@ def _pad(call: Call) -> Result:
 def _slice(call: Call) -> Result:
     if call.shapes[0] is not None:
         rank = len(call.shape(0))
+    elif call.ranked(1, 1) == (None,):
+        rank = len(call.partial(2))
     else:
-        rank = len(call.partial(2 if call.ranked(1, 1) == (None,) else 1))
+        rank = len(call.partial(1))
     begins, sizes = (call.values[index] or (None,) * rank for index in (1, 2))
     return tuple(
         shapes.total([dim, _times(begin, -1)]) if size == -1 else size
@@ -215,8 +241,12 @@ def _slice(call: Call) -> Result:
 def _strided_slice(call: Call) -> Result:
     result: list[shapes.Dim] = []
     for dim, entry in (axis or (1, slice(None)) for axis in slice_entries(call)):
-        if not isinstance(entry, int):
-            result.append(None if dim is None or entry is None else len(range(dim)[entry]))
+        if isinstance(entry, int):  # an index takes its axis away
+            continue
+        if dim is None or entry is None:
+            result.append(None)
+        else:
+            result.append(len(range(dim)[entry]))
     return tuple(result)
 
 
@@ -231,7 +261,9 @@ def _gather(call: Call) -> Result:
 @rule("GatherNd")
 def _gather_nd(call: Call) -> Result:
     *outer, depth = call.shape(1)
-    return None if depth is None else (*outer, *call.shape(0)[depth:])
+    if depth is None:
+        return None
+    return (*outer, *call.shape(0)[depth:])
 
 
 @rule("OneHot")
@@ -247,7 +279,9 @@ def _range(call: Call) -> Result:
     if all(isinstance(bound, int) for bound in (start, limit, delta)):
         return (len(range(start, limit, delta)),)
     steps = arithmetic.compute(operator.truediv, call.dtype, arithmetic.cast(limit - start, call.dtype), delta)
-    return (None if steps is None else max(0, math.ceil(steps)),)
+    if steps is None:
+        return (None,)
+    return (max(0, math.ceil(steps)),)
 
 
 def _is_channels_first(call: Call) -> bool:
@@ -255,14 +289,19 @@ def _is_channels_first(call: Call) -> bool:
 
 
 def _channels_last(call: Call, entries: Shape) -> Shape:
-    return (entries[0], *entries[2:], entries[1]) if _is_channels_first(call) else entries
+    if _is_channels_first(call):
+        return (entries[0], *entries[2:], entries[1])
+    return entries
 
 
 def _in_layout(call: Call, shape: Shape) -> Shape:
-    return (shape[0], shape[-1], *shape[1:-1]) if _is_channels_first(call) else shape
+    if _is_channels_first(call):
+        return (shape[0], shape[-1], *shape[1:-1])
+    return shape
 
 
 def _slide(call: Call, kernel: Shape, channels: shapes.Dim) -> Shape:
+    """The result of moving a window over the spatial axes, in the node's own layout."""
     rank = len(call.attrs["strides"])
     batch, *lengths, _ = _channels_last(call, call.ranked(0, rank))
     explicit = call.attrs.get("explicit_paddings") or [0] * 2 * rank
@@ -277,7 +316,11 @@ def _slide(call: Call, kernel: Shape, channels: shapes.Dim) -> Shape:
     if call.attrs["padding"] == "SAME":
         paddings = (None,) * len(lengths)
     entries = zip(lengths, kernel, strides, dilations, paddings, strict=True)
-    return _in_layout(call, (batch, *(shapes.windows(n, k, s or 1, d or 1, p) for n, k, s, d, p in entries), channels))
+    sizes = [
+        shapes.windows(length, width, stride or 1, dilation or 1, padding)
+        for length, width, stride, dilation, padding in entries
+    ]
+    return _in_layout(call, (batch, *sizes, channels))
 
 
 @rule("Conv2D Conv3D")
@@ -337,7 +380,9 @@ def _batch_to_space(call: Call) -> Result:
 @rule("NonMaxSuppressionV4 NonMaxSuppressionV5")
 def _non_max_suppression(call: Call) -> Result:
     selected = (call.scalar(2) if call.attrs["pad_to_max_output_size"] else None,)
-    return [selected, selected, ()] if len(call.shapes) == 6 else [selected, ()]
+    if len(call.shapes) == 6:
+        return [selected, selected, ()]
+    return [selected, ()]
 
 
 @rule("DynamicPartition")

@@ -1,7 +1,7 @@
 """The values of short TensorFlow vectors: enough arithmetic to follow how a model computes shapes and axes."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from bot.inference import arithmetic, shapes
@@ -78,7 +78,9 @@ def _range(call: Call, size: int) -> Values | None:
     """Releases differ in whether they add the step up or multiply it, so only exact elements are known."""
     (start,), (step,) = call.require(0), call.require(2)
     exact = tuple(start + index * step for index in range(size))
-    return exact if all(arithmetic.cast(element, call.dtype) == element for element in exact) else None
+    if not all(arithmetic.cast(element, call.dtype) == element for element in exact):
+        return None
+    return exact
 
 
 @rule("Pack")
@@ -105,10 +107,14 @@ def _strided_slice(call: Call, _: int) -> Values | None:
         return None
     if call.known(1) is None or call.known(2) is None:
         return None
-    offsets = [0]
+    offsets = [0]  # of the chosen elements in row-major order, over the axes so far
     for dim, entry in (axis for axis in slice_entries(call) if axis):
-        chosen = [range(dim or 0)[entry]] if isinstance(entry, int) else range(dim or 0)[entry or slice(0)]
-        offsets = [offset * (dim or 0) + index for offset in offsets for index in chosen]
+        indices = range(dim or 0)
+        if isinstance(entry, int):
+            chosen: Sequence[int] = [indices[entry]]
+        else:
+            chosen = indices[entry or slice(0)]
+        offsets = [offset * len(indices) + index for offset in offsets for index in chosen]
     return tuple(values[offset] for offset in offsets)
 
 

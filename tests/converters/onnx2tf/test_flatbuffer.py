@@ -160,8 +160,7 @@ def test_a_type_that_tflite_lacks_blocks(tmp_path):
 def test_every_wording_belongs_to_a_guard_of_the_current_release():
     registry = Choice("onnx2tf").registry("onnx")
     used = {guard.message for (handler,) in registry.handlers.values() for guard in handler.guards}
-    written = (words for by_position in WORDINGS.values() for words in by_position.values())
-    assert {words if isinstance(words, str) else words[0] for words in written} <= used
+    assert {words.requirement for wordings in WORDINGS for words in wordings.by_test.values()} <= used
 
 
 def test_a_long_condition_has_plain_words(tmp_path):
