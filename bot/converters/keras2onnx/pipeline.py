@@ -25,9 +25,7 @@ _LAYER_OP_PATTERNS = """
     RandomUniform Range Switch TensorArray.*
 """
 _LAYER_OPS = re.compile("|".join(_LAYER_OP_PATTERNS.split()))
-_CALL = re.compile(
-    r"(Stateful)?PartitionedCall(_\d+)?"
-)  # an inlined call's scope: StatefulPartitionedCall_1
+_CALL = re.compile(r"(Stateful)?PartitionedCall(_\d+)?")  # an inlined call's scope: StatefulPartitionedCall_1
 _WRAPS_OPS = ("lambda", "tf_op_layer", "tf.")
 
 

@@ -97,7 +97,7 @@ def branch_sides(nodes: list[Node]) -> Sides:
 
 
 def rewrite_loops(scope: Scope, stages: Stages) -> None:
-    """Marks the Enter, Merge, Switch, NextIteration and Exit of each loop variable, and the arrays that go with them."""
+    """Marks the Enter, Merge, Switch, NextIteration and Exit of each loop variable, and the loop's arrays."""
     if "generic_loop" not in stages or not scope.of_type("LoopCond"):
         return
     scope.rewritten.update(scope.of_type("LoopCond", "Enter"))

@@ -88,10 +88,11 @@ def unreadable_types(scope: Scope, registry: Registry, stages: Stages) -> list[F
     if not stages.dtypes or not strange:
         return []
     nodes = (node for node in scope.nodes if scope.tensor(node).dtype in strange)
+    names = listing(map(code, sorted(map(str, strange))), "or")
     return grouped(
         (node for node in nodes if registry.supports(node.op)),
         kind="constraint",
-        message=f"tf2onnx cannot read a graph with tensors of type {listing(map(code, sorted(map(str, strange))), 'or')}",
+        message=f"tf2onnx cannot read a graph with tensors of type {names}",
         advice="Export the model with ordinary integer or floating-point types.",
         source=stages.places.get("known_dtypes"),
     )
@@ -135,7 +136,8 @@ def unfrozen_variables(loaded: Iterable[Node]) -> list[Finding]:
         (node for node in loaded if node.op in VARIABLES),
         kind="unsupported",
         message="the graph is not frozen: it has variables, and a GraphDef does not hold their values",
-        advice="Give tf2onnx the checkpoint (`--checkpoint`) or the SavedModel (`--saved-model`), and it will freeze them.",
+        advice="Give tf2onnx the checkpoint (`--checkpoint`) or the SavedModel (`--saved-model`), "
+        "and it will freeze them.",
     )
 
 

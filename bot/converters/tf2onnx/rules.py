@@ -88,7 +88,8 @@ RULES = [
         ops=("SplitV",),
         describes=f"{_TENSOR}.SplitV.version_1",
         fingerprints=("03e95453ad0e",),
-        fails="constant(inputs()[1]) and -1 in value(inputs()[1]) and shape(inputs()[0], -1)[item(value(inputs()[2]))] == -1",
+        fails="constant(inputs()[1]) and -1 in value(inputs()[1]) "
+        "and shape(inputs()[0], -1)[item(value(inputs()[2]))] == -1",
         message="a size of -1 needs a known length along the axis, or the result splits wrongly",
         advice="Work that size out from `tf.shape`, and convert with opset 13 or later.",
         kind="runtime",
@@ -112,7 +113,8 @@ RULES = [
         ops=("RaggedTensorFromVariant",),
         describes=f"{_TENSOR}.RaggedTensorFromVariant.version_13",
         fingerprints=("1690f422cef4",),
-        fails="fact(inputs()[0], 'producer') not in ['While', 'StatelessWhile', 'TensorListStack', 'TensorListGetItem']",
+        fails="fact(inputs()[0], 'producer') "
+        "not in ['While', 'StatelessWhile', 'TensorListStack', 'TensorListGetItem']",
         message="a ragged tensor can be unpacked only as a loop's input or result",
         stands_for='inp.type == "Gather"',
     ),
@@ -163,7 +165,8 @@ RULES = [
         describes=f"{_FLOW}.wire_while_body",
         fingerprints=("117e1ac1b044", "76cbeb3dbf5d", "3e95c60b5067"),
         fails="not fact(outputs()[0], 'lists_written_once')",
-        message="each TensorArray that the loop writes must start empty, be written once a step, and not be read in the loop",
+        message="each TensorArray that the loop writes must start empty, be written once a step, "
+        "and not be read in the loop",
         advice="Carry that state in an ordinary tensor, or write one new element a step.",
         stands_for="raise ValueError",
     ),
@@ -398,7 +401,8 @@ RULES = [
         "attr('strides')[axis] * (shape(inputs()[2], -1)[axis] - 1)"
         " + attr('dilations')[axis] * (shape(inputs()[1], -1)[axis - 1] - 1) + 1"
         " for axis in range(1, rank(inputs()[2]) - 1)])",
-        message="the result is valid only if the kernel reaches the output's edge, since its padding is otherwise negative",
+        message="the result is valid only if the kernel reaches the output's edge, "
+        "since its padding is otherwise negative",
         advice="Use a kernel at least as large as the stride, or make the output smaller and pad it afterwards.",
         kind="runtime",
     ),
