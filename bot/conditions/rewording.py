@@ -87,12 +87,13 @@ def _longest_word(snippet: str) -> str:
 
 
 def _test_at(place: Location, tree: ast.AST, source: SourceTree) -> str:
-    """The code of the statement there, without any block under it. A `raise` under an `if` stands for that `if`."""
+    """The code of the statement there, without any block under it. A `raise` comes with the `if` above it."""
     match statements_around(tree, place.line):
         case []:
             return ""
         case [*_, ast.If() as branch, ast.Raise() as refusal] if refusal in branch.body:
-            first, last = branch.lineno, branch.body[0].lineno - 1
+            test = source.code(place.path, branch.lineno, branch.body[0].lineno - 1)
+            return test + source.code(place.path, refusal.lineno, refusal.end_lineno)
         case [*_, ast.If() as branch]:
             first, last = branch.lineno, branch.body[0].lineno - 1
         case [*_, statement] if hasattr(statement, "body"):

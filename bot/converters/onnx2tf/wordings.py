@@ -74,7 +74,7 @@ WORDINGS = (
                 "a grouped convolution that is not depthwise must have two or three spatial axes",
                 "Write it as a 2-D convolution of height 1.",
             ),
-            "in_channels <= 0 or in_channels % group != 0": Words(
+            "Grouped Conv requires input channels divisible by group": Words(
                 "the number of input channels must be fixed and a multiple of `group`"
             ),
         },
@@ -211,7 +211,7 @@ WORDINGS = (
             "kernel != [2, 2] or strides != [2, 2]": Words(
                 "with indices, a 2-D pooling must have a kernel and strides of 2", _NO_INDICES
             ),
-            "dilations != [1, 1]": Words(f"with indices, {_UNDILATED}", _NO_INDICES),
+            "if dilations != [1, 1]:": Words(f"with indices, {_UNDILATED}", _NO_INDICES),
             "input_rank != 3 and any(int(v) != 0 for v in pads)": Words(
                 "with indices, a 2-D pooling must have no padding", _NO_INDICES
             ),
@@ -372,7 +372,7 @@ WORDINGS = (
         within="build_pool2d_op",
         fingerprint="b2a0c86bb135",
         by_test={
-            "dilations != [1, 1]": Words(_UNDILATED),
+            "if dilations != [1, 1]:": Words(_UNDILATED),
             "int(h_dim) != int(out_h) * 2 or int(w_dim) != int(out_w) * 2": Words(
                 "with indices, the input's height and width must be fixed and even", _NO_INDICES
             ),
