@@ -21,7 +21,8 @@ from tests.converters.tf2onnx.models import fed, model, node, vector
 
 
 def onnx_model(signature, body, opset):
-    return read("model", onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": {opset}]> g {signature} {body}'))
+    proto = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": {opset}]> g {signature} {body}')
+    return read("model", "onnx", proto)
 
 
 CONTRAST = model(

@@ -55,6 +55,7 @@ class Pattern(NamedTuple):
     ops: tuple[str, ...] = ()  # empty for any
     inputs: tuple[Pattern, ...] = ()  # empty for any
     name: str | None = None
+    wildcard: str | None = "*"  # how "any op" is spelled, in tf2onnx and in a registry file
 
 
 class Stages(NamedTuple):
@@ -91,18 +92,20 @@ class Stages(NamedTuple):
 
 def _encoded(pattern: Pattern) -> list[Any]:
     """As in `["Add|AddV2", "output", ["*", null], ["Const", null]]`: the ops, the name, and then the inputs."""
-    return ["|".join(pattern.ops) or "*", pattern.name, *map(_encoded, pattern.inputs)]
+    return ["|".join(pattern.ops) or pattern.wildcard, pattern.name, *map(_encoded, pattern.inputs)]
 
 
 def _decoded(encoded: list[Any]) -> Pattern:
     ops, name, *inputs = encoded
-    return Pattern(ops=_alternatives(ops), inputs=tuple(map(_decoded, inputs)), name=name)
+    return _of_ops(ops)._replace(inputs=tuple(map(_decoded, inputs)), name=name)
 
 
-def _alternatives(ops: object) -> tuple[str, ...]:
-    if not isinstance(ops, str) or ops == "*":
-        return ()
-    return tuple(ops.split("|"))
+def _of_ops(ops: object) -> Pattern:
+    if ops == "*":
+        return Pattern()
+    if isinstance(ops, str):
+        return Pattern(ops=tuple(ops.split("|")))
+    return Pattern(wildcard=None)
 
 
 def read_stages(symbols: Symbols) -> Stages:
@@ -149,11 +152,11 @@ def _read_pattern(written: ast.expr) -> Pattern:
     """From `OpTypePattern("Add|AddV2", name="output", inputs=["*", ...])`, or from a bare string."""
     match written:
         case ast.Constant(str() as ops):
-            return Pattern(ops=_alternatives(ops))
+            return _of_ops(ops)
         case ast.Call(args=[ast.Constant(ops)], keywords=keywords):
             options = {keyword.arg: keyword.value for keyword in keywords}
             name = next(iter(syntax.strings(options.get("name"))), None)
-            pattern = Pattern(ops=_alternatives(ops), name=name)
+            pattern = _of_ops(ops)._replace(name=name)
             if isinstance(inputs := options.get("inputs"), ast.List):
                 return pattern._replace(inputs=tuple(map(_read_pattern, inputs.elts)))
             return pattern
