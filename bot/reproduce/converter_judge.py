@@ -95,7 +95,7 @@ class ConverterJudge:
 
     def _compared(self, case: Case, gaps: Sequence[Gap]) -> Verdict:
         if all(gap.size < case.tolerance for gap in gaps):
-            return Verdict(Signature("matches"))
+            return Verdict(Signature("matches"), largest_gap=max(gap.size for gap in gaps))
         noises = self._subject.noise(case)
         if len(noises) != len(gaps):
             return unchecked("The results differ, and it could not be measured whether rounding explains that.")

@@ -22,6 +22,7 @@ from bot.reproduce.converter_judge import Converter
 from bot.reproduce.remedies import Alternatives
 from bot.running.environments import environment
 from bot.running.interpreters import inspect_interpreter
+from bot.running.worker import WorkerError
 
 
 @dataclass(frozen=True)
@@ -44,18 +45,29 @@ class Installations:
             self.choice = _installed_choice(choice, python, framework)
         self.registry = self.choice.registry(framework)
 
-    def start(self, registry: Registry) -> Converter:
-        """The chosen release runs where the user said. Any other gets an environment from the cache."""
-        runner = _runner(registry)
+    def start(self) -> Converter:
+        """The chosen release, where the user said or else in an environment from the cache."""
+        python = self._python or self._built(self.registry, may_install=True)
+        return Converter(self._bench, _runner(self.registry), self.registry, Environment(python, self._sources))
+
+    def _start_other(self, registry: Registry, may_install: bool) -> Converter:
+        """Another backend may need more than the user's environment has."""
         is_chosen_release = registry.version == self.registry.version
         sources = self._sources if is_chosen_release else ()
-        python = self._python if is_chosen_release else None
-        return Converter(self._bench, runner, registry, Environment(python or self._built(runner, registry), sources))
+        if is_chosen_release and self._python:
+            with suppress(WorkerError):
+                return self._started(registry, Environment(self._python, sources))
+        return self._started(registry, Environment(self._built(registry, may_install), sources))
+
+    def _started(self, registry: Registry, place: Environment) -> Converter:
+        converter = Converter(self._bench, _runner(registry), registry, place)
+        converter.worker.start()
+        return converter
 
     def alternatives(self) -> Alternatives:
         latest = Choice(converter=self.registry.converter).registries()
         newer = (registry for registry in latest if self._can_replace(registry) and self._is_newer(registry))
-        return Alternatives(backend=self._backend, latest=next(newer, None), start=self.start)
+        return Alternatives(backend=self._backend, latest=next(newer, None), start=self._start_other)
 
     def _backend(self, name: str) -> Registry | None:
         with suppress(OptriageError):
@@ -70,15 +82,15 @@ class Installations:
             return Version(registry.version or "") > Version(self.registry.version or "")
         return False
 
-    def _built(self, runner: Runner, registry: Registry) -> Path:
-        installation = runner.installation(registry)
+    def _built(self, registry: Registry, may_install: bool) -> Path:
+        installation = _runner(registry).installation(registry)
         with self._bench.clock_stopped():
             return environment(
                 registry.label,
                 python=installation.python,
                 requirements=installation.requirements,
                 cache=cache_folder(),
-                offline=self.choice.offline,
+                offline=self.choice.offline or not may_install,
                 on_build=lambda: self._bench.tell(f"Installing {registry.label}, which is needed only once"),
             )
 

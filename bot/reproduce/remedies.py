@@ -37,7 +37,7 @@ class Alternatives:
 
     backend: Callable[[str], Registry | None]
     latest: Registry | None  # if it is newer than the one in use
-    start: Callable[[Registry], Converter]
+    start: Callable[[Registry, bool], Converter]  # and whether an environment may be installed for it
 
 
 class RemedySearch:
@@ -126,13 +126,11 @@ class RemedySearch:
         return self._verify(Proposal("rewrite", candidate.text, invocation, case, needs_no_options=is_plain))
 
     def _try_elsewhere(self, kind: RemedyKind, text: str, registry: Registry, alternatives: Alternatives) -> bool:
+        """An environment can take gigabytes, so one is installed only while nothing else has helped."""
         try:
-            converter = alternatives.start(registry)
-            converter.worker.start()
+            converter = alternatives.start(registry, not self.verified)
         except OptriageError:
-            self.notes.append(
-                f"{registry.label} is not installed with {code(registry.backend)}, so that was not tried."
-            )
+            self.notes.append(f"{registry.label} with {code(registry.backend)} is not installed, and was not tried.")
             return False
         try:
             return self._verify(Proposal(kind, text, replace(self._invocation, converter=converter), self._whole))

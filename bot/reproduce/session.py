@@ -97,7 +97,7 @@ class _Session:
             self._subject = self._start_subject(model_format, converter=None)
         else:
             self._installations = Installations(bench, options.choice, options.python, model_format.framework)
-            converter = self._installations.start(self._installations.registry)
+            converter = self._installations.start()
             self._subject = self._start_subject(model_format, converter)
             self._judge = ConverterJudge(
                 bench, self._subject, Invocation(converter, options.request, options.arguments)
@@ -166,6 +166,8 @@ class _Session:
         search = self._search
         failures = tuple(map(self._failure, investigation.found))
         notes = list(whole.notes)
+        if verdict.largest_gap is not None:
+            notes.append(f"The largest difference is {verdict.largest_gap:.1g} of a result's largest magnitude.")
         if failures and whole.obstacle:
             notes.append("The model does not run in its own framework, so no remedy could be verified.")
         if search:

@@ -41,6 +41,7 @@ class Verdict:
     signature: Signature
     error: str = ""  # one line: the converter's error, the size of a difference, or why nothing could be told
     names: tuple[str, ...] = ()  # of the node that the converter had in hand, and of its results
+    largest_gap: float | None = None  # of results that match
     wrong_outputs: tuple[int, ...] = ()  # the places of those that differ
     is_within_noise: bool = False  # unchecked, since the results differ by no more than rounding or ties explain
     seconds: float = 0

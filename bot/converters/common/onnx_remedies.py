@@ -1,6 +1,6 @@
 """Rewrites of an ONNX model that may help any converter. `bot/reproduce/onnx/rewrites.py` carries them out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from bot.converters.runner import Candidate, Situation
 from bot.core.text import code, listing
@@ -8,22 +8,23 @@ from bot.core.text import code, listing
 FAMILY = "rewrite"
 
 
-def rewrite_candidates(situation: Situation, opsets: tuple[int, ...]) -> Iterator[Candidate]:
-    """Those that keep dynamic axes come first. A rewrite that changes nothing costs no conversion."""
-    yield _rewrite("Fold the constants.", "fold")
-    fixing, fixed = "", ""
+def rewrite_candidates(situation: Situation, further: Mapping[str, str]) -> Iterator[Candidate]:
+    """Folding comes first, alone and then with fixed shapes. Each other rewrite is tried on top of those.
+
+    `further` maps a converter's own rewrites to their wording. One that changes nothing costs no conversion.
+    """
+    text, rewrite = "Fold the constants", "fold"
+    yield Candidate(text=f"{text}.", rewrite=rewrite, family=FAMILY)
     if situation.has_dynamic_inputs:
         shapes = listing(code(f"{name}{list(shape)}") for name, shape in situation.input_shapes.items())
-        fixing, fixed = "fix-shapes", f"Fix the input shapes as {shapes}, and "
-        yield _rewrite(f"{fixed}fold the constants.", "fix-shapes fold")
-    yield _rewrite(_sentence(f"{fixed}simplify with onnxruntime's basic optimisations."), f"{fixing} fold simplify")
-    for opset in opsets:
-        yield _rewrite(_sentence(f"{fixed}convert the model to opset {opset}."), f"{fixing} opset-{opset} fold")
+        text, rewrite = f"Fix the input shapes as {shapes} and fold the constants", "fix-shapes fold"
+        yield Candidate(text=f"{text}.", rewrite=rewrite, family=FAMILY)
+    steps = {"simplify": "simplify with onnxruntime's basic optimisations"}
+    if situation.op and situation.op.isidentifier():
+        steps[f"expand-{situation.op} fold"] = f"write {code(situation.op)} out in simpler ops"
+    for step, wording in {**steps, **further}.items():
+        yield Candidate(text=f"{text}, then {wording}.", rewrite=f"{rewrite} {step}", family=FAMILY)
 
 
-def _rewrite(text: str, rewrite: str) -> Candidate:
-    return Candidate(text=text, rewrite=rewrite, family=FAMILY)
-
-
-def _sentence(text: str) -> str:
-    return text[0].upper() + text[1:]
+def opset_rewrites(*opsets: int) -> dict[str, str]:
+    return {f"opset-{opset} fold": f"convert the model to opset {opset}" for opset in opsets}

@@ -74,6 +74,8 @@ def prepare(path: Path, inputs: Sequence[str], outputs: Sequence[str], data: str
     feeds, results = _first_valid(candidates)
     if seeded and isinstance(results, RefusedError) and results.obstacle == "invalid":
         results = RefusedError("no-inputs", str(results))  # the made-up values may be to blame
+    if not isinstance(results, RefusedError) and not _are_informative(results):
+        notes.append("The model's results are empty or not finite on these inputs, so comparing them shows little.")
     return cases.describe(model, feeds, results) | {"notes": notes}
 
 
@@ -124,26 +126,31 @@ def _cut_between(model: ModelProto, inputs: Sequence[str], outputs: Sequence[str
         raise UsageError("The given inputs and outputs do not mark off a valid part of the model.")
 
 
+def _are_informative(results: Sequence[Array]) -> bool:
+    is_finite = all(np.isfinite(result).all() for result in results if result.dtype.kind == "f")
+    return is_finite and any(result.size for result in results)
+
+
 def _first_valid(candidates: Iterable[Feeds]) -> tuple[Feeds, list[Array] | RefusedError]:
-    """The first inputs with finite results; failing that, the first that run; failing that, the first."""
+    """The first inputs with informative results; failing that, the first that run; failing that, the first."""
     try:
         session = Session(Path(cases.MODEL))
     except RefusedError as refusal:
         return next(iter(candidates)), refusal
     refused: tuple[Feeds, RefusedError] | None = None
-    not_finite: list[tuple[Feeds, list[Array]]] = []
+    uninformative: list[tuple[Feeds, list[Array]]] = []
     for feeds in candidates:
-        if not_finite and any(not_finite[0][0][name].shape != fed.shape for name, fed in feeds.items()):
+        if uninformative and any(uninformative[0][0][name].shape != fed.shape for name, fed in feeds.items()):
             continue  # other lengths will not help
         try:
             results = session.results(feeds)
         except RefusedError as refusal:
             refused = refused or (feeds, refusal)
             continue
-        if all(np.isfinite(result).all() for result in results if result.dtype.kind == "f"):
+        if _are_informative(results):
             return feeds, results
-        not_finite.append((feeds, results))
-    if not_finite:
-        return not_finite[0]
+        uninformative.append((feeds, results))
+    if uninformative:
+        return uninformative[0]
     assert refused
     return refused

@@ -5,15 +5,22 @@ from pathlib import Path
 
 import onnx
 import onnxruntime
-from onnx import ModelProto, inliner, version_converter
+from onnx import ModelProto, inliner, shape_inference, version_converter
 
 from bot.reproduce.arrays import Feeds
 from bot.reproduce.onnx import graphs, weights
-from bot.reproduce.onnx.cutting import add_constant, fix_inputs, forget_shapes
+from bot.reproduce.onnx.cutting import add_constant, fix_inputs
 from bot.reproduce.onnx.dependence import dependence
 from bot.reproduce.onnx.inputs import declared_axes
 from bot.reproduce.onnx.observing import observe
 from bot.reproduce.onnx.reference import Session, session_options
+from bot.reproduce.onnx.respelling import (
+    respell,
+    slice_as_gather,
+    split_as_gathers,
+    stft_as_convolution,
+    with_fenced_operands,
+)
 
 
 def rewrite(model: ModelProto, feeds: Feeds, names: str) -> ModelProto:
@@ -21,12 +28,18 @@ def rewrite(model: ModelProto, feeds: Feeds, names: str) -> ModelProto:
     for name in names.split():
         if name.startswith("opset-"):
             model = _change_opset(model, int(name.removeprefix("opset-")))
+        elif name.startswith("expand-"):
+            model = _expand(model, feeds, name.removeprefix("expand-"))
+        elif name.startswith("fence-"):
+            model = respell(model, feeds, name.removeprefix("fence-"), with_fenced_operands)
         else:
             model = REWRITES[name](model, feeds)
     return model
 
 
 def _change_opset(model: ModelProto, opset: int) -> ModelProto:
+    if any(each.domain in ("", "ai.onnx") and each.version == opset for each in model.opset_import):
+        return model
     model = version_converter.convert_version(model, opset)
     if opset >= 13:  # before that, a Resize had to be given an empty tensor for an operand that it does not use
         empty = {name for name, tensor in weights.tensors(model) if 0 in tensor.dims}
@@ -78,26 +91,25 @@ def _simplify(model: ModelProto, _feeds: Feeds) -> ModelProto:
     return simplified
 
 
-def _inline(model: ModelProto, _feeds: Feeds) -> ModelProto:
-    return inliner.inline_local_functions(model)
+def _expand(model: ModelProto, feeds: Feeds, op: str) -> ModelProto:
+    """Replace an op by its definition: a function of the model's, or the one that the standard gives."""
+    if op == "STFT":  # the standard gives none
+        return respell(model, feeds, op, stft_as_convolution)
+    callees = {(node.domain, op) for node in graphs.all_nodes(model.graph.node) if node.op_type == op}
+    typed = shape_inference.infer_shapes(model)  # some definitions depend on the types of their operands
+    expanded = inliner.inline_selected_functions(typed, sorted(callees), inline_schema_functions=True)
+    if any(node.op_type == op for node in graphs.all_nodes(expanded.graph.node)):  # it has no definition
+        return model
+    return expanded
 
 
-def _declare_shapes(model: ModelProto, feeds: Feeds) -> ModelProto:
-    """Write down the shape of each tensor, for a converter that would lose track of them."""
-    graph = model.graph
-    outputs = {value.name for value in graph.output}
-    observed = observe(
-        model, feeds, [name for node in graph.node for name in node.output if name and name not in outputs]
-    )
-    forget_shapes(graph)
-    graph.value_info.extend(tensor.declared(name) for name, tensor in observed.items() if not tensor.has_loose_shape)
-    return model
+def _gather_parts(model: ModelProto, feeds: Feeds) -> ModelProto:
+    return respell(respell(model, feeds, "Slice", slice_as_gather), feeds, "Split", split_as_gathers)
 
 
 REWRITES: dict[str, Callable[[ModelProto, Feeds], ModelProto]] = {
     "fix-shapes": _fix_shapes,
     "fold": _fold,
     "simplify": _simplify,
-    "inline": _inline,
-    "declare-shapes": _declare_shapes,
+    "gather-parts": _gather_parts,
 }

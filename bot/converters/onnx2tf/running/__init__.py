@@ -7,7 +7,7 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from bot.converters.common.onnx_remedies import rewrite_candidates
+from bot.converters.common.onnx_remedies import opset_rewrites, rewrite_candidates
 from bot.converters.common.scripts import filled_script
 from bot.converters.onnx2tf.facts import backend_option
 from bot.converters.runner import Candidate, Installation, Job, Runner, Situation
@@ -17,6 +17,7 @@ from bot.core.text import code, listing
 
 FLATBUFFER_DIRECT = "flatbuffer_direct"
 TF_CONVERTER = "tf_converter"
+JOINING_OPS = ("Add", "Concat", "MatMul", "Mul")
 
 
 def _driver(registry: Registry) -> str:
@@ -44,9 +45,20 @@ def _command(job: Job, _model_format: str) -> str:
 
 def _candidates(situation: Situation) -> Iterator[Candidate]:
     yield from _option_candidates(situation)
-    yield from rewrite_candidates(situation, opsets=(13, 17))
+    yield from rewrite_candidates(situation, opset_rewrites(17) | _layout_rewrites(situation))
     other = TF_CONVERTER if situation.registry.backend == FLATBUFFER_DIRECT else FLATBUFFER_DIRECT
     yield Candidate(text=f"Use the {code(other)} backend.", backend=other)
+
+
+def _layout_rewrites(situation: Situation) -> dict[str, str]:
+    """Most of onnx2tf's faults are a wrong guess at where the channels are, in an op that splits or joins tensors."""
+    rewrites = {"gather-parts": "replace each `Slice` and `Split` by `Gather`"}
+    culprits = [situation.op] if situation.op and situation.op.isidentifier() else []
+    for ops in (culprits, sorted({*culprits, *JOINING_OPS})):
+        if ops:
+            wording = f"flatten and restore the operands of each {listing(map(code, ops))}, which resets their layout"
+            rewrites[" ".join(f"fence-{op}" for op in ops)] = wording
+    return rewrites
 
 
 def _option_candidates(situation: Situation) -> Iterator[Candidate]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bot.converters.common.onnx_remedies import rewrite_candidates
+from bot.converters.common.onnx_remedies import opset_rewrites, rewrite_candidates
 from bot.converters.common.scripts import filled_script
 from bot.converters.runner import Candidate, Installation, Job, Runner, Situation
 from bot.core.registry import Registry
@@ -26,7 +26,7 @@ def _command(job: Job, _model_format: str) -> str:
 
 
 def _candidates(situation: Situation) -> Iterator[Candidate]:
-    return rewrite_candidates(situation, opsets=(13, 17, 21))
+    return rewrite_candidates(situation, opset_rewrites(13, 17, 21))
 
 
 RUNNER = Runner(
