@@ -72,7 +72,7 @@ class Converter(NamedTuple):
     backends: tuple[Backend, ...]
     load_reader: Callable[[], Reader]
     load_logs: Callable[[], Logs]
-    known_errors: tuple[Path, ...]  # files in the format of docs/known-errors.md; the earlier entry wins a line
+    known_errors: tuple[Path, ...] = ()  # files in the format of docs/known-errors.md; an earlier entry wins a line
     default_for: Framework | None = None  # it is used for these models when no converter is chosen
     custom_op_advice: Callable[[str], str] | None = None  # given the op's name
 

@@ -92,8 +92,6 @@ CASES = (
          onnx2tf("onnx2tf==1.28.3"), Step(onnx2tf("onnx2tf==1.28.3"), "follow_without_flex")),
     case("onnx2tf", "grouped-convolution-in-saved-model", "convert_grouped_convolution",
          ONNX2TF_22, Step(ONNX2TF_22, "convert_ungrouped"), onnx2tf()),
-    case("onnx2tf", "name-not-allowed-in-saved-model", "convert_with_slash_in_name",
-         ONNX2TF_22, Step(ONNX2TF_22, "follow_to_a_saved_model")),
     case("tvm", "ffi-not-installed", "import_tvm",
          Setup(base="onnx2tf-1", packages="apache-tvm==0.27.0.post1"), Setup(base="tvm")),
     case("tvm", "onnx-mapping-removed", "import_onnx_mapping",

@@ -4,10 +4,10 @@ import tomllib
 import pytest
 
 from bot.converters.table import CONVERTERS
-from bot.known_errors.files import read_known_errors
+from bot.known_errors.files import parse_known_errors, read_known_errors
 from bot.known_errors.matching import find_known_errors
 from bot.known_errors.sources import known_errors_of
-from tests.support import SHARED, needs_shared
+from tests.support import ROOT, SHARED, needs_shared
 
 # Lines of runs that went well, and errors that resemble a known one but have another cause.
 UNRELATED = [
@@ -83,6 +83,12 @@ def test_a_repository_s_entries_come_first_and_replace_those_of_their_name(tmp_p
     assert (match.error.name, match.error.from_repository) == ("ours", True)
     assert not find_known_errors("AttributeError: `np.cast` was removed in the NumPy 2.0 release.", errors)
     assert len(known_errors_of("a-converter-of-its-own", own)) == 2
+
+
+def test_the_example_in_the_docs_works():
+    example = (ROOT / "docs" / "known-errors.md").read_text().partition("```toml")[2].partition("```")[0]
+    errors = parse_known_errors(example, "known-errors.md")
+    assert find_known_errors("OSError: cannot load '/opt/lib/libfastops.so'", errors, "2.1")
 
 
 @needs_shared

@@ -26,6 +26,26 @@ def convolution(channels=2, attributes="<kernel_shape = [3, 3]>"):
     return save_model(graph, {"w": (4, channels, 3, 3)})
 
 
+def residual_on_a_chunk():
+    """A block of YOLOv8: channels are cut in two, and one half is added to a convolution of itself."""
+    graph = """(float[1,2,6,6] input) => (float[1,24,6,6] y)
+        <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}> {
+        wide = Conv <kernel_shape = [1, 1]> (input, w)
+        gate = Sigmoid(wide)
+        gated = Mul(wide, gate)
+        shape = Shape(gated)
+        channels = Gather(shape, one)
+        half = Div(channels, two)
+        first = Slice(gated, zero, half, one)
+        second = Slice(gated, half, channels, one)
+        mixed = Conv <kernel_shape = [3, 3], pads = [1, 1, 1, 1]> (second, v)
+        mixed_gate = Sigmoid(mixed)
+        mixed_gated = Mul(mixed, mixed_gate)
+        sum = Add(second, mixed_gated)
+        y = Concat <axis = 1> (first, second, sum) }"""
+    return save_model(graph, {"w": (16, 2, 1, 1), "v": (8, 8, 3, 3)}, opset=11)
+
+
 def run(data, path=FLOAT32, resize=False):
     interpreter = Interpreter(path)
     index = interpreter.get_input_details()[0]["index"]

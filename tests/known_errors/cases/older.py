@@ -156,18 +156,6 @@ def convert_ungrouped():
     convert_grouped_convolution("-dgc")
 
 
-def convert_with_slash_in_name():
-    model = _litert().save_model("(float[1,4] input) => (float[1,4] y) { y = Softmax(input) }")
-    model.graph.node[0].name = "/head/Softmax"
-    import_module("onnx").save(model, "model.onnx")
-    import_module("onnx2tf").convert("model.onnx", not_use_onnxsim=True)
-
-
-def follow_to_a_saved_model():
-    follow()
-    assert import_module("tensorflow").saved_model.load("saved_model").signatures
-
-
 def convert_erf():
     _litert().save_model("(float[1,4] input) => (float[1,4] y) { y = Erf(input) }")
     shell("onnx2tf -i model.onnx --not_use_onnxsim")

@@ -5,7 +5,14 @@ import onnx2tf  # noqa: F401  (once, before the forks)
 
 from conformance.judges.onnxsim_command import inline_onnxsim
 from tests.known_errors.cases.harness import failing, follow
-from tests.known_errors.cases.litert import assert_same_values, convert, convolution, run, without_downloads
+from tests.known_errors.cases.litert import (
+    assert_same_values,
+    convert,
+    convolution,
+    residual_on_a_chunk,
+    run,
+    without_downloads,
+)
 from tests.known_errors.cases.onnx_models import sample, save_model
 
 
@@ -94,3 +101,9 @@ def no_tflite_op():
         convert()
     follow()
     assert_same_values((1, 4), tolerance=0.1)
+
+
+def litert_shapes_disagree():
+    residual_on_a_chunk()
+    convert()
+    assert_same_values((1, 2, 6, 6))

@@ -5,19 +5,26 @@ from pathlib import Path
 import onnx
 import onnx2tf.onnx2tf
 import onnx2tf.tflite_builder  # noqa: F401  (once, before the forks)
-from ai_edge_litert.interpreter import Interpreter
+import pytest
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from conformance.judges.onnxsim_command import inline_onnxsim
 from tests.known_errors.cases.harness import failing, follow
-from tests.known_errors.cases.litert import FLOAT32, assert_same_values, convert, convolution, run
+from tests.known_errors.cases.litert import FLOAT32, assert_same_values, convert, convolution, residual_on_a_chunk, run
 from tests.known_errors.cases.onnx_models import sample, save_model
 
 IMAGE = (1, 2, 6, 5)
 CHANNELS_LAST = (1, 6, 5, 2)
+BATCH_OF_TWO_ONLY = "(float[n,4,6] input) => (float[6,8] y) <int64[2] to = {6, 8}> { y = Reshape(input, to) }"
 
 
 def prepare():
     inline_onnxsim.start()
+
+
+def allocate_without_xnnpack():
+    plain = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    Interpreter(FLOAT32, experimental_op_resolver_type=plain).allocate_tensors()
 
 
 def input_channel_order():
@@ -97,12 +104,10 @@ def litert_float16_model():
 
 
 def litert_reshape_size():
-    save_model("(float[n,4,6] input) => (float[6,8] y) <int64[2] to = {6, 8}> { y = Reshape(input, to) }")
+    save_model(BATCH_OF_TWO_ONLY)
     convert()
     with failing():
-        Interpreter(FLOAT32, experimental_preserve_all_tensors=True).allocate_tensors()  # without XNNPACK
-    with failing():
-        Interpreter(FLOAT32).allocate_tensors()
+        allocate_without_xnnpack()
     follow()
     assert_same_values((2, 4, 6))
 
@@ -127,3 +132,19 @@ def litert_flex_op():
     """Release 1 has just converted the model."""
     with failing():
         run(sample((1, 4, 4, 4, 2)))
+
+
+def litert_shapes_disagree():
+    residual_on_a_chunk()
+    convert()
+    with failing():
+        allocate_without_xnnpack()
+
+
+def litert_xnnpack_shapes():
+    save_model(BATCH_OF_TWO_ONLY)
+    convert()
+    with failing():
+        Interpreter(FLOAT32).allocate_tensors()
+    with pytest.raises(RuntimeError, match="RESHAPE"):
+        follow()

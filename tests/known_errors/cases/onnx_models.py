@@ -22,4 +22,5 @@ def sample(shape):
 
 
 def expected(data):
-    return onnxruntime.InferenceSession("model.onnx").run(None, {"input": data})[0]
+    session = onnxruntime.InferenceSession("model.onnx", providers=["CPUExecutionProvider"])
+    return session.run(None, {"input": data})[0]
