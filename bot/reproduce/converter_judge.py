@@ -132,6 +132,8 @@ def _raised(outcome: Outcome, fields: dict[str, Any], case: Case) -> Verdict:
     signature = Signature(
         outcome, kind=kind, op=op, frames=_texts(fields.get("frames")), words=plain_words(message, names_in(case))
     )
+    if outcome == "fails-to-run":  # a runtime reports one fault from different calls, as its model changes
+        signature = replace(signature, frames=())
     if fields.get("is_unsupported"):  # the message may list other ops, too
         signature = Signature(outcome, kind="unsupported", op=op)
     return Verdict(signature, error=tidy_error(f"{kind}: {message}"), names=_texts(fields.get("names")))

@@ -12,6 +12,7 @@ from bot.reproduce.formats import FORMATS
 from bot.reproduce.unpacking import is_packed, unpack
 
 HEAD_BYTES = archives.BUFFER_BYTES
+COMPANIONS = ("fingerprint.pb", "keras_metadata.pb")  # of a SavedModel
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,6 @@ def _files(folder: Path, entries: limits.Budget) -> Iterator[Path]:
         entries.spend(len(subfolders) + len(files))
         paths = (Path(parent, name) for name in sorted(files) if not name.startswith("."))
         yield from (path for path in paths if path.is_file() and path.name not in COMPANIONS)
-
-
-COMPANIONS = ("fingerprint.pb", "keras_metadata.pb")
 
 
 def _format_of(path: Path, head: bytes) -> str | None:

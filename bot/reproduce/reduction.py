@@ -25,7 +25,8 @@ MAX_SUSPECTS = 3
 NEIGHBOURHOOD = 4  # most failures that need more than one step need no more than these
 MAX_OPENINGS = 8
 PATIENCE_FACTOR = 8  # a part hangs if it takes this many times longer than any run that ended
-LEAST_PATIENCE = 3
+LEAST_PATIENCE = 3  # seconds, while a hang is being reduced
+AMPLE_PATIENCE = 40  # otherwise, when waiting in vain is rare
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Reduction:
     @property
     def patience(self) -> float:
         if self._slowest:
-            return max(LEAST_PATIENCE, PATIENCE_FACTOR * self._slowest) + 30 * (not self._start.verdict.hangs)
+            least = LEAST_PATIENCE if self._start.verdict.hangs else AMPLE_PATIENCE
+            return max(least, PATIENCE_FACTOR * self._slowest)
         return self._start.verdict.seconds
 
     def shrink(self) -> None:

@@ -11,23 +11,22 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from bot.catalog.choice import Choice
-from bot.converters.runner import Job, Script
 from bot.core.errors import ModelError, UsageError
 from bot.core.prepared import Request
 from bot.core.text import code
 from bot.downloads.access import Access
-from bot.reproduce import steps
 from bot.reproduce.bench import Bench, Environment, OutOfTimeError, open_bench
 from bot.reproduce.command_judge import CommandJudge
 from bot.reproduce.converter_judge import Converter, ConverterJudge, Invocation
-from bot.reproduce.findings import Failure, Remedy, Reproduction, Stop
+from bot.reproduce.delivery import delivered_failure, delivered_remedy
+from bot.reproduce.findings import Reproduction, Stop
 from bot.reproduce.formats import FORMATS, ModelFormat
 from bot.reproduce.given import GivenModel, find_model
 from bot.reproduce.hints import scanned_suspects
 from bot.reproduce.installations import Installations
-from bot.reproduce.investigation import Found, Investigation
+from bot.reproduce.investigation import Investigation
 from bot.reproduce.output import OutputFolder
-from bot.reproduce.remedies import Proposal, RemedySearch
+from bot.reproduce.remedies import RemedySearch
 from bot.reproduce.sandboxed import SandboxedSubject
 from bot.reproduce.subject import Case, Subject
 
@@ -164,7 +163,8 @@ class _Session:
     def _report(self, investigation: Investigation) -> Reproduction:
         judge, whole, verdict = self._judge, investigation.whole, investigation.verdict
         search = self._search
-        failures = tuple(map(self._failure, investigation.found))
+        verified = search.verified if search else []
+        failures = tuple(delivered_failure(found, judge, self._folder) for found in investigation.found)
         notes = list(whole.notes)
         if verdict.largest_gap is not None:
             notes.append(f"The largest difference is {verdict.largest_gap:.1g} of a result's largest magnitude.")
@@ -194,62 +194,8 @@ class _Session:
             is_compared=judge.compares_results,
             runs=judge.runs + (search.runs if search else 0),
             failures=failures,
-            remedies=tuple(map(self._remedy, search.verified if search else ())),
+            remedies=tuple(delivered_remedy(remedy, self._given.path, self._folder) for remedy in verified),
             notes=tuple(notes),
             stopped=self._stopped,
             folder=self._folder.path,
-        )
-
-    def _failure(self, found: Found) -> Failure:
-        stem = self._folder.free_number()
-        model, data = self._folder.write_case(found.case, stem)
-        return Failure(
-            outcome=found.verdict.outcome,
-            error=found.verdict.error,
-            op=found.op,
-            node=found.culprit.name if found.culprit else None,
-            ops=tuple(step.op for step in steps.working_steps(found.case)),
-            signature=found.signature,
-            model=model,
-            data=data,
-            script=self._folder.write_script(self._script(found, model, data), stem),
-            is_minimal=found.reduction.is_finished,
-            is_seeded=found.reduction.is_seeded,
-        )
-
-    def _script(self, found: Found, model: str, data: str) -> str:
-        if isinstance(self._judge, CommandJudge):
-            return self._judge.script(model, data)
-        script = Script(
-            model=model,
-            data=data,
-            model_format=found.case.model_format,
-            arguments=self._judge.invocation.arguments(found.case),
-            inputs=tuple(tensor.name for tensor in found.case.inputs),
-            outputs=found.case.outputs,
-            outcome=found.verdict.outcome,
-            tolerance=found.case.tolerance,
-        )
-        return self._judge.invocation.converter.runner.script(script)
-
-    def _remedy(self, verified: Proposal) -> Remedy:
-        file = data = None
-        path = Path(self._given.path.name)
-        if verified.is_derived:
-            stem = self._folder.free_name("part" if verified.kind == "cut" else "fixed")
-            file, data = self._folder.write_case(verified.case, stem)
-            path = Path(file)
-        job = Job(
-            model=path,
-            arguments=verified.invocation.arguments(verified.case),
-            inputs=tuple(tensor.name for tensor in verified.case.inputs),
-            outputs=verified.case.outputs,
-        )
-        return Remedy(
-            kind=verified.kind,
-            text=verified.text,
-            command=verified.invocation.converter.runner.command(job, verified.case.model_format),
-            model=file if verified.needs_no_options else None,
-            data=data if verified.needs_no_options else None,
-            file=file,
         )

@@ -7,6 +7,8 @@ from bot.core.graph import reach
 from bot.reproduce.subject import Case, Step
 from bot.reproduce.verdicts import Verdict
 
+SHORTEST_TELLING_NAME = 4
+
 
 def all_steps(case: Case) -> list[Step]:
     """With those of bodies and functions, each after the step that holds it."""
@@ -67,9 +69,6 @@ def _named(steps: Sequence[Step], names: Sequence[str]) -> list[Step]:
     if longest < SHORTEST_TELLING_NAME:
         return []
     return [steps[lengths.index(longest)]]
-
-
-SHORTEST_TELLING_NAME = 4
 
 
 def _letters(name: str) -> str:

@@ -46,7 +46,7 @@ def contents(failure: Failure) -> str:
         nodes = "constants and identities only"
     if failure.is_seeded:
         return nodes
-    return f"{nodes}; it holds weights of the given model"
+    return f"{nodes}; it may hold weights of the given model"
 
 
 def notes(report: Reproduction) -> list[str]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,12 +10,16 @@ import tarfile
 import time
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
 import pytest
 
+from bot.catalog.choice import Choice
 from bot.cli import main
+from bot.reproduce.bench import open_bench
+from bot.reproduce.hints import scanned_suspects
 from tests.reproduce.networks import chain, in_a_loop, write
 from tests.support import converter_python
 
@@ -214,3 +219,11 @@ def test_an_issue_gives_the_model_and_the_options(run, repo, command, tmp_path):
     assert run(f"{repo.name}#{number}", "--command", command, "--quick")[0] == 1
     repo.comment(number, "/triage --outputs t1")
     assert run(f"{repo.name}#{number}", "--command", command, "--quick")[0] == 0
+
+
+def test_a_scan_names_the_node_where_an_error_does_not(tmp_path):
+    model = chain(tmp_path / "m.onnx", {2: "OUT = Celu(IN)"}, length=4)
+
+    with open_bench(seconds=600, trust=False, tell=print) as bench:
+        case = SimpleNamespace(model=shutil.copy(model, bench.scratch))
+        assert scanned_suspects(bench, Choice("tvm").registry("onnx"), case) == ["/t3/Celu"]
