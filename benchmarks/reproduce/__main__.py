@@ -1,11 +1,12 @@
 """Prints the benchmark tables of docs/reproduce.md. Run scripts/install first.
 
-python -m benchmarks.reproduce [reduce] [confirm]
+python -m benchmarks.reproduce [reduce] [confirm] [keras] [tensorflow]
 """
 
 import compileall
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -16,12 +17,17 @@ import onnx
 from benchmarks.inputs import HUGGING_FACE, download
 from benchmarks.reproduce.networks import NETWORKS, write
 from benchmarks.reproduce.process_tree import TreeCost, run_tree
+from bot.reproduce import reproduce
 from bot.running.environments import environment
 
 ROOT = Path(__file__).parents[2]
 INPUTS = ROOT / ".cache" / "benchmarks"
 REPRODUCE = [sys.executable, "-m", "bot", "reproduce", "--quick", "--format", "json"]
 POLYGRAPHY = ("polygraphy==0.53.6", "onnx", "onnx-graphsurgeon", "onnxruntime", "colored")
+TENSORFLOW_NETWORKS = Path(__file__).with_name("tensorflow_networks.py")
+CONFIRM_HEADER = (
+    "| Model | Outcome | optriage | One conversion and run | Time ratio | Memory ratio |\n" + "| --- " * 6 + "|"
+)
 CHECK = """
 import onnx
 from tvm.relax.frontend.onnx import from_onnx
@@ -62,19 +68,48 @@ def confirm() -> None:
     if not model.exists():
         download(HUGGING_FACE[model.name], INPUTS / "unfinished")
         (INPUTS / "unfinished").rename(model)
-    print("| Model | Outcome | optriage | One conversion and run | Time ratio | Memory ratio |\n" + "| --- " * 6 + "|")
-    for converter, name in (("tvm", "tvm"), ("onnx2tf", "onnx2tf-2")):
-        with tempfile.TemporaryDirectory() as temporary:
-            folder = Path(temporary)
-            ours = run_tree([*REPRODUCE, model, "--python", python(name)], folder, samples_memory=True)
-            report = json.loads(ours.output)
-            np.savez(folder / "data.npz", **{key: np.ones(shape, np.int64) for key, shape in report["inputs"].items()})
-            plain = [python(name), Path(__file__).with_name("plain.py"), converter, model, "data.npz"]
-            theirs = run_tree(plain, folder, samples_memory=True)
-        cells = [f"MiniLM, {converter} {report['converter']['version']}", report["outcome"]]
-        cells += [f"{times(cost)}, {cost.megabytes:,.0f} MB" for cost in (ours, theirs)]
-        cells.append(f"{ours.seconds / theirs.seconds:.2f} ({ours.cpu_seconds / theirs.cpu_seconds:.2f})")
-        print("|", " | ".join([*cells, f"{ours.megabytes / theirs.megabytes:.2f}"]), "|", flush=True)
+    print(CONFIRM_HEADER)
+    _confirm("MiniLM", model, "tvm", np.int64)
+    _confirm("MiniLM", model, "onnx2tf-2", np.int64)
+
+
+def keras() -> None:
+    model = INPUTS / "resnet50.keras"
+    if not model.exists():
+        run_tree([python("tf2onnx"), TENSORFLOW_NETWORKS, INPUTS, model.name], INPUTS)
+    print(CONFIRM_HEADER)
+    _confirm("ResNet50", model, "tf2onnx", np.float32)
+
+
+def _confirm(title: str, model: Path, environment: str, dtype: type) -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        ours = run_tree([*REPRODUCE, model, "--python", python(environment)], folder, samples_memory=True)
+        report = json.loads(ours.output)
+        converter = report["converter"]
+        np.savez(folder / "data.npz", **{key: np.ones(shape, dtype) for key, shape in report["inputs"].items()})
+        plain = [python(environment), Path(__file__).with_name("plain.py"), converter["name"], model, "data.npz"]
+        theirs = run_tree(plain, folder, samples_memory=True)
+    cells = [f"{title}, {converter['name']} {converter['version']}", report["outcome"]]
+    cells += [f"{times(cost)}, {cost.megabytes:,.0f} MB" for cost in (ours, theirs)]
+    cells.append(f"{ours.seconds / theirs.seconds:.2f} ({ours.cpu_seconds / theirs.cpu_seconds:.2f})")
+    print("|", " | ".join([*cells, f"{ours.megabytes / theirs.megabytes:.2f}"]), "|", flush=True)
+
+
+def tensorflow() -> None:
+    """Each reproducer's script is run too, without optriage."""
+    networks = INPUTS / "tensorflow"
+    networks.mkdir(exist_ok=True)
+    run_tree([python("tf2onnx"), TENSORFLOW_NETWORKS, networks], INPUTS)
+    print("| Network | Outcome | Failing ops (nodes left) | Scripts that fail | Remedies |\n" + "| --- " * 5 + "|")
+    for model in sorted(networks.iterdir()):
+        with tempfile.TemporaryDirectory() as folder:
+            report = reproduce(model, python=python("tf2onnx"), output=folder)
+            scripts = [[python("tf2onnx"), Path(folder, failure.script)] for failure in report.failures]
+            shown = sum(subprocess.run(script, capture_output=True).returncode != 0 for script in scripts)
+        failures = ", ".join(f"{failure.op or 'loading'} ({len(failure.ops)})" for failure in report.failures)
+        remedies = ", ".join(remedy.kind for remedy in report.remedies)
+        print(f"| `{model.name}` | {report.outcome} | {failures} | {shown}/{len(scripts)} | {remedies} |", flush=True)
 
 
 def main(words: list[str]) -> None:
@@ -82,7 +117,7 @@ def main(words: list[str]) -> None:
     os.environ["PATH"] += f"{os.pathsep}{python('onnx2tf-2').parent}"  # for onnxsim
     compileall.compile_dir(ROOT / "bot", quiet=1)
     INPUTS.mkdir(parents=True, exist_ok=True)
-    for table in (reduce, confirm):
+    for table in (reduce, confirm, keras, tensorflow):
         if not words or table.__name__ in words:
             table()
             print()

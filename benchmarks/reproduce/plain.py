@@ -1,4 +1,4 @@
-"""One conversion and one run, as a user would write them: `python plain.py tvm|onnx2tf MODEL.onnx DATA.npz`."""
+"""One conversion and one run, as a user would write them: `python plain.py CONVERTER MODEL DATA.npz`."""
 
 import shutil
 import sys
@@ -17,6 +17,14 @@ if converter == "tvm":
     module = relax.transform.LegalizeOps()(relax.transform.DecomposeOpsForInference()(from_onnx(onnx.load(model))))
     machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
     machine["main"](*map(tvm.runtime.tensor, feeds.values()))
+elif converter == "tf2onnx":
+    import onnxruntime
+    from tf2onnx import convert
+
+    sys.argv[1:] = ["--keras", model, "--output", "model.onnx"]
+    convert.main()
+    session = onnxruntime.InferenceSession("model.onnx")
+    session.run(None, {given.name: fed for given, fed in zip(session.get_inputs(), feeds.values(), strict=True)})
 else:
     import onnx2tf
     from ai_edge_litert.interpreter import Interpreter

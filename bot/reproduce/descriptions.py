@@ -48,6 +48,7 @@ def read_case(fields: Any, folder: Path) -> Case:
             tolerance=float(fields["tolerance"]),
             obstacle=obstacle,
             error=str(fields["error"]) if obstacle else None,
+            is_frozen_for_parts=bool(fields.get("is_frozen_for_parts")),
             notes=tuple(map(_sentence, fields.get("notes", ()))),
         )
 

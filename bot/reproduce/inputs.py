@@ -4,6 +4,7 @@ Nothing in a file says which lengths and values are valid, so a few likely sets 
 different length for each dynamic axis, and never 1, since equal lengths hide mistakes of layout.
 """
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ Axis = int | str  # a length, or the name of a dynamic axis, which may be empty
 Shapes = Mapping[str, tuple[int, ...]]
 
 MAX_ELEMENTS = 1 << 28
+MODEST_ELEMENTS = 1 << 24
 MAX_TOKENS = 512  # attention needs memory by the square of it
 MAX_SUMMANDS = 4
 LENGTH_NAME = re.compile(r"(?i)len(gth)?s?($|_)")  # input_lengths, seq_len
@@ -64,14 +66,20 @@ def candidate_feeds(inputs: Sequence[Declared], given_shapes: Shapes) -> Iterato
     plans = []
     for guessed in _shape_plans(inputs):
         shapes = {**guessed, **given_shapes}
-        if shapes not in plans and sum(np.prod(shape, dtype=float) for shape in shapes.values()) <= MAX_ELEMENTS:
+        if shapes not in plans and _elements(shapes) <= MAX_ELEMENTS:
             plans.append(shapes)
     if not plans:
         raise ModelError(f"The model's inputs have more than {MAX_ELEMENTS:,} elements, which is too many to make up.")
+    # A length that suits a sound, on two axes at once, would take minutes to try.
+    plans = [shapes for shapes in plans if _elements(shapes) <= max(MODEST_ELEMENTS, _elements(plans[0]))]
     for filler in (None, 1, 0):
         for shapes in plans:
             random = np.random.default_rng(0)
             yield {value.name: _values(value, shapes, filler, random) for value in inputs}
+
+
+def _elements(shapes: Shapes) -> int:
+    return sum(map(math.prod, shapes.values()))
 
 
 def seeded_like(value: Declared) -> Array:

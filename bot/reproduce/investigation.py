@@ -213,7 +213,7 @@ class Investigation:
     def _found(self, reduction: Reduction) -> Found:
         case, verdict = reduction.smallest.case, reduction.smallest.verdict
         suspects = steps.accused(case, verdict)[:1]
-        if reduction.is_finished:
+        if reduction.is_finished and not reduction.is_about_loading:
             # An error that names a loop, where one node of its body is left, is about that node.
             innermost = [step for step in steps.working_steps(case) if not step.inner]
             if not suspects or (suspects[0].inner and not verdict.is_unsupported):

@@ -43,6 +43,7 @@ class Reduction:
         self.smallest = start
         self.is_seeded = False
         self.is_finished = False
+        self.is_about_loading = False  # the converter fails on the file, and on none of its steps
         self._has_failed_again = False
         self._bench = bench
         self._subject = subject
@@ -67,12 +68,17 @@ class Reduction:
     def shrink(self) -> None:
         if self._start.verdict.hangs:  # learn how long a run takes that ends
             self._keep(steps.keys_of(self._case.steps[:1]))
+        if self._fails_only_as_given():
+            self.is_about_loading = self.is_finished = True
+            return
         for _ in range(MAX_OPENINGS):
             if len(self._case.steps) > 1 and not self._try_suspects():
                 self._find_beginning(self._find_end())
                 self._thin_out(lambda: self._case.steps, (self._remove, self._bypass, self._remove_alone))
             if not self._open():
                 break
+        if len(self._case.steps) > 1:  # a suspect may have come with others that it cannot be cut from
+            self._thin_out(lambda: self._case.steps, (self._bypass,))
         self._thin_out(lambda: [inner for step in self._case.steps for inner in step.inner], (self._bypass,))
         self.is_finished = True
 
@@ -87,6 +93,12 @@ class Reduction:
             return True
         self._tell("Checking the reproducer")
         return self._trial(self._case, 3 * self.patience).signature == self.smallest.verdict.signature
+
+    def _fails_only_as_given(self) -> bool:
+        if not self._case.is_frozen_for_parts or self._try_suspects():
+            return False
+        frozen = self._subject.cut(self._case, steps.keys_of(self._case.steps), "folded")
+        return frozen is not None and self._try(frozen) != "same"
 
     def _try_suspects(self) -> bool:
         suspects = steps.accused(self._case, self.smallest.verdict)

@@ -23,7 +23,9 @@ def bypass(network: Network, keys: Set[str]) -> bool:
     }
     replacements = _replacements(nodes, chosen)
     graphs.rename_reads(graph.node, replacements)
-    changed = [_bypass_inside(function, keys) for function in graph.library.function]
+    loops = [node for nodes in graphs.node_lists(graph) for node in nodes if node.op in graphs.LOOPS]
+    conditions = {loop.attr["cond"].func.name for loop in loops}  # with less of its condition, a loop may not end
+    changed = [_bypass_inside(each, keys) for each in graph.library.function if each.signature.name not in conditions]
     graphs.forget_shapes(graph)
     return bool(replacements) or any(changed)
 
@@ -37,8 +39,7 @@ def _bypass_inside(function: FunctionDef, keys: Set[str]) -> bool:
     if not replacements:
         return False
     graphs.rename_reads(nodes, replacements)
-    for name, reference in list(function.ret.items()):
-        function.ret[name] = replacements.get(reference, reference)
+    graphs.rename_results(function, replacements)
     body = tf.compat.v1.GraphDef(node=nodes)
     needed = graphs.ancestors(body, [*function.ret.values(), *function.control_ret.values()])
     del nodes[:]
@@ -73,11 +74,7 @@ def _operands_like_result(node: NodeDef) -> Iterator[str]:
     result = definition.output_arg[0]
     place = 0
     for argument in definition.input_arg:
-        if argument.type_list_attr:
-            return
-        count = 1
-        if argument.number_attr:
-            count = node.attr[argument.number_attr].i
-        if (argument.type_attr, argument.type) == (result.type_attr, result.type):
+        count = graphs.tensor_count(node, argument)
+        if not argument.type_list_attr and (argument.type_attr, argument.type) == (result.type_attr, result.type):
             yield from node.input[place : place + count]
         place += count

@@ -20,7 +20,7 @@ MODEL = "model.pb"
 ENDS = "ends.json"  # a GraphDef does not say what its inputs and outputs are
 TOLERANCE = 1e-3
 HALF_TOLERANCE = 1e-2
-PART_SECONDS = 30  # a loop may never end once a node of it is bypassed
+PART_SECONDS = 20  # a loop may never end once a node of it is bypassed
 
 Description = dict[str, Any]
 

@@ -11,9 +11,7 @@ from bot.reproduce.subject import Boundary
 from bot.reproduce.tensorflow import graphs, inlining
 from bot.reproduce.tensorflow.graphs import GraphDef, Network, NodeDef
 from bot.reproduce.tensorflow.observing import Observer
-from bot.reproduce.tensorflow.steps import inner_prefix
-
-BRANCHING = frozenset({"If", "StatelessIf", "Case", "StatelessCase"})  # their first operand picks the function
+from bot.reproduce.tensorflow.steps import inner_prefix, steps_of
 
 
 def cut(network: Network, keep: Set[str], boundary: Boundary) -> None:
@@ -92,6 +90,15 @@ def fix_inputs(network: Network) -> None:
             graphs.drop_attribute(node, "_output_shapes")
 
 
+def expose(network: Network) -> None:
+    """Make an output of every result that can be one."""
+    observer = Observer(network)
+    results = [
+        name for step in steps_of(network) if not step.is_static and not step.is_plumbing for name in step.results
+    ]
+    network.outputs = list(filter(observer.can_cut_at, results))
+
+
 def open_body(network: Network, key: str, position: int) -> bool:
     """Leave only one of a node's functions, as it is first called. False if there is none at that position.
 
@@ -108,7 +115,7 @@ def open_body(network: Network, key: str, position: int) -> bool:
     if function is None:
         return False
     operands = graphs.operands(node)
-    if node.op in BRANCHING:
+    if node.op in graphs.BRANCHES:
         del operands[0]
     observer = Observer(network)
     fed = stand_ins(network, list(filter(observer.can_cut_at, dict.fromkeys(operands))), observer, boundary)

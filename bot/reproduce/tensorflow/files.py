@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from google.protobuf import message, text_format
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tensorflow.python.saved_model.loader_impl import parse_saved_model
 
 from bot.core.errors import ModelError, UsageError
@@ -17,12 +16,14 @@ from bot.core.text import code, listing
 from bot.models import wire
 from bot.reproduce.arrays import Array, Feeds
 from bot.reproduce.tensorflow import graphs, weights
+from bot.reproduce.tensorflow.freezing import freeze
 from bot.reproduce.tensorflow.graphs import GraphDef
-from bot.reproduce.tensorflow.reference import RefusedError, refusals, storable
+from bot.reproduce.tensorflow.reference import RefusedError, is_plain, refusals, storable
 
 HEAD_BYTES = 1 << 16
 KERAS_SUFFIXES = {b"PK\x03\x04": ".keras", b"\x89HDF": ".h5"}  # by how the file begins
-SEEDED = "The model was stripped, so it was given seeded weights."
+VARIABLES = ("VarHandleOp", "VariableV2")
+SEEDED = "The file lacks its weights, for which seeded random values stand in."
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ def _load_saved_model(folder: Path, signature: str | None) -> Loaded:
         meta_graphs = parse_saved_model(str(folder)).meta_graphs
         served = next((each for each in meta_graphs if "serve" in each.meta_info_def.tags), meta_graphs[0])
     lacks_objects = served.HasField("object_graph_def") and not served.object_graph_def.nodes
-    has_variables = any(node.op in ("VarHandleOp", "VariableV2") for node in served.graph_def.node)
+    has_variables = any(node.op in VARIABLES for node in served.graph_def.node)
     lacks_variables = has_variables and not (folder / "variables" / "variables.index").exists()
     if lacks_objects or lacks_variables or weights.is_stripped(served.graph_def):
         return _with_seeded_variables(served, signature)
@@ -156,35 +157,20 @@ def _interface(meta_graph: Any, signature: str | None) -> tuple[dict[str, str], 
 
 
 def _with_seeded_variables(meta_graph: Any, signature: str | None) -> Loaded:
-    """TensorFlow cannot load it as a SavedModel. Its graph is imported into a function, with new variables."""
+    """TensorFlow cannot load it as a SavedModel, but its graph says all there is to know."""
     inputs, outputs = _interface(meta_graph, signature)
     graph = meta_graph.graph_def
     graphs.prune(graph, [*inputs.values(), *outputs.values()])
     weights.fill_stripped(graph)
-    nodes = graphs.by_name(graph)
     random = np.random.default_rng(0)
-    variables: dict[str, Any] = {}
-
-    def specification(node: Any) -> Any:
-        return tf.TensorSpec(tf.TensorShape(node.attr["shape"].shape), node.attr["dtype"].type)
-
-    def imported(*given: Any) -> Any:
-        replaced = dict(zip(inputs.values(), given, strict=True))
-        for name, variable in variables.items():
-            replaced[f"{name}:0"] = variable.handle if nodes[name].op == "VarHandleOp" else variable.read_value()
-        return tf.import_graph_def(graph, replaced, list(outputs.values()), name="")
-
-    with refusals("invalid"):
-        for node in graph.node:
-            if node.op in ("VarHandleOp", "VariableV2"):
-                held = specification(node)
-                variables[node.name] = tf.Variable(weights.seeded(node.name, tuple(held.shape), held.dtype, random))
-        fed = [specification(nodes[graphs.producer(tensor)]) for tensor in inputs.values()]
-        fed = [tf.TensorSpec(each.shape, each.dtype, name) for name, each in zip(inputs, fed, strict=True)]
-        function = tf.function(imported, input_signature=fed, autograph=False).get_concrete_function()
-    frozen = _from_function(function, variables, list(inputs), list(outputs))
-    frozen.notes.append(f"{SEEDED} The converter was given its frozen graph.")
-    return frozen
+    values = {}
+    for node in graph.node:
+        if node.op in VARIABLES:
+            name = node.attr["shared_name"].s.decode(errors="replace") or node.name
+            shape = tuple(axis.size for axis in node.attr["shape"].shape.dim)
+            values[node.name] = weights.seeded(name, shape, tf.as_dtype(node.attr["dtype"].type), random)
+    freeze(graph, values)
+    return Loaded(graph=graph, inputs=inputs, outputs=outputs, notes=[f"{SEEDED} The converter got its frozen graph."])
 
 
 def _from_function(function: Any, owner: object, inputs: list[str], outputs: list[str]) -> Loaded:
@@ -197,17 +183,26 @@ def _from_function(function: Any, owner: object, inputs: list[str], outputs: lis
             results = function._call_flat(given, function.captured_inputs)
             return [storable(result.numpy()) for result in tf.nest.flatten(results, expand_composites=True)]
 
-    try:
-        with refusals("invalid"):
-            frozen = convert_variables_to_constants_v2(function, lower_control_flow=False, aggressive_inlining=True)
-    except RefusedError:  # as with a lookup table. Parts that use no resource can still be cut out.
-        frozen = function
-    results = [tensor.name for tensor in frozen.outputs]
+    graph = function.graph.as_graph_def(add_shapes=True)
+    freeze(graph, _captured_values(function))
+    results = [tensor.name for tensor in function.outputs]
     if len(outputs) != len(results):  # a ragged result is several tensors
         outputs = results
     return Loaded(
-        graph=frozen.graph.as_graph_def(add_shapes=True),
+        graph=graph,
         inputs={name: tensor.name for name, tensor in zip(inputs, fed, strict=True)},
         outputs=dict(zip(outputs, results, strict=True)),
         call=call,
     )
+
+
+def _captured_values(function: Any) -> dict[str, Array]:
+    """By placeholder. That of a lookup table stays, so only parts that do without it can be cut out."""
+    variables = {id(variable.handle): variable for variable in function.graph.variables}
+    values = {}
+    for captured, placeholder in function.graph.captures:
+        if id(captured) in variables:
+            values[placeholder.op.name] = np.asarray(variables[id(captured)].numpy())
+        elif is_plain(captured.dtype):
+            values[placeholder.op.name] = np.asarray(captured.numpy())
+    return values

@@ -12,6 +12,8 @@ GraphDef: TypeAlias = Any
 NodeDef: TypeAlias = Any
 FunctionDef: TypeAlias = Any
 
+LOOPS = frozenset({"While", "StatelessWhile"})
+BRANCHES = frozenset({"If", "StatelessIf", "Case", "StatelessCase"})  # their first operand picks the function
 BACK_EDGES = frozenset({"NextIteration", "RefNextIteration"})
 
 
@@ -101,6 +103,20 @@ def drop_attribute(node: NodeDef, name: str) -> None:
 def rename_reads(nodes: Iterable[NodeDef], replacements: Mapping[str, str]) -> None:
     for node in nodes:
         node.input[:] = [replacements.get(name) or replacements.get(tensor_name(name), name) for name in node.input]
+
+
+def rename_results(function: FunctionDef, replacements: Mapping[str, str]) -> None:
+    for name, reference in list(function.ret.items()):
+        function.ret[name] = replacements.get(reference, reference)
+
+
+def tensor_count(node: NodeDef, argument: Any) -> int:
+    """One input or output of an op's definition may stand for a list of tensors."""
+    if argument.number_attr:
+        return int(node.attr[argument.number_attr].i)
+    if argument.type_list_attr:
+        return len(node.attr[argument.type_list_attr].list.type)
+    return 1
 
 
 def called(node: NodeDef) -> Iterator[str]:

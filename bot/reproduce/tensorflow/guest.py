@@ -62,6 +62,10 @@ def control(case: str) -> Description | None:
     return cases.write_part(Network(graph.as_graph_def(), {"x:0": np.array([[-1, 2]], np.float32)}, ["y:0"]))
 
 
+def exposed(case: str) -> Description | None:
+    return _edited(case, cutting.expose)
+
+
 def measure_noise(case: str, tolerance: float) -> list[dict[str, Any]]:
     wanted = list(load_arrays(Path(case, EXPECTED)).values())
     return [asdict(gap) for gap in noise(cases.read(case), wanted, tolerance)]

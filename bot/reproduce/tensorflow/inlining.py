@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from tensorflow.python.framework.function_def_to_graph import function_def_to_graph_def
+from tensorflow.python.framework import op_def_registry
 
 from bot.core.errors import ModelError
 from bot.reproduce.tensorflow import graphs
 from bot.reproduce.tensorflow.graphs import FunctionDef, GraphDef, NodeDef
-from bot.reproduce.tensorflow.reference import refusals
 
 CALLS = frozenset({"PartitionedCall", "StatefulPartitionedCall"})
 MAX_NODES = 200_000  # a small file can double its nodes with each level of calls
@@ -18,25 +17,38 @@ def function_named(graph: GraphDef, name: str) -> FunctionDef | None:
 
 
 def insert(graph: GraphDef, function: FunctionDef, prefix: str, arguments: Sequence[str]) -> list[str]:
-    """Add the function's nodes, reading these tensors. Returns the tensors that it returns. Raises RefusedError."""
-    with refusals("invalid"):
-        body, flat_names = function_def_to_graph_def(function)
-        pairs = zip(function.signature.input_arg, arguments, strict=True)
-        given = {parameter.name: argument for parameter, argument in pairs}
+    """Add the function's nodes, reading these tensors. Returns the tensors that it returns."""
+    given = {
+        parameter.name: argument for parameter, argument in zip(function.signature.input_arg, arguments, strict=False)
+    }
+    nodes = {node.name: node for node in function.node_def}
 
     def outer(reference: str) -> str:
         source = graphs.producer(reference)
         if reference.startswith("^"):
             return "^" + graphs.producer(given.get(source, prefix + source))
-        return given.get(source, prefix + reference)
+        if source not in nodes:
+            return given.get(source, prefix + source)
+        return f"{prefix}{source}:{_place(nodes[source], reference)}"
 
-    for node in body.node:
-        if node.name not in given:
-            copy = graph.node.add()
-            copy.CopyFrom(node)
-            copy.name = prefix + node.name
-            copy.input[:] = map(outer, node.input)
-    return [outer(flat_names[function.ret[result.name]]) for result in function.signature.output_arg]
+    for node in function.node_def:
+        copy = graph.node.add()
+        copy.CopyFrom(node)
+        copy.name = prefix + node.name
+        copy.input[:] = map(outer, node.input)
+    return [outer(function.ret[result.name]) for result in function.signature.output_arg]
+
+
+def _place(node: NodeDef, reference: str) -> int:
+    """A function names a result as `node:indices:0`, by its op's output. A graph counts through all the outputs."""
+    _, name, index = [*reference.split(":"), "0", "0"][:3]
+    definition = op_def_registry.get(node.op)
+    place = int(index)
+    for output in getattr(definition, "output_arg", ()):
+        if output.name == name:
+            break
+        place += graphs.tensor_count(node, output)
+    return place
 
 
 def inline_calls(graph: GraphDef) -> None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,8 +41,7 @@ def prepare(
     if loaded.given and loaded.given.model_format == "keras":
         outputs = ()  # its graph is made anew by whoever loads it, so the names of its tensors mean nothing
         inputs = ()
-    with suppress(RefusedError):  # an unknown op, which running the model reports
-        inlining.inline_calls(graph)
+    inlining.inline_calls(graph)
     _choose_ends(loaded, inputs, outputs)
     graphs.prune(graph, [*loaded.inputs.values(), *loaded.outputs.values()])
     limits = _index_limits(graph)
@@ -59,6 +57,7 @@ def prepare(
         description |= {
             "model": str(loaded.given.path),
             "model_format": loaded.given.model_format,
+            "is_frozen_for_parts": loaded.given.model_format != "graphdef",
             "outputs": list(loaded.outputs),
             "digest": f"given {description['digest']}",
         }

@@ -164,7 +164,9 @@ def sampler(path):
     save(path, sample, tf.TensorSpec((None, 12), name="x"))
 
 
+FULL_SIZE = {"resnet50.keras": lambda path: keras.applications.ResNet50(weights=None).save(path)}
+
 if __name__ == "__main__":
     for name in sys.argv[2:] or NETWORKS:
         keras.utils.set_random_seed(0)
-        NETWORKS[name](Path(sys.argv[1], name))
+        (NETWORKS | FULL_SIZE)[name](Path(sys.argv[1], name))
