@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from conformance import scoring
-from conformance.judges.worker import Row
+from conformance.labels import Row
 from conformance.suite import SIZES, read_rows, write_suite
 
 

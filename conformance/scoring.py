@@ -9,7 +9,7 @@ from bot import scan
 from bot.catalog.choice import Choice
 from bot.core.graph import Model
 from bot.models.files import read_path
-from conformance.judges.worker import Row
+from conformance.labels import Row
 
 
 class Answer(NamedTuple):

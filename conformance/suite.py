@@ -10,8 +10,8 @@ from pathlib import Path
 from bot.catalog.choice import Choice
 from bot.converters.table import CONVERTERS
 from conformance.generation import generate, models_of
-from conformance.judges import ROOT, interpreter, judge
-from conformance.judges.worker import Row
+from conformance.labelling import ROOT, interpreter, judge
+from conformance.labels import Row
 
 CACHE = ROOT / ".cache" / "conformance"
 SIZES = {"tf2onnx": 400, "tvm": 300, "onnx2tf-2": 250, "onnx2tf-1": 200}
@@ -51,8 +51,9 @@ def _write_rows(path: Path, rows: Iterable[Row]) -> None:
 
 
 def _labels(environment: str, converter: str, folder: Path, cases: list[Row]) -> list[Row]:
-    """A label is kept for as long as the model, its options, the converter's version and the judges are the same."""
-    judge_code = b"".join(path.read_bytes() for path in sorted(ROOT.glob("conformance/judges/*.py")))
+    """A label is kept for as long as the model, its options, the converter's version and its driver are the same."""
+    code = [*ROOT.glob("conformance/label*.py"), *ROOT.glob("bot/converters/*/running/*.py")]
+    judge_code = b"".join(path.read_bytes() for path in sorted(code))
     store = CACHE / "labels" / converter
     store.mkdir(parents=True, exist_ok=True)
 

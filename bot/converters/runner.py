@@ -29,6 +29,8 @@ class Blame:
     op: str | None = None
     names: tuple[str, ...] = ()  # of the node in hand and of its results, as the converter knows them
     is_unsupported: bool = False  # `op` has no handler
+    refused_ops: tuple[str, ...] = ()  # all that it failed on, where it went on after the first
+    is_complete: bool = False  # it met every node, so no other op blocks
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from conformance import scoring
-from conformance.judges.worker import CONVERTS, refused
+from conformance.labels import CONVERTS, refused
 from conformance.scoring import Answer
 from conformance.suite import CACHE, read_rows
 from tests.support import ROOT, SHARED, needs_shared

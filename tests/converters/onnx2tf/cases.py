@@ -1,8 +1,5 @@
 """Small ONNX models written as text, and the two judges of them: optriage and the real converter."""
 
-import json
-import os
-import subprocess
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +7,7 @@ import onnx
 import onnx.parser
 
 from bot import scan
-from tests.support import SHARED, converter_python
+from conformance.labelling import judge
 
 MATRIX = "(float[2,4] x) => (float[2,4] y)"
 
@@ -50,11 +47,6 @@ def blockers(model):
 
 def real_blockers(cases, folder, environment, *options, source=None):
     """What the converter in that environment refuses in each case. `source` replaces its package."""
-    for name, case in cases.items():
-        case.save(folder / f"{name}.onnx")
-    rows = (json.dumps({"file": f"{name}.onnx", "family": name}) for name in cases)
-    (folder / "cases.jsonl").write_text("\n".join(rows))
-    command = [converter_python(environment), SHARED / "tools" / "label_onnx.py", folder, "--timeout", "120", *options]
-    subprocess.run(command, check=True, capture_output=True, env=os.environ | {"PYTHONPATH": str(source or "")})
-    labels = map(json.loads, (folder / "labels.jsonl").read_text().splitlines())
-    return {row["family"]: set(row["blockers"] or ["?"] * (row["outcome"] == "blocked")) for row in labels}
+    files = [{"file": case.save(folder / f"{name}.onnx").name, "arguments": options} for name, case in cases.items()]
+    labels = dict(zip(cases, judge(environment, folder, files, source), strict=True))
+    return {name: set(row["blockers"] or ["?"] * (row["outcome"] == "blocked")) for name, row in labels.items()}

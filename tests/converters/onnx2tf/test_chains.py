@@ -7,7 +7,7 @@ from bot.catalog.choice import Choice
 from bot.converters.onnx2tf.pipeline import prepare
 from bot.core.prepared import Request
 from bot.models.files import read_path
-from conformance.judges import judge
+from conformance.labelling import judge
 from tests.converters.onnx2tf.cases import Case, blockers, report
 
 IMAGE = "(float[1,4,3,3] x) => (float[1,4,3,3] y)"

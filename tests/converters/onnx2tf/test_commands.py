@@ -10,7 +10,7 @@ import pytest
 from bot import scan
 from bot.catalog.releases import release_source
 from bot.converters.table import CONVERTERS
-from conformance.judges import judge
+from conformance.labelling import judge
 from tests.converters.onnx2tf.cases import Case, blockers, report
 from tests.converters.onnx2tf.test_flatbuffer import CASES
 from tests.support import converter_python

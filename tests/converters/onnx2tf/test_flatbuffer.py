@@ -13,7 +13,6 @@ from bot.converters.onnx2tf.wordings import WORDINGS
 from bot.core.prepared import Request
 from bot.models.files import read_path
 from tests.converters.onnx2tf.cases import MATRIX, Case, blockers, real_blockers, report
-from tests.support import needs_shared
 
 DYNAMIC = "(float[N,4] x) => (float[N,4] y)"
 DOUBLE = "(double[2,4] x) => (double[2,4] y)"
@@ -114,13 +113,11 @@ def test_verdict(name, tmp_path):
     assert blockers(report(CASES[name], tmp_path)) == set(CASES[name].blockers.split())
 
 
-@needs_shared
 def test_the_real_converter_gives_these_verdicts(tmp_path):
     expected = {name: set(case.blockers.split()) for name, case in CASES.items()}
     assert real_blockers(CASES, tmp_path, "onnx2tf-2") == expected
 
 
-@needs_shared
 def test_a_constant_given_as_a_number_blocks_where_onnxsim_gives_up(tmp_path):
     case = CASES["number_folded"]._replace(signature="(float[2,4] x) => (float[] y)")
     assert blockers(report(case, tmp_path)) == {"Constant"}

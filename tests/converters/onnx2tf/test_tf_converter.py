@@ -7,7 +7,6 @@ import pytest
 from bot.catalog.releases import release_source
 from bot.converters.table import CONVERTERS
 from tests.converters.onnx2tf.cases import Case, blockers, real_blockers, report
-from tests.support import needs_shared
 
 
 def dft(blocked, shape, body="y = DFT(x)"):
@@ -78,13 +77,11 @@ def test_verdict_in_1_29_19(name, tmp_path):
     assert blockers(report(CASES[name], tmp_path, converter="onnx2tf==1.29.19")) == set(CASES[name].blockers.split())
 
 
-@needs_shared
 def test_the_real_1_29_19_gives_these_verdicts(tmp_path):
-    found = real_blockers(CASES, tmp_path, "onnx2tf-1", "--graph-only", source=release("1.29.19"))
+    found = real_blockers(CASES, tmp_path, "onnx2tf-1", "--disable_model_save", source=release("1.29.19"))
     assert found == {name: set(case.blockers.split()) for name, case in CASES.items()}
 
 
-@needs_shared
 def test_the_export_folds_what_onnxsim_left(tmp_path):
     cases = {
         "fed": Case("Acos", "a = Tanh(x) y = Acos(a)", ir_version=11),

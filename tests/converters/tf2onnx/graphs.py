@@ -1,4 +1,4 @@
-"""Small models that take each path through tf2onnx. Imported in the converter's own environment, by convert.py."""
+"""Small models that take each path through tf2onnx. Imported in the converter's own environment, by writing.py."""
 
 import numpy as np
 import tensorflow as tf

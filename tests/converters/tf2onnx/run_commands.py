@@ -1,12 +1,11 @@
-"""Run in tf2onnx's environment: runs the `command.txt` of each folder there, and writes `outcome.txt` beside it."""
+"""Run in tf2onnx's environment: a printed command, word for word."""
 
-import contextlib
 import runpy
 import shlex
 import sys
-from pathlib import Path
 
 import onnxruntime
+import tf2onnx  # noqa: F401 - once for all commands
 
 
 def outcome(command):
@@ -19,9 +18,3 @@ def outcome(command):
     except (Exception, SystemExit) as error:
         return repr(error)
     return "loads"
-
-
-if __name__ == "__main__":
-    for path in sorted(Path(sys.argv[1]).glob("*/command.txt")):
-        with contextlib.chdir(path.parent):
-            Path("outcome.txt").write_text(outcome(path.read_text()))

@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
@@ -13,8 +12,8 @@ from tensorflow.compat import v1
 
 from bot import scan
 from bot.cli import main
+from conformance.labelling import own_worker
 from tests.analyzers.builders import write_graphdef
-from tests.support import converter_python
 
 MATRIX = (tf.float32, [2, 4])
 
@@ -143,14 +142,16 @@ KINDS = {
 def runs(tmp_path_factory):
     """For each kind, the commands that are printed, and what came of the last."""
     root = tmp_path_factory.mktemp("commands")
-    printed = {}
-    for kind, commands_for in KINDS.items():
-        (root / kind).mkdir()
-        printed[kind] = commands_for(root / kind)
-        for command in printed[kind][-1:]:
-            (root / kind / "command.txt").write_text(command)
-    subprocess.run([converter_python("tf2onnx"), "-B", Path(__file__).with_name("run_commands.py"), root], check=True)
-    return {kind: (printed[kind], [path.read_text() for path in (root / kind).glob("outcome.txt")]) for kind in KINDS}
+    runs = {}
+    with own_worker("tf2onnx", "run_commands", Path(__file__).parent, scratch=root) as worker:
+        for kind, commands_for in KINDS.items():
+            (root / kind).mkdir()
+            printed = commands_for(root / kind)
+            trials = [
+                worker.trial("outcome", {"command": last}, seconds=180, folder=root / kind) for last in printed[-1:]
+            ]
+            runs[kind] = printed, [trial.value for trial in trials]
+    return runs
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -12,27 +12,42 @@ from bot.converters.tf2onnx.rules import RULES
 from bot.inference.tensorflow import infer
 from bot.models.files import read_path
 from bot.passes.tensorflow_pruning import prune
+from conformance.labelling import judge, own_worker
 from tests.converters.tf2onnx.models import release
-from tests.support import SHARED, converter_python, needs_shared
+from tests.support import SHARED, needs_shared
 
 TFLITE_TO_TENSORFLOW = "com.google.tensorflow"
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("converted")
-    subprocess.run([converter_python("tf2onnx"), "-B", Path(__file__).with_name("convert.py"), folder], check=True)
-    return folder
+    return tmp_path_factory.mktemp("models")
 
 
 @pytest.fixture(scope="module")
-def all_outcomes(folder):
+def written(folder):
+    """The cases whose models are in the folder, and the registry as tf2onnx has it once it is imported."""
+    with own_worker("tf2onnx", "writing", Path(__file__).parent, scratch=folder) as worker:
+        trials = [worker.trial(function, seconds=600, folder=folder) for function in ("write_models", "registry")]
+    assert [trial.error for trial in trials] == [None, None]
+    return [trial.value for trial in trials]
+
+
+@pytest.fixture(scope="module")
+def all_outcomes(folder, written):
     """For each model, what the converter did and what a scan says."""
-    results = json.loads((folder / "results.json").read_text())
-    return {
-        name: (real, scan(folder / name, opset=real["opset"], outputs=real.get("outputs")).models[0])
-        for name, real in results.items()
-    }
+    cases, _ = written
+    outcomes = {}
+    for case, label in zip(cases, judge("tf2onnx", folder, cases), strict=True):
+        real = {
+            "blocked": label["outcome"] == "blocked",
+            "loads": label["outcome"] == "converts",
+            "ops": label["blockers"] if label["complete"] or label["outcome"] == "runtime" else None,
+            "error": label["error"],
+        }
+        report = scan(folder / case["file"], opset=case["opset"], outputs=case.get("outputs"))
+        outcomes[case["file"]] = real, report.models[0]
+    return outcomes
 
 
 @pytest.fixture(scope="module")
@@ -41,8 +56,8 @@ def outcomes(all_outcomes):
     return {name: outcome for name, outcome in all_outcomes.items() if not name.startswith("unpredicted_")}
 
 
-def test_the_parsed_registry_is_the_imported_one(folder):
-    imported = json.loads((folder / "registry.json").read_text())
+def test_the_parsed_registry_is_the_imported_one(written):
+    _, imported = written
     expected = {tuple(row[:4]) for row in imported if row[1] != TFLITE_TO_TENSORFLOW}
     versioned = {row[0] for row in expected}
     expected |= {(row[0], "", 1, None) for row in imported if row[0] not in versioned}
@@ -118,7 +133,7 @@ def test_the_written_rules_are_borne_out(outcomes):
     }
 
 
-def test_inferred_tensors_are_tensorflows(folder):
+def test_inferred_tensors_are_tensorflows(folder, written):
     import tensorflow as tf
 
     settled = 0

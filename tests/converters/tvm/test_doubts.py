@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 from bot import scan
-from conformance.judges import judge
+from conformance.labelling import judge
 from tests.support import converter_python
 
 CONSTANTS = "int64[2,2] table = {0,1,0,1}, int64[1] rest = {-1}, float[4,4] w = {1,0,0,0,0,1,0,0,0,0,1,0,0,0,0,1}"

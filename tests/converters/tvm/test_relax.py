@@ -6,7 +6,7 @@ import pytest
 from bot import scan
 from bot.converters.tvm import RELAX_FRONTEND
 from bot.converters.tvm.relax.rules import RULES
-from conformance.judges import judge
+from conformance.labelling import judge
 from tests.converters.onnx2tf.cases import Case
 from tests.converters.tvm.frontends import relax_checkout
 from tests.support import site_packages

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx2tf  # noqa: F401  (once, before the forks)
 
-from conformance.judges.onnxsim_command import inline_onnxsim
+from bot.converters.onnx2tf.running.command_line import fork_onnxsim
 from tests.known_errors.cases.harness import failing, follow
 from tests.known_errors.cases.litert import (
     assert_same_values,
@@ -17,7 +17,7 @@ from tests.known_errors.cases.onnx_models import sample, save_model
 
 
 def prepare():
-    inline_onnxsim.start()
+    fork_onnxsim()
     without_downloads().start()
 
 

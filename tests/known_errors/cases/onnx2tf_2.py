@@ -8,7 +8,7 @@ import onnx2tf.tflite_builder  # noqa: F401  (once, before the forks)
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from conformance.judges.onnxsim_command import inline_onnxsim
+from bot.converters.onnx2tf.running.command_line import fork_onnxsim
 from tests.known_errors.cases.harness import failing, follow
 from tests.known_errors.cases.litert import FLOAT32, assert_same_values, convert, convolution, residual_on_a_chunk, run
 from tests.known_errors.cases.onnx_models import sample, save_model
@@ -19,7 +19,7 @@ BATCH_OF_TWO_ONLY = "(float[n,4,6] input) => (float[6,8] y) <int64[2] to = {6, 8
 
 
 def prepare():
-    inline_onnxsim.start()
+    fork_onnxsim()
 
 
 def allocate_without_xnnpack():

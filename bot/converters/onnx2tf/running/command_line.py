@@ -21,8 +21,13 @@ _check_output = subprocess.check_output
 
 
 def prepare_command() -> None:
-    """Nothing can be downloaded in the sandbox, and starting onnxsim thrice would take longer than the conversion."""
+    """Nothing can be downloaded in the sandbox."""
     onnx2tf.download_test_image_data = lambda: np.random.default_rng(0).random((20, 128, 128, 3), np.float32)
+    fork_onnxsim()
+
+
+def fork_onnxsim() -> None:
+    """Starting onnxsim thrice would take longer than the conversion."""
     if shutil.which("onnxsim"):
         with suppress(ImportError):
             import_module("onnxsim")

@@ -5,6 +5,7 @@ a kernel for a placeholder, so the refusal is the failure.
 """
 
 import re
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ builder: Any = import_module("onnx2tf.tflite_builder")
 _export = builder.export_tflite_model_flatbuffer_direct
 _handled_ops = set(import_module("onnx2tf.tflite_builder.op_registry").get_supported_onnx_ops())
 _refusals: list[Exception] = []  # of the attempts without placeholders
+_placeholders: set[str] = set()  # the ops that they stand for
 
 
 def prepare() -> None:
@@ -31,11 +33,21 @@ def prepare() -> None:
 
 def _watched_export(**options: Any) -> Any:
     try:
-        return _export(**options)
+        result = _export(**options)
     except Exception as error:
         if not options.get("flatbuffer_direct_allow_custom_ops"):
             _refusals.append(error)
         raise
+    # A Loop's body is missing from the converter's own list of placeholders.
+    written = {name.decode() for name in PLACEHOLDER.findall(Path(result["float32_tflite_path"]).read_bytes())}
+    _placeholders.update(op for op in _ops(options["onnx_graph"].graph) if op.upper() in written)
+    _placeholders.update(node["onnx_op"] for node in result.get("custom_op_nodes", ()))
+    return result
+
+
+def _ops(graph: Any) -> set[str]:
+    ops = {node.op_type for node in graph.node}
+    return ops.union(*(_ops(attribute.g) for node in graph.node for attribute in node.attribute))
 
 
 def _convert(job: Job) -> Path:
@@ -54,6 +66,12 @@ def _convert(job: Job) -> Path:
 
 
 def _blame(error: BaseException) -> Blame:
+    """One placeholder stands for a whole loop or branch, and hides what else is wrong inside."""
+    is_complete = bool(_placeholders) and _placeholders.isdisjoint({"If", "Loop", "Scan"})
+    return replace(_blame_first(error), refused_ops=tuple(sorted(_placeholders)), is_complete=is_complete)
+
+
+def _blame_first(error: BaseException) -> Blame:
     chain = list(causes(error))
     refusals: list[Any] = [cause for cause in chain if hasattr(cause, "node_op")]
     if refusals:

@@ -3,8 +3,8 @@
 import logging
 import re
 import sys
-import traceback
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 from tf2onnx import convert as command_line
+from tf2onnx import optimizer, tfonnx
 
+from bot.converters.common.tracebacks import innermost_local
 from bot.converters.runner import Blame, Driver, Job
 from bot.converters.tf2onnx.running.options import RESULT, command_words
 
@@ -23,47 +25,68 @@ OPTIMISATIONS = onnxruntime.GraphOptimizationLevel
 # In onnxruntime's errors: Node (net/pool), node with name 'net/pool', Name:'net/pool', in node (net/pool)
 NAMED_NODE = re.compile(r"""(?i)(?:node \(|name:? ?'|node, \("|node:)([\w./-]+)""")
 
+_map_nodes = tfonnx.tensorflow_onnx_mapping
+_optimize = optimizer.optimize_graph
 
-class NodeError(Exception):
-    """The conversion failed on a node. tf2onnx only logs that a node has no handler, and writes its result anyway."""
 
-    def __init__(self, node: str, op: str, cause: BaseException | None) -> None:
-        super().__init__(f"Tensorflow op [{node}: {op}] is not supported")
-        self.node = node
-        self.op = op
-        self.cause = cause  # the handler's error; None if there is no handler
+@dataclass(frozen=True, kw_only=True)
+class FailedNode:
+    name: str
+    op: str
+    error: BaseException | None  # its handler's; None if it has no handler
+
+
+class ConversionError(Exception):
+    """Some nodes failed. tf2onnx only logs that a node has no handler, and would write its result anyway."""
+
+    def __init__(self, nodes: Sequence[FailedNode], is_complete: bool) -> None:
+        super().__init__(f"Tensorflow op [{nodes[0].name}: {nodes[0].op}] is not supported")
+        self.nodes = nodes
+        self.is_complete = is_complete
 
 
 class FailedNodes(logging.Handler):
-    """Listens to the loop that calls the handlers. It raises their errors only at its end, far from their nodes."""
+    """Listens to the loop that calls the handlers, which logs each failure and goes on."""
 
     def __init__(self) -> None:
         super().__init__(logging.ERROR)
-        self.errors: list[NodeError] = []
+        self.nodes: list[FailedNode] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.funcName != "tensorflow_onnx_mapping":
+        if record.funcName != _map_nodes.__name__:
             return
         frame: Any = sys._getframe()
         while frame.f_code.co_name != record.funcName:
             frame = frame.f_back
-        cause = None
+        error = None
         if record.exc_info:
-            cause = record.exc_info[1]
-        self.errors.append(NodeError(frame.f_locals["node"].name, frame.f_locals["op"], cause))
+            error = record.exc_info[1]
+        self.nodes.append(FailedNode(name=frame.f_locals["node"].name, op=frame.f_locals["op"], error=error))
 
 
 def convert(job: Job) -> Path:
+    """It goes on through every function of the graph, and ends before the optimiser if a node has failed."""
     failed = FailedNodes()
+
+    def map_nodes(*arguments: Any, **options: Any) -> Any:
+        mapped, unmapped, _errors = _map_nodes(*arguments, **options)
+        return mapped, unmapped, []
+
+    def optimize(*arguments: Any, **options: Any) -> Any:
+        if failed.nodes:
+            raise ConversionError(failed.nodes, is_complete=True)
+        return _optimize(*arguments, **options)
+
     logging.getLogger("tf2onnx").addHandler(failed)
+    tfonnx.tensorflow_onnx_mapping = map_nodes
+    optimizer.optimize_graph = optimize
     sys.argv = ["tf2onnx.convert", *command_words(job)]
     try:
         command_line.main()
-    except Exception:
-        if not failed.errors:
-            raise
-    if failed.errors:
-        raise failed.errors[0]  # it may be what brought the later ones about
+    except Exception as error:
+        if failed.nodes and not isinstance(error, ConversionError):  # it tripped over what they left
+            raise ConversionError(failed.nodes, is_complete=False) from None
+        raise
     return Path(RESULT)
 
 
@@ -75,6 +98,9 @@ def run(result: Path, job: Job, feeds: Mapping[str, Array]) -> Iterator[Sequence
         options.graph_optimization_level = level
         options.intra_op_num_threads = 1
         session = onnxruntime.InferenceSession(result, options, providers=["CPUExecutionProvider"])
+        if not feeds:  # the caller asks only whether it loads
+            yield []
+            return
         yield session.run(None, _by_onnx_name([given.name for given in session.get_inputs()], feeds))
 
 
@@ -96,20 +122,21 @@ def _by_onnx_name(names: Sequence[str], feeds: Mapping[str, Array]) -> dict[str,
 
 
 def blame(error: BaseException) -> Blame:
-    if isinstance(error, NodeError) and error.cause:
-        return Blame(error=error.cause, op=error.op, names=(error.node,))
-    if isinstance(error, NodeError):
-        return Blame(error=error, op=error.op, names=(error.node,), is_unsupported=True)
-    return Blame(error=error, names=(*_nodes_in_hand(error), *_nodes_named(str(error))))
-
-
-def _nodes_in_hand(error: BaseException) -> list[str]:
-    """Those that a rewriter or the loader was at, the innermost first."""
-    names = []
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        if frame.f_code.co_filename.startswith(PACKAGE):
-            names.append(getattr(frame.f_locals.get("node"), "name", None))
-    return [name for name in reversed(names) if isinstance(name, str)]
+    if isinstance(error, ConversionError):
+        first = error.nodes[0]  # it may be what brought the later ones about
+        return Blame(
+            error=first.error or error,
+            op=first.op,
+            names=(first.name,),
+            is_unsupported=first.error is None,
+            refused_ops=tuple(node.op for node in error.nodes),
+            is_complete=error.is_complete,
+        )
+    names = _nodes_named(str(error))
+    in_hand = getattr(innermost_local(error, "node", PACKAGE), "name", None)  # of a rewriter or the loader
+    if isinstance(in_hand, str):
+        names.insert(0, in_hand)
+    return Blame(error=error, names=tuple(names))
 
 
 def _nodes_named(message: str) -> list[str]:

@@ -41,7 +41,7 @@ def _arrays(result: Any) -> list[NDArray[Any]]:
 def _blame(error: BaseException) -> Blame:
     missing = innermost_local(error, "unsupported_ops", FRONTEND)
     if missing:
-        return Blame(error, op=min(missing), is_unsupported=True)
+        return Blame(error, op=min(missing), is_unsupported=True, refused_ops=tuple(missing))
     node = innermost_local(error, "node", FRONTEND)
     if not isinstance(node, onnx.NodeProto):
         return Blame(error)
