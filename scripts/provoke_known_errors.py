@@ -2,8 +2,7 @@
 
     .venv/bin/python -m scripts.provoke_known_errors [ENTRY...]
 
-It needs scripts/install to have run, a Python 3.8 that uv can find, the package index, and 12 GB of memory for the
-model that passes 2 GB.
+It needs scripts/install to have run, a Python 3.8 that uv can find, and the package index.
 """
 
 import os

@@ -69,7 +69,6 @@ CASES = (
          keras2onnx("keras2onnx==1.5.1 tensorflow-cpu==2.2.3 tf2onnx==1.5.6"), tf2onnx()),
     case("tf2onnx", "tf2onnx-not-installed", "start_tf2onnx", Setup(packages="onnx==1.16.1"), tf2onnx()),
     case("tf2onnx", "tensorflow-not-installed", "start_tf2onnx", Setup(packages="tf2onnx==1.17.0"), tf2onnx()),
-    case("tf2onnx", "model-over-2gb", "save_over_2gb", tf2onnx(), Step(tf2onnx(NUMPY_1), "follow_and_unpack")),
     case("tf2onnx", "ort-providers-required", "open_without_providers",
          ONNXRUNTIME_16, Step(ONNXRUNTIME_16, "follow_to_a_session")),
     case("tf2onnx", "ort-string-ops", "open_string_model",

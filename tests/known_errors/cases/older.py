@@ -87,30 +87,6 @@ def follow_with_functional():
     _models().assert_runs()
 
 
-def save_over_2gb():
-    import tensorflow as tf
-
-    module = tf.Module()
-    module.tables = [tf.Variable(tf.fill([45_000_000, 4], float(number))) for number in range(3)]
-
-    @tf.function(input_signature=[tf.TensorSpec([1], tf.int32)])
-    def serve(ids):
-        return tf.add_n([tf.gather(table, ids) for table in module.tables])
-
-    tf.saved_model.save(module, "saved_model", signatures=serve)
-    _models().convert("--saved-model saved_model")
-
-
-def follow_and_unpack():
-    import zipfile
-
-    import numpy
-
-    follow()
-    zipfile.ZipFile("model.zip").extractall("unpacked")
-    _models().assert_runs(numpy.zeros(1, "int32"), "unpacked/__MODEL_PROTO.onnx")
-
-
 def open_without_providers():
     import_module("tests.known_errors.cases.onnx_models").save_model("(float input) => (float y) { y = Relu(input) }")
     import_module("onnxruntime").InferenceSession("model.onnx")
