@@ -112,6 +112,7 @@ def _describe(site: Site, guard: Guard, unknown: Unknown | None, opset: int | No
         nodes=(),
         message=message,
         source=guard.source,
+        guard=guard,
         reads=wording.queries_of(guard),
     )
     if guard.origin == "lapsed":

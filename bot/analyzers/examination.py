@@ -29,7 +29,7 @@ def examine(model: Model, registry: Registry, request: Request) -> Examination:
     prepared = pipeline_of(registry).prepare(model, registry, as_taken(request, registry))
     constraints, unread = check_constraints(prepared, registry, model.framework)
     if model.framework == "onnx":
-        constraints = explain_unfolded(constraints, prepared, registry)
+        constraints = explain_unfolded(constraints, prepared)
     findings = [*prepared.findings, *check_support(prepared, registry), *constraints]
     findings += check_variants(findings, prepared, registry, model.framework)
     findings = with_lapsed_stages(findings, model, prepared, registry)

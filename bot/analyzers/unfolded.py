@@ -7,14 +7,13 @@ from bot.conditions.language import parse
 from bot.core.findings import Finding
 from bot.core.graph import UNKNOWN_TENSOR
 from bot.core.prepared import Prepared, Site
-from bot.core.registry import Registry
 from bot.core.text import code
 from bot.passes.onnx_pruning import reads
 
 _RANDOM = ("Random", "Multinomial", "Bernoulli")
 
 
-def explain_unfolded(findings: list[Finding], prepared: Prepared, registry: Registry) -> list[Finding]:
+def explain_unfolded(findings: list[Finding], prepared: Prepared) -> list[Finding]:
     """Rewords each ONNX blocker that would go if an input that follows from constants were a constant."""
     if not any(finding.blocks and finding.kind == "constraint" for finding in findings):
         return findings
@@ -23,10 +22,7 @@ def explain_unfolded(findings: list[Finding], prepared: Prepared, registry: Regi
     explained = []
     for finding in findings:
         if finding.blocks and finding.kind == "constraint" and sites.keys() >= set(finding.nodes):
-            causes = [
-                _cause(finding, sites[name], foldable, opset=prepared.opset, registry=registry)
-                for name in finding.nodes
-            ]
+            causes = [_cause(finding, sites[name], foldable, prepared.opset) for name in finding.nodes]
             if causes and causes[0]:
                 found = f"{code(causes[0])} follows from constants alone, but the converter does not fold it"
                 finding = finding._replace(found=found)
@@ -48,19 +44,14 @@ def _foldable(sites: list[Site]) -> set[str]:
     return foldable
 
 
-def _cause(finding: Finding, site: Site, foldable: set[str], opset: int | None, registry: Registry) -> str | None:
+def _cause(finding: Finding, site: Site, foldable: set[str], opset: int | None) -> str | None:
     """The input that breaks the finding's guard only as long as it is not folded."""
-    handler = registry.handler(site.node.op, opset)
-    if handler is None:
+    if finding.guard is None:
         return None
-    conditions = [parse(guard.fails) for guard in handler.guards if guard.source == finding.source]
-    as_it_is = Evaluator(site.node, site.tensors, opset)
-    broken = [condition for condition in conditions if as_it_is.holds(condition) is True]
     for name in site.node.inputs:
         tensor = site.tensors.get(name, UNKNOWN_TENSOR)
-        if broken and name in foldable and not tensor.constant:
-            changed = site.with_tensors({name: tensor._replace(constant=True, traits=())})
-            folded = Evaluator(site.node, changed.tensors, opset)
-            if not any(folded.holds(condition) is True for condition in broken):
+        if name in foldable and not tensor.constant:
+            folded = site.with_tensors({name: tensor._replace(constant=True, traits=())})
+            if Evaluator(site.node, folded.tensors, opset).holds(parse(finding.guard.fails)) is not True:
                 return name
     return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
 
-from bot.core.registry import Location, Registry
+from bot.core.registry import Guard, Location, Registry
 
 SCHEMA = 1
 
@@ -36,6 +36,7 @@ class Finding(NamedTuple):
     advice: str | None = None  # what to do about it, as a sentence
     needs_handler: bool = False  # a new handler is the right fix
     neighbours: Neighbours | None = None
+    guard: Guard | None = None  # that it breaks, or leaves open
     reads: frozenset[str] = frozenset()  # what its guard looks at, by the names in docs/conditions.md: attr, shape...
 
     @property

@@ -39,7 +39,7 @@ def review(
     if findings:
         sites = {site.node.name: site for site in prepared.sites}
     findings = [_with_own_message(finding, objections, functions) for finding in findings]
-    findings = [_with_cause(finding, sites.get(finding.nodes[0]), prepared, registry) for finding in findings]
+    findings = [_with_cause(finding, sites.get(finding.nodes[0]), prepared.opset) for finding in findings]
     findings += _cuda_findings(prepared, registry)
     findings += doubts.unfollowed(prepared.sites, registry, findings)
     blockers = [finding for finding in findings if finding.blocks]
@@ -69,7 +69,7 @@ def _with_own_message(finding: Finding, objections: dict[str, str], functions: s
     return finding
 
 
-def _with_cause(finding: Finding, site: Site | None, prepared: Prepared, registry: Registry) -> Finding:
+def _with_cause(finding: Finding, site: Site | None, opset: int | None) -> Finding:
     """A guard may break only because of what onnx2tf did to the node's inputs, or of their dynamic lengths."""
     if site is None or finding.kind != "constraint" or not finding.blocks:
         return finding
@@ -82,22 +82,20 @@ def _with_cause(finding: Finding, site: Site | None, prepared: Prepared, registr
     if finding.found and has_moved_input(site):
         return finding._replace(found=f"{finding.found}, once onnx2tf has moved its channels last", advice=_KEEP_AXES)
     # The option fixes the inputs, and leaves it to ONNX's inference to fix the results.
-    if not lacks_inference(site.node) and _rests_on_dynamic_lengths(finding, site, prepared.opset, registry):
+    if not lacks_inference(site.node) and _rests_on_dynamic_lengths(finding, site, opset):
         return finding._replace(advice=_FIX_SHAPES)
     return finding
 
 
-def _rests_on_dynamic_lengths(finding: Finding, site: Site, opset: int | None, registry: Registry) -> bool:
+def _rests_on_dynamic_lengths(finding: Finding, site: Site, opset: int | None) -> bool:
     """Whether the finding's guard could hold if each dynamic length were some fixed one."""
     node = site.node
-    handler = registry.handler(node.op, opset)
-    if handler is None or not any(None in (tensor(site, name).shape or ()) for name in node.inputs):
+    if finding.guard is None or not any(None in (tensor(site, name).shape or ()) for name in node.inputs):
         return False
+    fails = parse(finding.guard.fails)
     unsettled = {name: tensor(site, name)._replace(settled=False) for name in (*node.inputs, *node.outputs)}
-    as_it_is = Evaluator(node, site.tensors, opset)
-    with_some_lengths = Evaluator(node, unsettled, opset)
-    conditions = [parse(guard.fails) for guard in handler.guards if guard.source == finding.source]
-    return any(as_it_is.holds(fails) is True and with_some_lengths.holds(fails) is not True for fails in conditions)
+    breaks_as_it_is = Evaluator(node, site.tensors, opset).holds(fails) is True
+    return breaks_as_it_is and Evaluator(node, unsettled, opset).holds(fails) is not True
 
 
 def _cuda_findings(prepared: Prepared, registry: Registry) -> list[Finding]:

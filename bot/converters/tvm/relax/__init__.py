@@ -15,4 +15,5 @@ EMPTY = "an empty optional"
 VARIABLE = "computed at run time"
 FORMS = (CONSTANT, SHAPE, SCALAR, SEQUENCE, EMPTY, VARIABLE)
 
+SHAPELESS = "without a shape"  # the trait of a tensor of which TVM knows only the rank, and of its `Shape`
 ITEMS = "items"  # the trait that lists a symbolic shape's dimensions, or a sequence's tensors

@@ -18,6 +18,7 @@ class Facts(NamedTuple):
     attribute_check: Location | None = None  # where it refuses an attribute that it cannot read
     shape_check: Location | None = None  # where it refuses a symbolic shape for any other op
     keeps_unknown_ranks: bool = False  # before 0.27, an input without a shape was a scalar
+    shape_losers: tuple[str, ...] = ()  # the ops whose handlers can make it lose a shape
 
     @classmethod
     def from_lists(cls, stored: Mapping[str, list[str]]) -> Facts:
@@ -31,6 +32,7 @@ class Facts(NamedTuple):
             attribute_check=_location(stored.get("refuses attributes")),
             shape_check=_location(stored.get("refuses shapes")),
             keeps_unknown_ranks="keeps unknown ranks" in stored,
+            shape_losers=tuple(stored.get("lose shapes", ())),
         )
 
     def to_lists(self) -> dict[str, list[str]]:
@@ -42,6 +44,8 @@ class Facts(NamedTuple):
                 stored[key] = [check.path, str(check.line)]
         if self.keeps_unknown_ranks:
             stored["keeps unknown ranks"] = []
+        if self.shape_losers:
+            stored["lose shapes"] = list(self.shape_losers)
         return stored
 
 

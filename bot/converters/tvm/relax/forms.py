@@ -10,7 +10,7 @@ from bot.conditions.evaluate import Evaluator
 from bot.conditions.language import parse
 from bot.conditions.terms import Term
 from bot.conditions.values import UNREAD
-from bot.converters.tvm.relax import CONSTANT, FORMS, ITEMS, SCALAR, SEQUENCE, SHAPE, VARIABLE
+from bot.converters.tvm.relax import CONSTANT, FORMS, ITEMS, SCALAR, SEQUENCE, SHAPE, SHAPELESS, VARIABLE
 from bot.converters.tvm.relax.facts import Facts
 from bot.core.graph import Node, Tensor
 from bot.core.registry import Registry
@@ -65,7 +65,12 @@ def _forms_in(traits: tuple[tuple[str, bool], ...]) -> Forms:
 @cache
 def _traits(forms: Forms) -> tuple[tuple[str, bool], ...]:
     """A form that is one of several possible ones gets no trait, which makes a guard on it unchecked."""
-    return tuple((form, form in forms) for form in FORMS if form not in forms or len(forms) == 1)
+    known = ((form, form in forms) for form in FORMS if form not in forms or len(forms) == 1)
+    return ((SHAPELESS, False), *known)
+
+
+def as_shapeless(tensor: Tensor) -> Tensor:
+    return tensor._replace(traits=((SHAPELESS, True), *tensor.traits[1:]))
 
 
 class Results:

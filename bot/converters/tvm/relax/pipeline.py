@@ -5,7 +5,9 @@ from functools import cache, partial
 from bot.converters.tvm.relax import CONSTANT, FORMS, SHAPE, VARIABLE
 from bot.converters.tvm.relax.doubts import open_questions
 from bot.converters.tvm.relax.facts import Facts
-from bot.converters.tvm.relax.forms import OMITTED, Results, forms_of, in_forms
+from bot.converters.tvm.relax.forms import OMITTED, Results, as_shapeless, forms_of, in_forms
+from bot.converters.tvm.relax.loss_report import with_losses
+from bot.converters.tvm.relax.lost_shapes import LostShapes
 from bot.core.findings import Finding
 from bot.core.graph import UNKNOWN_TENSOR, Graph, Model, Node, Tensor
 from bot.core.grouping import Groups
@@ -37,14 +39,15 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
         notes=notes,
         refine=partial(refine, model, importer.scopes),
         folding_advice="Fold the model's constants before you import it, for instance with onnxsim.",
-        review=partial(_review, model, importer.sites, refusals),
+        review=partial(_review, model, importer, refusals),
     )
 
 
-def _review(model: Model, sites: list[Site], refusals: list[Finding], findings: list[Finding]) -> list[Finding]:
+def _review(model: Model, importer: "_Importer", refusals: list[Finding], findings: list[Finding]) -> list[Finding]:
     findings = _first_refusals(refusals, findings)
     blocked = {node for finding in findings if finding.blocks for node in finding.nodes}
-    return findings + open_questions(model, sites, blocked)
+    findings = with_losses(findings, model, importer.sites, importer.lost_shapes.losses)
+    return findings + open_questions(model, importer.sites, blocked)
 
 
 def _first_refusals(refusals: list[Finding], findings: list[Finding]) -> list[Finding]:
@@ -66,6 +69,7 @@ class _Importer:
         self._facts = Facts.from_lists(registry.facts)
         self._supports = cache(registry.supports)
         self._results = Results(registry, self._facts, opset)
+        self.lost_shapes = LostShapes(self._facts, opset)
 
     def visit(self, graph: Graph) -> None:
         scope = self.scopes[graph]
@@ -90,7 +94,10 @@ class _Importer:
             for body in node.bodies():
                 self.visit(body)
             names = list(filter(None, node.outputs))
-            scope.update(zip(names, self._results.outputs(node, inputs, [scope[name] for name in names]), strict=True))
+            outputs = list(self._results.outputs(node, inputs, [scope[name] for name in names]))
+            scope.update(zip(names, outputs, strict=True))
+            for name in filter(None, self.lost_shapes.visit(node, inputs, outputs)):
+                scope[name] = as_shapeless(scope[name])
 
     def _check_attributes(self, node: Node) -> None:
         if self._facts.attribute_check is None:

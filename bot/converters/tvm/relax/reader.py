@@ -22,6 +22,9 @@ from bot.core.registry import Handler, Location, Registry
 from bot.core.source import SourceTree
 from bot.core.text import code
 
+# By op: the code with which its handler makes a new symbol, or a result without a shape.
+_SHAPE_LOSERS = {"Range": "range_len = _tensor_to_shape_expr(", "Slice": "return relax.op.dynamic_strided_slice("}
+
 
 def read_relax(source: SourceTree, path: str, version: str | None) -> Registry:
     symbols = Symbols(source, path.removesuffix(RELAX_FRONTEND), package=MODULE)
@@ -47,7 +50,13 @@ def read_relax(source: SourceTree, path: str, version: str | None) -> Registry:
     if not handlers:
         raise RegistryError(f"Found no handlers in {code('_get_convert_map')} of {code(path)}.")
     input_reader = symbols.find(f"{MODULE}.get_info")
-    facts = Facts(result_forms, keeps_unknown_ranks=_has_code(source, input_reader, "HasField('shape')"))
+    facts = Facts(
+        result_forms,
+        keeps_unknown_ranks=_has_code(source, input_reader, "HasField('shape')"),
+        shape_losers=tuple(
+            op for op, mark in _SHAPE_LOSERS.items() if _has_code(source, symbols.find(f"{MODULE}.{op}"), mark)
+        ),
+    )
     builtins: set[str] = set()
     if importer := symbols.find(f"{MODULE}.ONNXGraphImporter"):
         builtins = syntax.compared_with(importer.node, "op_name") - handlers.keys()

@@ -2,6 +2,7 @@
 
 from bot.conditions.written import WrittenRule
 from bot.converters.tvm.relax import ITEMS, MODULE, SCALAR, SHAPE, VARIABLE
+from bot.converters.tvm.relax.shape_needs import SHAPE_NEEDS
 
 FIX_SHAPES = "Give the model's inputs fixed shapes, in the file or with `shape_dict`."
 LATER_OPSET = "Export with opset 13 or later."
@@ -32,6 +33,7 @@ def _outputs(cls: str, fingerprints: str, count: int, ops: str = "") -> WrittenR
 
 
 RULES = (
+    *SHAPE_NEEDS,
     _outputs("Pool", "1ff7f388f5d7 5f11130c676a", 1, "MaxPool"),
     _outputs("BatchNormalization", "5fa9de9e0efc 937e0468df5a", 3),
     _outputs("SkipLayerNormalization", "0b3d8f89a655", 3),
@@ -153,5 +155,19 @@ RULES = (
         fails="startswith(dtype(inputs()[1]), 'float')",
         message="input `depth` must be an integer",
         advice="Export the depth as `int64`.",
+    ),
+    _rule(
+        "Concat",
+        "2f5d53564f68",
+        fails=f"any([fact(x, {SHAPE!r}) for x in inputs()]) and any([fact(x, {VARIABLE!r}) for x in inputs()])",
+        message="a symbolic shape must not be joined with a tensor that is computed at run time",
+        advice="Fold the model's constants, for instance with onnxsim, after giving its inputs fixed shapes.",
+    ),
+    _rule(
+        "EmbedLayerNormalization",
+        "78e1c3bd6d13",
+        fails="None in shape(inputs()[0])",
+        message="the shape of input `input_ids` must be fixed",
+        advice=FIX_SHAPES,
     ),
 )
