@@ -10,6 +10,7 @@ from bot.core.prepared import Site
 from bot.core.text import code
 
 _CONDITIONS = frozenset(rule.fails for rule in SHAPE_NEEDS)
+_NEED_NO_KERNEL = ("Dropout", "Identity", "Shape")
 _SIZED_BY_DATA = ("Compress", "NonMaxSuppression", "NonZero", "Unique")
 
 _FOLD = "Fold the model's constants first: `onnxsim model.onnx folded.onnx`."
@@ -36,7 +37,28 @@ def with_losses(findings: list[Finding], model: Model, sites: list[Site], losses
                 remedies.add(remedy)
                 finding = finding._replace(found=_place(loss), advice=remedy)
         explained.append(finding)
+    if not remedies:
+        explained += _doubts_of_compiling(model, sites, losses)
     return explained
+
+
+def _doubts_of_compiling(model: Model, sites: list[Site], losses: Mapping[str, Loss]) -> list[Finding]:
+    """An op that only passes the loss on is imported, but TVM then finds no kernel for it. The first one is named."""
+    for node, _, _ in sites:
+        passes_it_on = not losses.keys().isdisjoint(node.inputs) and not losses.keys().isdisjoint(node.outputs)
+        if passes_it_on and node.op not in _NEED_NO_KERNEL:
+            loss = next(losses[name] for name in node.inputs if name in losses)
+            finding = Finding(
+                op=node.op,
+                kind="constraint",
+                status="unchecked",
+                nodes=(node.name,),
+                message="TVM imports it without the shape of its input, but may then fail to compile it",
+                found=_place(loss),
+                advice=_remedy(loss, model, sites),
+            )
+            return [finding]
+    return []
 
 
 def _loss_behind(finding: Finding, nodes: Mapping[str, Node], losses: Mapping[str, Loss]) -> Loss | None:
