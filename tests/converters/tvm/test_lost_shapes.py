@@ -92,7 +92,10 @@ CASES = {
 POSITIONS = "s = Shape(x) n = Gather(s, one) r = Range(zero, n, one) f = Cast<to=1>(r) column = Unsqueeze(f, at1)"
 RANGE_CASES = {
     "positions_added": ("Flatten", "t = Add(x, f) y = Flatten(t)"),
-    "positions_multiplied_out": ("Flatten", "row = Unsqueeze(f, at0) o = MatMul(dot, row) t = Mul(o, x) y = Flatten(t)"),
+    "positions_multiplied_out": (
+        "Flatten",
+        "row = Unsqueeze(f, at0) o = MatMul(dot, row) t = Mul(o, x) y = Flatten(t)",
+    ),
     "two_ranges": ("Flatten", "again = Range(zero, n, one) t = Less(r, again) y = Flatten(t)"),
     "one_range": (None, "t = Less(f, column) v = Add(f, column) z = Mul(v, v) y = Flatten(z)"),
     "measured_range": (None, "k = Shape(r) e = Expand(half, k) t = Add(e, f) y = Flatten(t)"),
