@@ -10,7 +10,7 @@ from bot import scan
 from bot.converters.tvm import RELAX_FRONTEND
 from bot.converters.tvm.relax import lost_shapes
 from bot.converters.tvm.relax.shape_needs import SHAPE_NEEDS
-from conformance.judges import judge
+from conformance.labelling import judge
 from tests.converters.tvm.frontends import relax_checkout
 from tests.support import converter_python, site_packages
 
@@ -66,7 +66,6 @@ CASES = {
     "Expand": ("Expand", "y = Expand(a, whole)"),
     "GroupNormalization": ("GroupNormalization", "y = GroupNormalization<num_groups=2>(a, ones, ones)"),
     "InstanceNormalization": ("InstanceNormalization", "y = InstanceNormalization(a, ones, ones)"),
-    "NonMaxSuppression": ("NonMaxSuppression", "t = Unsqueeze(m, at0) y = NonMaxSuppression(t, t, at1, half, half)"),
     "PRelu": ("PRelu", "y = PRelu(a, dot)"),
     "Pad": ("Pad", "y = Pad(a, pads)"),
     "Pad_reflect": ("Pad", 'y = Pad<mode="reflect">(a, pads)'),

@@ -52,7 +52,6 @@ SHAPE_NEEDS = (
     *(_need(op, fingerprint, _ANY_MEASURED, _MEASURED) for op, fingerprint in _TAKE_SHAPES.items()),
     _need("Pool", "1ff7f388f5d7", _FIRST, ops=("AveragePool", "MaxPool")),
     _need("Einsum", "dba714e2c119", _ANY),
-    _need("NonMaxSuppression", "22e3fea1c427", f"{_FIRST} or fact(inputs()[1], {SHAPELESS!r})"),
     _need("Clip", "12f2a1dbba40", f"{_FIRST} and (opset() < 11 or inputs()[1] != '' or inputs()[2] != '')"),
     _need("Conv", "e6f9ab40c66f", f"{_FIRST} and startswith(attr('auto_pad', ''), 'SAME')"),
     _need(
