@@ -73,7 +73,7 @@ class Explanation(NamedTuple):
             "min_opset": self.min_opset,
             "first_release": self.first_release,
             "handlers": [
-                {"since": h.since, "domain": h.domain, "stub": h.stub, "source": h.source._asdict()}
+                {"since": h.since, "domain": h.domain, "via": h.via, "stub": h.stub, "source": h.source._asdict()}
                 for h in registry.handlers.get(self.op, ())
             ],
             "constraints": [constraint.to_dict() for constraint in self.constraints],
@@ -189,9 +189,7 @@ def backend_label(registry: Registry) -> str:
 
 
 def _frameworks(registry: Registry) -> tuple[Framework, ...]:
-    if registry.framework:
-        return (registry.framework,)
-    return FRAMEWORKS
+    return registry.frameworks or FRAMEWORKS
 
 
 def _known_ops(registry: Registry) -> frozenset[str]:

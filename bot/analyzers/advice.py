@@ -69,7 +69,7 @@ class _Latest(NamedTuple):
 def _scan_latest(registry: Registry, framework: Framework, scan: Scan) -> _Latest | None:
     """An upgrade installs the latest release, which then uses its default backend. Its snapshot needs no download."""
     snapshots = read_snapshots(CONVERTERS[registry.converter])
-    latest = next((snapshot for snapshot in snapshots if snapshot.framework == framework), None)
+    latest = next((snapshot for snapshot in snapshots if snapshot.reads(framework)), None)
     if latest is None:
         return None
     try:

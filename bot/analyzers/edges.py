@@ -11,7 +11,9 @@ from bot.core.graph import Graph, Node, reach
 
 # The ops that make a graph a network. What has none of them before it, or none after it, lies at the edge.
 # It matches a part of a name, as in `DepthwiseConv2dNative` or `BatchMatMulV2`.
-_CORE = re.compile("Conv|MatMul|Gemm|Einsum|LSTM|GRU|RNN|Attention|While|Loop|PartitionedCall")
+_CORE = re.compile(
+    "Conv|MatMul|Gemm|Einsum|LSTM|GRU|RNN|Attention|While|Loop|PartitionedCall|CONV|MATMUL|FULLY_CONNECTED|WHILE"
+)
 MAX_TENSORS = 8  # a cut through more is no edge
 
 

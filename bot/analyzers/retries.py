@@ -17,6 +17,7 @@ from bot.core.graph import Model
 from bot.core.prepared import Prepared, Request
 from bot.core.registry import Registry
 from bot.core.text import code, listing
+from bot.models.formats import FORMATS
 from bot.passes.tensorflow_pruning import split_shape
 
 
@@ -31,7 +32,7 @@ class Retries:
     def propose(self, findings: list[Finding], request: Request) -> tuple[list[Finding], list[Fix]]:
         """The findings, with a higher opset as the advice where that helps, and the fixes."""
         prepared = self._prepared
-        if self._model.format in ("graphdef", "metagraph"):  # neither the graph nor a signature names their ends
+        if not FORMATS[self._model.format].names_its_ends:
             request = request._replace(inputs=_with_given_shapes(prepared.inputs, request), outputs=prepared.outputs)
         fixes = []
         remaining = [finding for finding in findings if finding.blocks and finding not in prepared.findings]

@@ -55,8 +55,23 @@ TENSORFLOW = {
 ONNX = {
     "Adagrad|Adam|Gradient|Momentum": WrongFix("belongs to training, not to inference", "Export an inference graph."),
 }
+TFLITE = {
+    "TFL_(VAR_HANDLE|READ_VARIABLE|ASSIGN_VARIABLE)": WrongFix(
+        "holds state between runs, which an ONNX model cannot",
+        "Export the model with that state as an input and an output.",
+    ),
+    "TFL_CALL_ONCE": WrongFix(
+        "sets up variables or tables before the first run, which an ONNX model cannot",
+        "Export the model with that state as an input and an output, or as a constant.",
+    ),
+}
 # A plain list of ops names no framework.
-_BY_FRAMEWORK: dict[Framework | None, dict[str, WrongFix]] = {"tensorflow": TENSORFLOW, "onnx": ONNX, None: ONNX}
+_BY_FRAMEWORK: dict[Framework | None, dict[str, WrongFix]] = {
+    "tensorflow": TENSORFLOW,
+    "onnx": ONNX,
+    "tflite": TFLITE,
+    None: ONNX,
+}
 
 
 def wrong_fix(op: str, framework: Framework | None) -> WrongFix | None:

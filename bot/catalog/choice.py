@@ -33,7 +33,7 @@ class Choice(NamedTuple):
         if not (framework or self.converter or self.source or self.registry_file or self.backend):
             raise UsageError(f"Choose a converter: --converter with {_names()}, or --source, or --registry.")
         for registry in self._of_backend(framework):
-            if framework is None or registry.framework in (None, framework):
+            if framework is None or registry.reads(framework):
                 return registry
         assert framework and registry.framework
         subject = code(registry.label)
@@ -71,7 +71,7 @@ class Choice(NamedTuple):
             return _read_named(*parse_requirement(self.converter), self.offline)
         defaults = [converter for converter in CONVERTERS.values() if converter.default_for]
         if framework:
-            defaults = [converter for converter in defaults if converter.reads(framework)]
+            defaults = [converter for converter in defaults if framework in converter.default_for]
         return (registry for converter in defaults for registry in read_snapshots(converter))
 
 

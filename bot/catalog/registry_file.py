@@ -37,7 +37,7 @@ _LAPSE: Record = {
     "fingerprint": str,
     "last_line": int,
 }
-_HANDLER: Record = {"since": int, "domain": str, "target_op": str, "stub": bool}
+_HANDLER: Record = {"since": int, "domain": str, "target_op": str, "via": str, "stub": bool}
 _REGISTRY: Record = {
     "converter": str,
     "version": str,

@@ -11,7 +11,7 @@ from bot.templates.terminal import Line, show, show_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("op", metavar="OP", help="a TensorFlow or ONNX op, such as ReverseV2")
+    parser.add_argument("op", metavar="OP", help="an op, such as ReverseV2 or TFL_GELU")
     add_converter_options(parser)
     parser.add_argument("--format", choices=("text", "json"), default="text")
 
@@ -89,6 +89,8 @@ def _handler_line(handler: Handler, with_opset: bool) -> Line:
     text = "refuses every node" if handler.stub else "handler"
     if with_opset:
         text += f" from opset {handler.since}"
+    if handler.via:
+        text += f", by way of {code(handler.via)}"
     if handler.domain:
         text += f" of {handler.domain}"
     return Line(f"{text}: {handler.source.path}:{handler.source.line}", indent=2)

@@ -31,9 +31,9 @@ class Extractor:
         A call is Python as written in `module`, in which `$` marks a pattern's names: `Relu.version_1($ctx, $node)`,
         `_impl($inputs(), $attrs())`. `given` fixes queries, as in `{"op()": "Relu"}`.
         """
-        refusals, _ = self._read(calls, module, given or {})
+        reader, _ = self._read(calls, module, given or {})
         distinct: dict[Guard, Guard] = {}
-        for guard in filter(None, map(_guard, refusals)):
+        for guard in filter(None, map(_guard, reader.refusals)):
             distinct.setdefault(guard._replace(unread=None), guard)
         return list(distinct.values())
 
@@ -41,7 +41,12 @@ class Extractor:
         """What the call returns, with the source that no rule translated left in."""
         return self._read([call], module, given or {})[1]
 
-    def _read(self, calls: Sequence[str], module: str, given: Mapping[str, object]) -> tuple[list[Refusal], Term]:
+    def restated(self, condition: str, *calls: str, module: str, given: Mapping[str, object]) -> Term:
+        """A condition on the node as the calls leave it, in terms of the node that they were given."""
+        reader, _ = self._read(calls, module, given)
+        return closed(reader.fill(pattern(condition), {}))
+
+    def _read(self, calls: Sequence[str], module: str, given: Mapping[str, object]) -> tuple[StatementReader, Term]:
         reader, result = StatementReader(self.symbols, self.dialect), UNKNOWN
         reader.frame = Frame(module, "")
         reader.state = State({}, {pattern(query): literal(value) for query, value in given.items()}, ())
@@ -49,7 +54,7 @@ class Extractor:
             for call in calls:
                 syntax = _MarkedArguments(reader).visit(ast.parse(call.replace("$", _MARK), mode="eval").body)
                 result = reader.translate(syntax)
-        return reader.refusals, result
+        return reader, result
 
 
 class _MarkedArguments(ast.NodeTransformer):

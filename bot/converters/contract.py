@@ -73,8 +73,5 @@ class Converter(NamedTuple):
     load_reader: Callable[[], Reader]
     load_logs: Callable[[], Logs]
     known_errors: tuple[Path, ...] = ()  # files in the format of docs/known-errors.md; an earlier entry wins a line
-    default_for: Framework | None = None  # it is used for these models when no converter is chosen
+    default_for: tuple[Framework, ...] = ()  # it is used for these models when no converter is chosen
     custom_op_advice: Callable[[str], str] | None = None  # given the op's name
-
-    def reads(self, framework: Framework) -> bool:
-        return any(backend.framework == framework for backend in self.backends)

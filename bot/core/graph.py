@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
-Framework = Literal["tensorflow", "onnx"]
+Framework = Literal["tensorflow", "onnx", "tflite"]
+TFLITE_PREFIX = "TFL_"  # of TensorFlow Lite's builtin and custom ops, as tf2onnx logs them
 Format = str  # a key of `bot.models.formats.FORMATS`, such as "saved_model"
 Shape = tuple[int | None, ...]
 Scalar = bool | int | float | str

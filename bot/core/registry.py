@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from bot.core.graph import Framework
+from bot.core.graph import TFLITE_PREFIX, Framework
 
 
 class Location(NamedTuple):
@@ -56,6 +56,7 @@ class Handler:
     target_op: str | None = None  # what the converter renames the node to, which is the name in its logs
     stub: bool = False  # registered, but it refuses every node: not support
     read_guards: Callable[[], Sequence[Guard]] = tuple
+    via: str | None = None  # the op that the node is turned into first, whose handler's opset and guards these are
 
     @cached_property
     def guards(self) -> Sequence[Guard]:
@@ -81,6 +82,18 @@ class Registry:
     read_lapsed_stages: Callable[[], Iterable[Lapse]] = tuple
     read_lapsed_rules: Callable[[], Iterable[Lapse]] = tuple  # and wordings; a scan learns of these from its guards
     guard_fingerprint: Callable[[Location], str | None] = lambda _: None  # of the code behind an unread guard
+
+    @cached_property
+    def frameworks(self) -> tuple[Framework, ...]:
+        """Its own, and TensorFlow Lite if it has handlers for that too. Empty for a plain list of ops."""
+        if self.framework is None:
+            return ()
+        if self.framework != "tflite" and any(op.startswith(TFLITE_PREFIX) for op in self.handlers):
+            return self.framework, "tflite"
+        return (self.framework,)
+
+    def reads(self, framework: Framework) -> bool:
+        return self.framework in (None, framework) or framework in self.frameworks
 
     @cached_property
     def lapsed_stages(self) -> tuple[Lapse, ...]:

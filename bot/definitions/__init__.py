@@ -1,7 +1,7 @@
-"""TensorFlow's op definitions and ONNX's schemas, without importing either.
+"""The ops that TensorFlow, ONNX and TensorFlow Lite define, without importing any of them.
 
 Each snapshot has one line an op, `NAME<tab>JSON`, so that a scan decodes only the ops that its model uses.
-scripts/snapshot_definitions.py writes them.
+scripts/snapshot_definitions.py and scripts/snapshot_tflite.py write them.
 """
 
 import json
@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bot.core.graph import Framework, FunctionRef, Tensor
+from bot.core.graph import TFLITE_PREFIX, Framework, FunctionRef, Tensor
 from bot.definitions.types import Argument, Attribute, OpDefinition
 
-FRAMEWORK_NAMES: dict[Framework, str] = {"tensorflow": "TensorFlow", "onnx": "ONNX"}
+FRAMEWORK_NAMES: dict[Framework, str] = {"tensorflow": "TensorFlow", "onnx": "ONNX", "tflite": "TensorFlow Lite"}
 FRAMEWORKS = tuple(FRAMEWORK_NAMES)
 
 
@@ -37,6 +37,8 @@ def op_names(framework: Framework) -> frozenset[str]:
 
 def versions(framework: Framework, op: str) -> tuple[OpDefinition, ...]:
     """Every definition of that name, by domain and then by opset."""
+    if framework == "tflite" and not op.startswith(TFLITE_PREFIX):
+        framework = "tensorflow"  # a Flex op
     if op not in snapshot_lines(framework):
         return ()
     return _decode(framework, op)

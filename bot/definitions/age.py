@@ -4,14 +4,18 @@ import re
 from functools import cache
 from pathlib import Path
 
-from bot.core.graph import Model
+from bot.core.graph import TFLITE_PREFIX, Model
 from bot.definitions import op_names, versions
+
+UNKNOWN_BUILTIN_PREFIX = f"{TFLITE_PREFIX}BUILTIN_"  # before the number of a builtin op that the snapshot lacks
 
 
 def may_be_newer(op: str, model: Model) -> bool:
     """Whether an op that the snapshots lack may still be the framework's own."""
     if model.framework == "tensorflow":
         return (model.producer or 0) > newest_graph_version()
+    if model.framework == "tflite":
+        return op.startswith(UNKNOWN_BUILTIN_PREFIX)
     if model.framework == "onnx" and model.opsets.get("", 0) > newest_opset():
         return any(node.op == op and not node.domain for node in model.walk())
     return False

@@ -138,17 +138,26 @@ def decompressed(stream: io.BufferedReader, head: bytes, unpacked: limits.Budget
 
 
 @contextmanager
+def random_access(stream: io.BufferedReader) -> Iterator[IO[bytes]]:
+    """The stream or, since an archive's member is read only forwards, a copy of it in an unnamed temporary file."""
+    if not isinstance(stream.raw, _Unpacking | _TarMember):
+        yield stream
+        return
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        yield copy
+
+
+@contextmanager
 def open_zip(stream: io.BufferedReader, nested: bool) -> Iterator[ZipFile]:
     import zipfile
 
-    if nested:  # a zip is read from its end, and the archive around this one only forwards
-        import shutil
-        import tempfile
-
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(stream, copy)
-            with open_zip(buffered(copy), nested=False) as archive:
-                yield archive
+    if nested:  # a zip is read from its end
+        with random_access(stream) as copy, open_zip(buffered(copy), nested=False) as archive:
+            yield archive
         return
     with _as_damage():
         archive = zipfile.ZipFile(_Capped(stream, MAX_DIRECTORY_BYTES, limits.entries().refusal()))

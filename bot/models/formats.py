@@ -83,10 +83,38 @@ def _tensorflow_scrubber() -> Scrubber:
     return tensorflow
 
 
+def _flatbuffer() -> Encoding:
+    from bot.models import tflite
+
+    return tflite
+
+
+def _tflite_builder() -> Builder:
+    from bot.models.tflite import graphs
+
+    return graphs
+
+
+def _tflite_scrubber() -> Scrubber:
+    from bot.models.scrubbing import tflite
+
+    return tflite
+
+
 _PROTOBUF = (_binary_protobuf, _text_protobuf)
 
 # Encodings are tried in this order. Protobuf has no magic number, so a format that has one belongs before it.
 _ROWS = (
+    ModelFormat(
+        name="tflite",
+        title="TensorFlow Lite model",
+        framework="tflite",
+        names_its_ends=True,
+        stripped_name="{stem}.tflite",
+        load_encodings=(_flatbuffer,),
+        load_builder=_tflite_builder,
+        load_scrubber=_tflite_scrubber,
+    ),
     ModelFormat(
         name="onnx",
         title="ONNX model",
@@ -111,7 +139,7 @@ _ROWS = (
         name="saved_model",
         title="SavedModel",
         framework="tensorflow",
-        names_its_ends=False,  # its signatures do, and its graph does not
+        names_its_ends=True,  # in its signatures
         stripped_name="saved_model/saved_model.pb",
         load_encodings=_PROTOBUF,
         load_builder=_tensorflow_builder,

@@ -17,7 +17,7 @@ _COMPANION = re.compile(
     r"/(fingerprint|keras_metadata|tfhub_module|\w*debug_info|(in|out)put_\d+)\.pb$|/events\.out\.tfevents[^/]*$",
     re.IGNORECASE,
 )
-_NAMED_AS_MODEL = re.compile(r"\.(pb|onnx)$", re.IGNORECASE)
+_NAMED_AS_MODEL = re.compile(r"\.(pb|onnx|tflite)$", re.IGNORECASE)
 # "README.md", "weights.bin": no loss where an archive fails to give them up
 _NAMED_AS_OTHER = re.compile(
     r"/(readme|license|checkpoint)$|\.(?!(pb|pbtxt|meta|onnx|tflite|zip|tar|t?gz|bz2|xz|7z|rar|zst)$)[a-z][\w-]*$",

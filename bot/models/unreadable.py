@@ -6,18 +6,13 @@ from pathlib import PurePosixPath
 from bot.core.errors import ModelError
 from bot.core.graph import Unreadable
 
-WANTED = "a frozen graph (.pb), a SavedModel or an ONNX model"
+WANTED = "a frozen graph (.pb), a SavedModel, a .tflite file or an ONNX model"
 
 # By format: the sentence, and the command that exports a readable model. No name from the file enters a command.
 ADVICE: dict[str, tuple[str, str | None]] = {
     "keras": (
         "This is a Keras model, which has no graph of ops until it is run; export a SavedModel and send that, zipped.",
         "python -c \"import keras; keras.models.load_model('model{suffix}', compile=False).export('saved_model')\"",
-    ),
-    "tflite": (
-        "This is a TensorFlow Lite model, whose ops are not TensorFlow's; send the SavedModel it was made from, "
-        "or its conversion to ONNX.",
-        "python -m tf2onnx.convert --tflite model.tflite --output model.onnx",
     ),
     "checkpoint": (
         "This is part of a TensorFlow checkpoint, which holds weights but no graph; send the .meta file beside it, "
@@ -40,11 +35,10 @@ ADVICE: dict[str, tuple[str, str | None]] = {
     "text": (f"This is text, not a model in binary or UTF-8 text form; send {WANTED}.", None),
     "unknown": (f"This is not a model in a known format; send {WANTED}.", None),
 }
-OTHER_FRAMEWORKS = ("keras", "tflite", "pytorch", "ort", "checkpoint", "safetensors")
+OTHER_FRAMEWORKS = ("keras", "pytorch", "ort", "checkpoint", "safetensors")
 
 _MAGIC = {
     "keras": rb"\x89HDF\r\n",
-    "tflite": rb"....TFL3",
     "ort": rb"....ORTM",
     "pytorch": rb"\x80[\x02-\x05][\x8a\x95c}\]]",
     "safetensors": rb'....\0\0\0\0\{"',

@@ -75,7 +75,7 @@ class Installations:
         return None
 
     def _can_replace(self, registry: Registry) -> bool:
-        return registry.framework == self._framework
+        return self._framework in registry.frameworks
 
     def _is_newer(self, registry: Registry) -> bool:
         with suppress(InvalidVersion):
@@ -118,7 +118,7 @@ def _installed_choice(choice: Choice, python: Path, framework: Framework) -> Cho
     if choice.converter:
         wanted, wanted_version = parse_requirement(choice.converter)
         installed = [each for each in installed if each.converter == wanted]
-    installed.sort(key=lambda each: each.converter.default_for != framework)
+    installed.sort(key=lambda each: framework not in each.converter.default_for)
     if not installed:
         return choice  # it may be on the import path in another way; if not, starting it says so
     found = installed[0]

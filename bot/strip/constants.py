@@ -21,7 +21,8 @@ from bot.strip.settings import (
 )
 
 MAX_POSITION = 8  # as high as the axes of a shape go
-_SHAPE_OPS = frozenset({"Shape", "ShapeN", "Size", "Rank", "VariableShape"})
+_CONDITION_ATTRIBUTES = ("cond", "cond_subgraph_index")  # of a While
+_SHAPE_OPS = frozenset({"Shape", "ShapeN", "Size", "Rank", "VariableShape", "TFL_SHAPE", "TFL_RANK"})
 
 
 def kept_constants(model: Model) -> set[tuple[str, Tensor]]:
@@ -115,7 +116,9 @@ class _Flow:
         bodies = [*node.bodies(), *(functions[ref.name] for ref in node.functions() if ref.name in functions)]
         for body in bodies:
             self._bind(body, inputs, outputs, step=-1)  # the op's own operands, such as a condition, come first
-            returns_condition = node.attrs.get("cond") == FunctionRef(body.name) or node.op == "Loop"
+            returns_condition = (
+                FunctionRef(body.name) in map(node.attrs.get, _CONDITION_ATTRIBUTES) or node.op == "Loop"
+            )
             if returns_condition and body.outputs:
                 self.settings[Setting.NUMBER].append((body, body.outputs[0]))
         if not bodies:

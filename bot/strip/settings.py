@@ -34,7 +34,7 @@ _INDEX_LISTS = _names(
     shape size sizes s0 s1 new_shape input_shape output_shape element_shape dense_shape image_shape block_shape
     orig_input_shape input_sizes filter_sizes leading_dims crop_size crop_window fft_length
     begin end starts ends steps strides ksize pads paddings crops multiples repeats split size_splits lengths k
-    sequence_lens sequence_length seq_lengths
+    sequence_lens sequence_length seq_lengths pad padding dilations
     """
 )
 _NUMBERS = _names(
@@ -57,6 +57,8 @@ _OF_ONE_OP = {
     ("OneHot", "values"): Setting.LIST,
     ("ConstantOfShape", "input"): Setting.LIST,
     ("Pow", "y"): Setting.NUMBER,
+    ("TFL_POW", "rhs"): Setting.NUMBER,
+    ("TFL_BATCH_TO_SPACE_ND", "indices"): Setting.LIST,  # its crops
 }
 
 # The ops with which shapes and axes are worked out. What enters any other, such as a sum or a product of matrices,
@@ -70,6 +72,9 @@ SHAPE_ARITHMETIC = _names(
     Add AddV2 Sub Mul Div RealDiv FloorDiv Mod FloorMod Neg Abs Floor Ceil Round Sqrt Reciprocal Pow
     Min Max Minimum Maximum Clip Equal NotEqual Less LessEqual LessOrEqual Greater GreaterEqual GreaterOrEqual
     Not And Or LogicalNot LogicalAnd LogicalOr Where Select SelectV2
+    TFL_CAST TFL_RESHAPE TFL_SQUEEZE TFL_EXPAND_DIMS TFL_TRANSPOSE TFL_REVERSE_V2 TFL_CONCATENATION TFL_PACK TFL_UNPACK
+    TFL_SPLIT TFL_SPLIT_V TFL_SLICE TFL_STRIDED_SLICE TFL_GATHER TFL_FILL TFL_RANGE TFL_REDUCE_PROD TFL_BROADCAST_ARGS
+    TFL_ADD TFL_SUB TFL_MUL TFL_DIV TFL_FLOOR_DIV TFL_FLOOR_MOD TFL_MINIMUM TFL_MAXIMUM TFL_LESS TFL_GREATER TFL_SELECT
     """
 )
 
@@ -79,7 +84,7 @@ _LIST_ATTRIBUTES = _names(
     output_padding output_shape pooled_shape shape window_strides lhs_dilation rhs_dilation pooling_ratio
     perm axes squeeze_dims split starts ends scales consumed_inputs qkv_hidden_sizes ngram_widths
     activation_alpha activation_beta directions scan_input_axes scan_input_directions scan_output_axes
-    scan_output_directions
+    scan_output_directions new_shape
     """
 )
 # Attributes that pick among a few words. TensorFlow's definitions mark most of theirs, by listing the words.

@@ -66,7 +66,7 @@ class Answer(NamedTuple):
 
 
 def answer(mention: Mention, reading: Reading, registries: Sequence[Registry], offline: bool) -> Answer:
-    readers = [registry for registry in registries if registry.framework in (None, mention.framework)]
+    readers = [registry for registry in registries if registry.reads(mention.framework)]
     if not readers:
         return _without_frontend(mention, registries[0])
     default = readers[0]
@@ -148,12 +148,6 @@ def _unhandled(mention: Mention, registry: Registry) -> Answer:
         return Answer(mention, "opset", registry, f"is {finding.message}", advice=finding.advice)
     if fix := wrong_fix(op, mention.framework):
         return Answer(mention, "avoidable", registry, fix.reason, advice=fix.advice)
-    formats = logs_of(registry).other_formats
-    if name := next((name for prefix, name in formats.items() if op.startswith(prefix)), None):
-        advice = f"If you have the {FRAMEWORK_NAMES[mention.framework]} model that it came from, convert that."
-        return Answer(
-            mention, "unknown", registry, f"is a {name} op with no handler in {registry.label}", advice=advice
-        )
     if fix := custom_op(op, mention.framework, registry.converter):
         return Answer(mention, "custom", registry, fix.reason, advice=fix.advice)
     return Answer(mention, "missing", registry, f"has no handler in {registry.label}")

@@ -72,7 +72,7 @@ def test_broken_models_are_named_and_the_rest_still_read(pack):
     members |= {"b.onnx.data": bytes(range(256)), "test/input_0.pb": b"\x08\x01\x08\x03\x10\x01B\x01xJ\x00"}
     assert summary(read(pack(members), "a")) == [
         *[("a/cut", "onnx", False), ("a/empty.onnx", "empty", False)],
-        *[("a/a.pb", "graphdef", True), ("a/b.onnx", "onnx", True)],
+        *[("a/a.pb", "graphdef", True), ("a/out.tflite", "tflite", False), ("a/b.onnx", "onnx", True)],
     ]
 
 

@@ -13,6 +13,8 @@ import bot.models.onnx
 from bot.core.graph import Tensor
 from bot.models.files import read_path
 from bot.models.limits import MAX_VALUES
+from bot.models.tflite.decoding import decode
+from bot.models.tflite.encoding import encode
 from tests.models.samples import read_one
 
 DTYPES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split()  # noqa: SIM905
@@ -104,10 +106,24 @@ def test_the_command_for_a_keras_file_exports_a_readable_model(name, tmp_path, m
     assert "serving_default" in model.signatures
 
 
-def test_a_tflite_file_is_recognised():
-    function = tf.function(lambda x: x + x).get_concrete_function(tf.TensorSpec([1]))
-    file = read_one(tf.lite.TFLiteConverter.from_concrete_functions([function], tf.Module()).convert())
-    assert (file.format, "--tflite" in file.command) == ("tflite", True)
+def test_a_tflite_file_is_read_as_tensorflows_interpreter_reads_it():
+    def network(images):
+        return tf.math.erf(tf.nn.relu6(tf.nn.conv2d(images, tf.ones([3, 3, 4, 8]), 2, "VALID")))[:, 1:]
+
+    function = tf.function(network, autograph=False).get_concrete_function(tf.TensorSpec([None, 8, 8, 4]))
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([function], tf.Module())
+    converter.target_spec.supported_ops |= {tf.lite.OpsSet.SELECT_TF_OPS}
+    content = converter.convert()
+    model = read_one(content)
+    convolution, erf, _ = model.graph.nodes
+    assert [node.op for node in model.graph.nodes] == ["TFL_CONV_2D", "Erf", "TFL_STRIDED_SLICE"]
+    assert (convolution.attrs["stride_h"], convolution.attrs["fused_activation_function"]) == (2, "RELU6")
+    assert erf.attrs["T"] == "float32"
+    for copy in (content, encode(decode(content))):
+        details = tf.lite.Interpreter(model_content=copy).get_tensor_details()
+        assert {
+            name: (tensor.dtype, [size or -1 for size in tensor.shape]) for name, tensor in model.graph.tensors.items()
+        } == {tensor["name"]: (tensor["dtype"].__name__, list(tensor["shape_signature"])) for tensor in details}
 
 
 def test_a_graph_cut_between_two_nodes_is_refused_as_by_tensorflow():

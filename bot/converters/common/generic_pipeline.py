@@ -13,7 +13,10 @@ _STRUCTURE = {"Const", "Constant", "NoOp", "Placeholder"}
 
 
 def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
-    prepared = _pruned(model, request) if model.framework == "onnx" else frozen(model, request)[0]
+    if model.framework == "tensorflow":
+        prepared, _ = frozen(model, request)
+    else:
+        prepared = pruned(model, request)
     opened = set()
     for site in prepared.sites:  # which grows by the bodies of loops and branches
         called = (model.functions.get(name) for (name,) in site.node.functions())
@@ -31,7 +34,8 @@ def command(registry: Registry, model_format: str | None, request: Request) -> N
     return None
 
 
-def _pruned(model: Model, request: Request) -> Prepared:
+def pruned(model: Model, request: Request) -> Prepared:
+    """The main graph's nodes between the requested ends, for a model whose graph lists its own."""
     graph = model.graph
     known = {*graph.inputs, *(name for node in graph.nodes for name in node.outputs)}
     inputs = resolve_names(request.inputs, known, "--inputs")

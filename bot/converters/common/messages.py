@@ -43,7 +43,6 @@ class Logs(NamedTuple):
     banners: Mapping[str, str] = {}  # patterns for the "version" and "opset" that a run prints
     options: Mapping[str, str] = {}  # for a command's "inputs", "outputs", "signature" and "backend"
     model_formats: Mapping[str, str] = {}  # for the option that says how the model is stored, by `Model.format`
-    other_formats: Mapping[str, str] = {}  # by the prefix of their ops, the formats that it reads and optriage does not
     opset_advice: Callable[[int], str] = "opset {}".format  # what to retry with
     refusals: str | None = None  # for errors that a model would explain, and that name no op
     backend_option: str | None = None

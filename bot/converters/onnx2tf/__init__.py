@@ -69,6 +69,6 @@ CONVERTER = Converter(
     load_reader=_reader,
     load_logs=_logs,
     known_errors=(Path(__file__).with_name("known_errors.toml"), LIBRARY_ERRORS),
-    default_for="onnx",
+    default_for=("onnx",),
     custom_op_advice=lambda op: "Export the model with standard ONNX ops in its place, or cut it off with `-onimc`.",
 )

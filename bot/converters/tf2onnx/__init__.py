@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from bot.converters.common.known_errors import LIBRARY_ERRORS, ONNXRUNTIME_ERRORS
 from bot.converters.contract import Backend, Converter, Pipeline, Reader, Scaffolder
+from bot.core.graph import TFLITE_PREFIX
 from bot.core.text import code
 
 if TYPE_CHECKING:
@@ -45,6 +46,16 @@ def _runner() -> Runner:
     return running.RUNNER
 
 
+def _custom_op_advice(op: str) -> str:
+    options = f"--custom-ops {shlex.quote(f'{op}:DOMAIN')}"
+    if not op.startswith(TFLITE_PREFIX):  # TensorFlow must know the op to load the graph
+        options = f"--load_op_libraries LIBRARY.so {options}"
+    return (
+        f"Add {code(options)}; your ONNX runtime then needs its own kernel for it. If it only does preprocessing, "
+        "export the model without it."
+    )
+
+
 CONVERTER = Converter(
     name="tf2onnx",
     distribution="tf2onnx",
@@ -68,9 +79,6 @@ CONVERTER = Converter(
         ONNXRUNTIME_ERRORS,
         LIBRARY_ERRORS,
     ),
-    default_for="tensorflow",
-    custom_op_advice=lambda op: (
-        f"Add {code('--load_op_libraries LIBRARY.so --custom-ops ' + shlex.quote(f'{op}:DOMAIN'))}; your ONNX runtime "
-        "then needs its own kernel for it. If it only does preprocessing, export the model without it."
-    ),
+    default_for=("tensorflow", "tflite"),
+    custom_op_advice=_custom_op_advice,
 )

@@ -49,6 +49,7 @@ _NODE = [
 _ATTRIBUTES = [
     Rule("node.attr", "attrs()"),
     Rule("attrs()[K]", "[attr(K)]"),
+    Rule("attrs()[K] = [V]", sets={"attr(K)": "V", "has_attr(K)": "True"}),
     Rule("attrs()[K] = _", sets=_changed("attr(K)")),
     Rule("attrs().get(K)", _PROTO.format("None")),
     Rule("node.get_attr(K)", _PROTO.format("None")),

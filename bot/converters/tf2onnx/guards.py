@@ -5,7 +5,7 @@ from functools import partial
 
 from bot.conditions.dependencies import reaches
 from bot.conditions.extract import Extractor
-from bot.conditions.language import parse
+from bot.conditions.language import parse, unparse
 from bot.conditions.rewording import reworded
 from bot.conditions.simplify import conjuncts, negate
 from bot.conditions.symbols import Symbol, Symbols
@@ -14,27 +14,58 @@ from bot.conditions.written import WrittenRule, written_guards
 from bot.converters.tf2onnx.dialect import DIALECT, MAX_ARITY
 from bot.converters.tf2onnx.rules import RULES
 from bot.converters.tf2onnx.runtime import runtime_guards
+from bot.converters.tf2onnx.tflite.handovers import Handover
 from bot.converters.tf2onnx.wordings import WORDINGS
 from bot.core.registry import Guard
 from bot.definitions import definition
+from bot.definitions.types import OpDefinition
 
 
-def read_guards(symbols: Symbols, module: str, call: str, op: str, target: str | None) -> list[Guard]:
-    """`target` is what the node has been renamed to by the time that its handler runs."""
-    calls = [call]
+def read_guards(
+    symbols: Symbols, module: str, call: str, op: str, target: str | None, handover: Handover | None = None
+) -> list[Guard]:
+    """`target` is what the node has been renamed to by the time that its handler runs.
+
+    With a `handover`, the node is a TensorFlow Lite one, and the guards are those that it meets in both handlers.
+    """
     given: dict[str, object] = {"op()": target or op, "attr('tf_op')": op}
-    # What the op's definition fixes takes away the branches that a handler has for its other ops.
-    if signature := definition("tensorflow", op):
-        given |= {f"has_attr({attribute.name!r})": True for attribute in signature.attributes}
-        if len(signature.inputs) <= MAX_ARITY and not any(argument.variadic for argument in signature.inputs):
-            calls.insert(0, f"fix_arity({len(signature.inputs)})")
     written = _written_guards(symbols, module, call, op)
+    # What the op's definition fixes takes away the branches that a handler has for its other ops.
+    if handover:
+        first_calls = [*_fixing_arity(definition("tflite", handover.op)), handover.call]
+        restate = partial(Extractor(symbols, DIALECT).restated, module=module, given=given)
+        written = [guard._replace(fails=unparse(restate(guard.fails, *first_calls))) for guard in written]
+        written = [guard for guard in written if _has_its_attributes(guard, handover.op)]
+    else:
+        signature = definition("tensorflow", op)
+        first_calls = _fixing_arity(signature)
+        if signature:
+            given |= {f"has_attr({attribute.name!r})": True for attribute in signature.attributes}
+    calls = [*first_calls, call]
     replaced = {guard.source for guard in written if guard.origin == "written"}
     guards: list[Guard] = []
     for guard in Extractor(symbols, DIALECT).guards(*calls, module=module, given=given):
         if not (guard.source in replaced or _is_ruled_out(guard) or any(_repeats(guard, old) for old in guards)):
             guards.append(guard)
     return [*reworded(guards, WORDINGS, symbols), *written, *runtime_guards(symbols, module, calls, given)]
+
+
+def _fixing_arity(signature: OpDefinition | None) -> list[str]:
+    """The call that tells the dialect how many inputs the op has, if that is always the same."""
+    if signature is None or len(signature.inputs) > MAX_ARITY:
+        return []
+    if any(argument.variadic or argument.optional for argument in signature.inputs):
+        return []
+    return [f"fix_arity({len(signature.inputs)})"]
+
+
+def _has_its_attributes(guard: Guard, tflite_op: str) -> bool:
+    """A rule that was written for a TensorFlow op may read an attribute that its TensorFlow Lite twin lacks."""
+    signature = definition("tflite", tflite_op)
+    if signature is None:
+        return False
+    read = {part.args[0].data for part in parse(guard.fails).walk() if part.head == "attr"}
+    return read <= {attribute.name for attribute in signature.attributes}
 
 
 def _written_guards(symbols: Symbols, module: str, call: str, op: str) -> list[Guard]:

@@ -14,6 +14,7 @@ from bot.converters.common.messages import (
     quoted,
     tensorflow_errors,
 )
+from bot.core.graph import TFLITE_PREFIX
 from bot.core.registry import Registry
 from bot.definitions import op_names
 
@@ -56,6 +57,14 @@ NODE_NAMES = {"depthwise": "DepthwiseConv2dNative", "conv3dtranspose": "Conv3DBa
 
 
 def mentions(text: str, registry: Registry) -> Iterator[Mention]:
+    """tf2onnx logs a TensorFlow Lite op in the same words as a TensorFlow one. Only the prefix tells."""
+    for mention in _mentions(text, registry):
+        if mention.op.startswith(TFLITE_PREFIX):
+            mention = mention._replace(framework="tflite")
+        yield mention
+
+
+def _mentions(text: str, registry: Registry) -> Iterator[Mention]:
     tally = quoted("(?:Unsupported ops|onnx unmapped) :", text, "missing", "tensorflow")
     for mention in (*named(NO_HANDLER, text, "missing", "tensorflow"), *tally):
         yield mention._replace(warning=CARRIES_ON)
@@ -99,7 +108,7 @@ def _original_op(shown: str | None, handler: str | None, node: str, renamed: dic
         return handler
     if handler is None and shown in ("Concat", "TopK"):  # TensorFlow 1.0 replaced both
         return f"{shown}V2"
-    if shown.startswith("TFL_"):
+    if shown.startswith(TFLITE_PREFIX):
         return shown
     return next(iter(by_node + candidates), None)
 
@@ -107,7 +116,7 @@ def _original_op(shown: str | None, handler: str | None, node: str, renamed: dic
 LOGS = Logs(
     names=r"tf2onnx|tensorflow-onnx",
     mentions=mentions,
-    frameworks=lambda text: ("tensorflow",),
+    frameworks=lambda text: ("tensorflow", "tflite"),
     banners={
         "version": r"onnx=[\w.]{1,20}, (?:opset=\d{1,2}, )?tf2?onnx=(\d[\w.]{2,20})",
         "opset": r"(?:Using opset <onnx, |onnx=[\w.]{1,20}, opset=)(\d{1,2})\b",
@@ -121,8 +130,8 @@ LOGS = Logs(
         "saved_model": r"--saved-model\b",
         "graphdef": r"--(?:graphdef|input)[\s=]",
         "metagraph": r"--checkpoint\b",
+        "tflite": r"--tflite[\s=]",
     },
-    other_formats={"TFL_": "TFLite"},
     opset_advice=lambda opset: f"`--opset {opset}` (in Python, `opset={opset}`)",
     words="Tensorflow tensorflow supported Unsupported Counter registered convert Failed Name not is op ops OP node",
     asked_opset=ASKED_OPSET,

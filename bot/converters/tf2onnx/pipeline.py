@@ -58,6 +58,10 @@ _SOURCES = {
 
 
 def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
+    if model.framework == "tflite":
+        from bot.converters.tf2onnx.tflite import pipeline
+
+        return pipeline.prepare(model, registry, request)
     return _Conversion(model, registry, request).run()
 
 

@@ -60,9 +60,9 @@ def test_the_parsed_registry_is_the_imported_one(written):
     _, imported = written
     expected = {tuple(row[:4]) for row in imported if row[1] != TFLITE_TO_TENSORFLOW}
     versioned = {row[0] for row in expected}
-    expected |= {(row[0], "", 1, None) for row in imported if row[0] not in versioned}
     handlers = [handler for handlers in release().handlers.values() for handler in handlers]
-    assert {(h.op, h.domain, h.since, h.target_op) for h in handlers} == expected
+    assert {(h.op, h.domain, h.since, h.target_op) for h in handlers if not h.via} == expected
+    assert {h.op for h in handlers if h.via} == {row[0] for row in imported} - versioned
     lines = {(h.op, h.domain, h.since): h.source.line for h in handlers}
     # Python counts a method from its decorator.
     assert all(lines.get(tuple(row[:3]), row[4] + 1) == row[4] + 1 for row in imported)
