@@ -118,7 +118,7 @@ def _looks_like_an_op(word: str) -> bool:
 
 def _op(word: str, framework: Framework, loosely: bool) -> str | None:
     *modules, name = word.replace("::", ".").split(".")
-    if modules and (modules[0] not in MODULES[framework] or "keras" in modules):
+    if modules and (modules[0] not in MODULES.get(framework, ()) or "keras" in modules):
         return None
     if name in op_names(framework):
         return name
