@@ -27,6 +27,12 @@ def scan(
     inputs: Iterable[str] | None = None,
     outputs: Iterable[str] | None = None,
     signature: str | None = None,
+    extra_opset: Iterable[str] | None = None,
+    custom_ops: Iterable[str] | None = None,
+    ignore_default: Iterable[str] | None = None,
+    use_default: Iterable[str] | None = None,
+    overwrite_input_shape: Iterable[str] | None = None,
+    batch_size: int | None = None,
 ) -> Report:
     """Report what blocks a converter on each model in the given files, folders or archives.
 
@@ -35,8 +41,21 @@ def scan(
     """
     if isinstance(path, str | os.PathLike):
         path = [path]
+    if isinstance(overwrite_input_shape, str):
+        overwrite_input_shape = overwrite_input_shape.split()
     choice = Choice(converter=converter, source=_path(source), registry_file=_path(registry), backend=backend)
-    request = Request(opset=opset, inputs=_names(inputs), outputs=_names(outputs), signature=signature)
+    request = Request(
+        opset=opset,
+        inputs=_names(inputs),
+        outputs=_names(outputs),
+        signature=signature,
+        extra_opsets=_names(extra_opset),
+        custom_ops=_names(custom_ops),
+        ignore_default=_names(ignore_default),
+        use_default=_names(use_default),
+        input_shapes=tuple(overwrite_input_shape or ()),
+        batch_size=batch_size,
+    )
     return scan_paths(map(Path, path), choice, request)
 
 

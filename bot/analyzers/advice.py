@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from bot.analyzers.wrong_fixes import custom_op, wrong_fix
+from bot.analyzers.wrong_fixes import augmentation, custom_op, wrong_fix
 from bot.catalog.history import first_release, history
 from bot.catalog.snapshots import read_snapshots
 from bot.converters.table import CONVERTERS
@@ -54,7 +54,8 @@ def _later_releases(registry: Registry) -> Sequence[str]:
 def _without_upgrade(finding: Finding, registry: Registry, model: Model) -> Finding:
     """The next step for an op that no later release of this backend handles."""
     op = finding.op
-    if fix := wrong_fix(op, model.framework) or custom_op(op, model.framework, registry.converter, model):
+    fix = wrong_fix(op, model.framework) or custom_op(op, model.framework, registry.converter, model)
+    if fix := fix or augmentation(finding.nodes, model.framework):
         return finding._replace(message=f"no handler; it {fix.reason}", advice=fix.advice, needs_handler=False)
     if backend := _other_backend(op, registry):
         return finding._replace(advice=f"The {code(backend)} backend has a handler for it.")

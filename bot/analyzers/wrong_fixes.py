@@ -1,6 +1,7 @@
 """The ops for which a new handler is the wrong fix, by name alone."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bot.converters.table import CONVERTERS
@@ -14,6 +15,11 @@ class WrongFix(NamedTuple):
     advice: str
 
 
+# Keras names a node after its layer: "sequential/random_rotation_1/ImageProjectiveTransformV3"
+AUGMENTATION_LAYER = (
+    r"(?:^|/)random_(?:brightness|contrast|crop|flip|height|hue|rotation|saturation|shear|translation|width|zoom)"
+    r"(?:_\d+)*/"
+)
 ONNXRUNTIME_DOMAIN = "com.microsoft"
 # Each key matches whole names of ops: the first takes `VariableV2` and `AssignAddVariableOp`, but not `Variance`.
 TENSORFLOW = {
@@ -78,6 +84,16 @@ def wrong_fix(op: str, framework: Framework | None) -> WrongFix | None:
     """For an op that has no handler."""
     fixes = _BY_FRAMEWORK.get(framework, {})
     return next((fix for names, fix in fixes.items() if re.fullmatch(names, op)), None)
+
+
+def augmentation(nodes: Sequence[str], framework: Framework) -> WrongFix | None:
+    """For an op that has no handler, if only Keras's random image layers use it. They do nothing in inference."""
+    if framework != "tensorflow" or not nodes or not all(re.search(AUGMENTATION_LAYER, node) for node in nodes):
+        return None
+    return WrongFix(
+        "belongs to Keras's random augmentation, which is for training",
+        "Export the model for inference, by calling it with `training=False`.",
+    )
 
 
 def is_standard(op: str, framework: Framework) -> bool:

@@ -9,7 +9,7 @@ from bot.core.errors import UsageError
 from bot.core.text import code
 from bot.github.events import DEFAULT_LOGIN, Event, read_event
 from bot.github.labels import label_names
-from bot.github.settings import REPOSITORY, access_with, choice_for
+from bot.github.settings import REPOSITORY, access_with, choice_for, known_errors_file
 from bot.github.triage import Response, Settings, answer_event, answer_issue
 from bot.templates.terminal import inert, show_json
 from bot.triage.marker import MARKER_PREFIX
@@ -21,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     subject.add_argument("--event", type=Path, metavar="FILE", help="a webhook payload (default: GITHUB_EVENT_PATH)")
     add_converter_options(parser)
     parser.add_argument("--attachment", action="append", default=[], metavar="URL=FILE", help="a link's bytes")
+    parser.add_argument("--known-errors", type=Path, metavar="FILE", help="more of them (default: the checkout's)")
     parser.add_argument("--dry-run", action="store_true", help="write nothing to GitHub")
     parser.add_argument(
         "--offline", action="store_true", help="with --dry-run: read the payload alone, with no network"
@@ -79,6 +80,7 @@ def _settings(args: argparse.Namespace, repository: str) -> Settings:
     choice = choice_for(repository, choice_from(args))._replace(offline=args.offline)
     attachments = dict(map(_attachment, args.attachment))
     access = access_with(args.allow_host)._replace(offline=args.offline, attachments=attachments)
+    access = access._replace(known_errors_file=args.known_errors or known_errors_file(args.source))
     return Settings(choice, access, label_names(args.label), login=args.login, dry_run=args.dry_run)
 
 

@@ -74,4 +74,5 @@ class Converter(NamedTuple):
     load_logs: Callable[[], Logs]
     known_errors: tuple[Path, ...] = ()  # files in the format of docs/known-errors.md; an earlier entry wins a line
     default_for: tuple[Framework, ...] = ()  # it is used for these models when no converter is chosen
+    own_options: tuple[str, ...] = ()  # those of `prepared.OWN_OPTIONS` that its pipelines honour
     custom_op_advice: Callable[[str], str] | None = None  # given the op's name

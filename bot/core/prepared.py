@@ -7,8 +7,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from bot.core.errors import UsageError
 from bot.core.findings import Finding, Fix, NoteCode
 from bot.core.graph import Node, Tensor
+from bot.core.text import code
+
+OWN_OPTIONS = ("extra_opsets", "custom_ops", "ignore_default", "use_default", "input_shapes", "batch_size")
 
 
 class Request(NamedTuple):
@@ -18,6 +22,26 @@ class Request(NamedTuple):
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
     signature: str | None = None
+    # Only some converters have these. `Converter.own_options` says which.
+    extra_opsets: tuple[str, ...] = ()  # each DOMAIN:VERSION
+    custom_ops: tuple[str, ...] = ()  # each OP or OP:DOMAIN
+    ignore_default: tuple[str, ...] = ()  # the nodes to feed, in spite of their default values
+    use_default: tuple[str, ...] = ()  # the nodes that keep them
+    input_shapes: tuple[str, ...] = ()  # each NAME:1,3,224,224
+    batch_size: int | None = None
+
+    @property
+    def given_own_options(self) -> list[str]:
+        return [name for name in OWN_OPTIONS if getattr(self, name)]
+
+    @property
+    def shapes_by_input(self) -> dict[str, tuple[int, ...]]:
+        shapes = {}
+        for text in self.input_shapes:
+            if not (found := re.fullmatch(r"(.+):(\d{1,12}(?:,\d{1,12})*)", text)):
+                raise UsageError(f"{code(text)} is not an input with its shape, such as `images:1,3,224,224`.")
+            shapes[found[1]] = tuple(map(int, found[2].split(",")))
+        return shapes
 
 
 def split_names(text: str) -> tuple[str, ...]:

@@ -35,6 +35,13 @@ def op_names(framework: Framework) -> frozenset[str]:
     return frozenset(snapshot_lines(framework))
 
 
+def op_behind(function: str) -> str | None:
+    """The op that one of TensorFlow's Python functions makes: `MatrixInverse` for `linalg.inv`."""
+    if op := snapshot_lines("tensorflow_functions").get(function):
+        return op.strip()
+    return None
+
+
 def versions(framework: Framework, op: str) -> tuple[OpDefinition, ...]:
     """Every definition of that name, by domain and then by opset."""
     if framework == "tflite" and not op.startswith(TFLITE_PREFIX):

@@ -53,6 +53,7 @@ class Access(NamedTuple):
     server_url: str = GITHUB
     extra_hosts: tuple[str, ...] = ()
     limits: Limits = Limits()
+    known_errors_file: Path | None = None  # the repository's own
 
     def is_own_server(self, url: str) -> bool:
         """An Enterprise server may have a private address. github.com needs no such exemption."""

@@ -16,7 +16,7 @@ from bot.github.labels import label_names
 from bot.github.repository import Repository
 from bot.github.runner import annotate, log, write_outputs, write_summary
 from bot.github.scaffold import Order, Scaffolding, preview
-from bot.github.settings import access_with
+from bot.github.settings import access_with, known_errors_file
 from bot.github.triage import Settings, answer_event
 from bot.running.signals import orderly_exit
 from bot.scaffold import requirements
@@ -28,6 +28,7 @@ from bot.triage import Access, Evidence, investigate
 def triage() -> None:
     event = _event()
     access = access_with(_input("allowed-hosts").replace(",", " ").split())
+    access = access._replace(known_errors_file=known_errors_file(_checkout().source, Path.cwd()))
     labels = label_names(_input("labels").splitlines())
     settings = Settings(
         choice=_choice(),

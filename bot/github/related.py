@@ -13,7 +13,7 @@ from bot.core.errors import OptriageError
 from bot.github.events import Issue, IssueGoneError, thread_of
 from bot.threads.reading import read_thread
 from bot.triage import Related
-from bot.triage.marker import missing_ops
+from bot.triage.marker import blocking_ops, is_reply
 
 if TYPE_CHECKING:
     from bot.github.repository import Repository
@@ -34,14 +34,20 @@ def related_to(repository: Repository, issue: Issue, ops: Sequence[str], choice:
 
 
 def issues_about(repository: Repository, op: str, choice: Choice, before: int | None = None) -> Iterator[Issue]:
-    """Open issues whose text reports `op`, or whose reply found it missing in a model; oldest first."""
-    hits = sorted(hit for hit in repository.search_issues(op) if before is None or hit.number < before)
-    for hit in hits[:THREADS_READ]:
+    """Open issues whose text reports `op`, or whose reply found it to block a model; oldest first."""
+    found = {hit.number: hit for hit in repository.search_issues(op)}
+    # The search's index lags behind, and an issue that holds only a model names the op nowhere but in its reply.
+    replies = repository.latest_own_comments
+    numbers = {*found, *(number for number, body in replies if is_reply(body) and op in blocking_ops(body))}
+    for number in sorted(number for number in numbers if before is None or number < before)[:THREADS_READ]:
         try:
+            hit = found.get(number) or repository.issue(number)
+            if not hit.is_open:
+                continue
             # Without asking for anyone's permission: a link is not worth a request for each person in ten threads.
             thread = thread_of(hit, repository.comments(hit), repository.login)
         except IssueGoneError:
             continue
         reported = read_thread(thread, choice.registries()).ops
-        if op in reported or op in missing_ops(thread.previous_reply or ""):
+        if op in reported or op in blocking_ops(thread.previous_reply or ""):
             yield hit

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from http import HTTPStatus
 from itertools import count
 from typing import TypeVar
@@ -94,6 +94,15 @@ class Repository:
         with best_effort():
             return list(map(_comment, self.api.get_issues_comments(since=moment)))
         return list(map(_comment, self._items(self._issues[issue.url].get_comments(since=moment))))
+
+    @cached_property
+    def latest_own_comments(self) -> list[tuple[int, str]]:
+        """The bot's, on the first page of the repository's newest, each with its issue's number."""
+        with best_effort():
+            page = self.api.get_issues_comments(sort="updated", direction="desc").get_page(0)
+            own = (comment for comment in page if _account(comment.user).login == self.login)
+            return [(int(comment.issue_url.rpartition("/")[2]), comment.body or "") for comment in own]
+        return []
 
     def may_write(self, login: str) -> bool:
         if login and login not in self._writers and self._may_ask_permissions:

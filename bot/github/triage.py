@@ -120,7 +120,7 @@ def _reason_to_wait(repository: Repository, issue: Issue, event: Event, settings
 
 def _answer(repository: Repository, issue: Issue, settings: Settings) -> Response:
     issue, thread, evidence = _latest_evidence(repository, issue, settings)
-    related = related_to(repository, issue, evidence.missing_ops, settings.choice)
+    related = related_to(repository, issue, (*evidence.missing_ops, *evidence.refused_ops), settings.choice)
     decision = _renamed(decide(thread, evidence, related), settings)
     if settings.dry_run or not decision.reply:
         return Response(decision)

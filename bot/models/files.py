@@ -134,7 +134,7 @@ class _Opener:
 def _read_model(stream: io.BufferedReader, name: str, head: bytes) -> Result:
     recognised = formats.recognise(head)
     if recognised is None:
-        return unreadable.describe(name, unreadable.recognise(name, head))
+        return unreadable.describe(name, unreadable.recognise(name, head), head)
     model_format, encoding = recognised
     subject = f"This {model_format.title}"
     try:

@@ -37,6 +37,13 @@ ADVICE: dict[str, tuple[str, str | None]] = {
 }
 OTHER_FRAMEWORKS = ("keras", "pytorch", "ort", "checkpoint", "safetensors")
 
+# Keras 3 cannot load many of Keras 2's files. Their start holds the version, and a key that Keras 3 has renamed.
+_KERAS_2 = rb'\x002\.\d\d?\.\d(?:-tf)?\0|"batch_input_shape"'
+_EXPORT_FROM_KERAS_2 = (
+    "pip install tf_keras\n"
+    "python -c \"import tf_keras; tf_keras.models.load_model('model{suffix}', compile=False).export('saved_model')\""
+)
+
 _MAGIC = {
     "keras": rb"\x89HDF\r\n",
     "ort": rb"....ORTM",
@@ -84,8 +91,10 @@ def recognise_zip(members: list[str]) -> str | None:
     return None
 
 
-def describe(name: str, kind: str) -> Unreadable:
+def describe(name: str, kind: str, head: bytes = b"") -> Unreadable:
     sentence, command = ADVICE[kind]
+    if kind == "keras" and re.search(_KERAS_2, head):
+        command = _EXPORT_FROM_KERAS_2
     if kind == "unknown":
         return Unreadable(name, sentence)
     if command:

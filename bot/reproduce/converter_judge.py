@@ -39,8 +39,14 @@ class Invocation:
     further_arguments: tuple[str, ...]
 
     def arguments(self, case: Case) -> tuple[str, ...]:
-        own = self.converter.runner.arguments(self.converter.registry, case.model_format, self.request)
+        own = self.converter.runner.arguments(self.converter.registry, case.model_format, self._fitted(case))
         return (*own, *self.further_arguments)
+
+    def _fitted(self, case: Case) -> Request:
+        """A part of the model lacks some of the whole one's inputs."""
+        names = {tensor.name for tensor in case.inputs}
+        shapes = tuple(shape for shape in self.request.input_shapes if shape.rpartition(":")[0] in names)
+        return self.request._replace(input_shapes=shapes)
 
 
 class ConverterJudge:

@@ -34,7 +34,8 @@ class SandboxedSubject:
         except OSError as error:
             raise ModelError(f"The model cannot be copied into the sandbox: {code(error)}.") from error
         names = {"inputs": request.inputs, "outputs": request.outputs, "signature": request.signature}
-        return read_whole_case(self._call("whole", folder, model=copy, data=data, **names), folder)
+        sizes = {"shapes": request.shapes_by_input, "batch_size": request.batch_size}
+        return read_whole_case(self._call("whole", folder, model=copy, data=data, sizes=sizes, **names), folder)
 
     def cut(self, case: Case, keep: Set[str], boundary: Boundary) -> Case | None:
         return self._derive("cut", case, keep=sorted(keep), boundary=boundary)

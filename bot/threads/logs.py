@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from bot.converters.common.exceptions import last_error
 from bot.converters.common.messages import Logs, Mention, matches
 from bot.converters.table import CONVERTERS
 from bot.core.registry import Registry
@@ -27,6 +28,11 @@ class Run(NamedTuple):
     model_format: str | None = None
     has_refusal: bool = False  # an error that names no op
     has_failed: bool = False  # known only of an attached log
+    error: str | None = None  # the line that says what went wrong
+    is_converters_error: bool = False  # a traceback leads through the converter's code
+    other_options: str | None = None  # of the last command, with spaces between: those that a scan knows nothing of
+    printed_backend: str | None = None
+    known_errors: Mapping[str, str] = {}  # of an attached log: the lines that match, by the entry's name
 
     @property
     def version(self) -> str | None:
@@ -52,6 +58,11 @@ class Run(NamedTuple):
             model_format=self.model_format or later.model_format,
             has_refusal=self.has_refusal or later.has_refusal,
             has_failed=self.has_failed or later.has_failed,
+            error=later.error or self.error,
+            is_converters_error=self.is_converters_error or later.is_converters_error,
+            other_options=later.other_options or self.other_options,
+            printed_backend=later.printed_backend or self.printed_backend,
+            known_errors=later.known_errors or self.known_errors,
         )
 
     def without_statements(self) -> "Run":
@@ -90,11 +101,18 @@ def read_run(converter: str, registry: Registry, *, printed: str, said: str) -> 
         options={name: value for name, pattern in logs.options.items() if (value := _last(pattern, said))},
         model_format=next((name for name, pattern in logs.model_formats.items() if _last(pattern, said)), None),
         has_refusal=bool(_last(logs.refusals, said)),
+        error=last_error(said),
+        other_options=_other_options(logs, said),
+        is_converters_error=bool(re.search(rf"[/\\]{converter}[/\\][\w/\\]{{1,80}}\.py", said)),
+        printed_backend=next((name for name, sign in logs.backend_signs.items() if re.search(sign, said)), None),
     )
 
 
-def read_log(parts: Iterable[str], registries: Iterable[Registry], *, is_surely_log: bool) -> Runs | None:
-    """`parts` are the overlapping pieces of one file, as `plain` text. None if it is no log, but labels or the like."""
+def read_log(parts: Iterable[str], registries: Iterable[Registry], *, is_surely_log: bool) -> tuple[Runs, str] | None:
+    """What a file says, and its last part. None if it is no log, but labels or the like.
+
+    `parts` are its overlapping pieces, as `plain` text.
+    """
     readers = candidates(registries)
     runs = dict.fromkeys(readers, Run())
     is_log = is_surely_log
@@ -111,8 +129,19 @@ def read_log(parts: Iterable[str], registries: Iterable[Registry], *, is_surely_
             for name, run in runs.items()
         }
     if is_log or any(run.mentions for run in runs.values()):
-        return runs
+        return runs, part
     return None
+
+
+def _other_options(logs: Logs, text: str) -> str | None:
+    if logs.command is None:
+        return None
+    # A command goes on over the lines that end with a backslash.
+    commands = re.findall(rf"\b(?:{logs.command})((?: \\\n| )-(?:\\\n|.){{1,4000}})", text)
+    if not commands:
+        return None
+    given = re.findall(r"(?<!\S)--?[A-Za-z][\w-]{0,80}", commands[-1])
+    return " ".join(dict.fromkeys(option for option in given if option not in logs.minded_options.split())) or None
 
 
 def _printed_opset(logs: Logs, text: str) -> int | None:

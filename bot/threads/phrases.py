@@ -97,3 +97,9 @@ NOT_A_REQUEST = re.compile(
     r"|\.md\b|after (?:the )?(?:conversion|export)\b.{0,70}missing|(?:by|on) (?:onnx ?runtime|ort|android|ios)\b"
     r"|onnx ?runtime (?:does|can))"
 )
+# "X model", "X-based": the name of an architecture or a layer, such as LSTM
+KIND_OF_MODEL = re.compile(r"(?i)[ -]?(?:model|layer|net|based|architecture|block|cell|\d|v\d)")
+# "ONNX X"
+FRAMEWORK_BEFORE = re.compile(r"(?i)\b(?:onnx|tensorflow|tf) $")
+# `net/block_1/Relu`, `Erf/Erfc`
+PATH = re.compile(r"(?<![\w.])[\w.]*+(?:/[\w.]++)++")

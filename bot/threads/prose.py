@@ -6,11 +6,12 @@ Names are found first, in runs such as "X, Y and Z". The words on either side of
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from bot.converters.common.messages import Cause, Mention
 from bot.core.graph import Framework
-from bot.definitions import op_names
+from bot.definitions import op_behind, op_names
 from bot.threads import phrases
 
 WINDOW = 70  # characters read on either side of the names
@@ -34,11 +35,49 @@ class _Names(NamedTuple):
 
 def requested_ops(text: str, framework: Framework, *, is_title: bool, loosely: bool = False) -> Iterator[Mention]:
     """`loosely` also takes `tf.math.erfc` and `leakyRelu` for the ops that they resemble."""
-    text = phrases.DONE_TASK.sub("", text)
+    text = _without_node_paths(phrases.DONE_TASK.sub("", text), framework)
     yield from _listed_ops(text, framework, loosely)
     for names in _runs_of_names(text, framework, loosely):
         if cause := _cause(text, names, is_title):
             yield from (Mention(op, cause, framework) for op in names.ops)
+
+
+def named_ops(text: str, framework: Framework, *, is_title: bool) -> Iterator[Mention]:
+    """The ops that a report of a failure names without asking for them. Outside a title, it must call them ops."""
+    text = _without_node_paths(text, framework)
+    for names in _runs_of_names(text, framework, loosely=is_title):
+        before, after = text[max(0, names.start - WINDOW) : names.start], text[names.end : names.end + WINDOW]
+        if phrases.KIND_OF_MODEL.match(after) or phrases.OTHER_TOOL.search(f"{before} {after}"):
+            continue
+        is_called_op = phrases.CALLED_AN_OP.search(f"{before}\0{after}")
+        is_clear = _is_distinct(text[names.start : names.end], names.ops) or phrases.FRAMEWORK_BEFORE.search(before)
+        if is_called_op or (is_title and is_clear):
+            yield from (Mention(op, "named", framework) for op in names.ops)
+
+
+def ops_in_form(text: str, heading: str, framework: Framework) -> Iterator[Mention]:
+    """The ops with which an issue form's section on a new op opens."""
+    for section in re.finditer(
+        rf"(?im)^\W{{0,6}}(?:{heading})[ :]{{0,2}}\n?(?=(.{{1,200}}(?:\n[^#].{{0,200}})?))", text
+    ):
+        answer = _without_node_paths(section[1], framework)
+        for names in islice(_runs_of_names(answer, framework, loosely=True), 1):
+            written = answer[names.start : names.end]
+            if written in answer.split("\n") or _is_distinct(written, names.ops):
+                yield from (Mention(op, "requested", framework) for op in names.ops)
+
+
+def _without_node_paths(text: str, framework: Framework) -> str:
+    """`StatefulPartitionedCall/net/Relu` is a node's name, while `Erf/Erfc` is two ops."""
+
+    def unless_ops(path: re.Match[str]) -> str:
+        parts = path[0].rstrip(".").split("/")
+        are_ops = all(part and (_op(part, framework, loosely=True) or _looks_like_an_op(part)) for part in parts)
+        if are_ops and not parts[0].endswith("PartitionedCall"):
+            return path[0]
+        return "it"
+
+    return phrases.PATH.sub(unless_ops, text)
 
 
 def _cause(text: str, names: _Names, is_title: bool) -> Cause | None:
@@ -100,8 +139,6 @@ def _runs_of_names(text: str, framework: Framework, loosely: bool) -> Iterator[_
             continue
         continues_the_run = end and phrases.SEPARATOR.fullmatch(text, end, word.start())
         if not continues_the_run:
-            if text.endswith("/", 0, word.start()):  # the end of a node's name
-                continue
             if ops:
                 yield _Names(start, end, ops)
             start, ops = word.start(), []
@@ -120,6 +157,8 @@ def _op(word: str, framework: Framework, loosely: bool) -> str | None:
     *modules, name = word.replace("::", ".").split(".")
     if modules and (modules[0] not in MODULES.get(framework, ()) or "keras" in modules):
         return None
+    if framework == "tensorflow" and modules and (op := op_behind(".".join([*modules[1:], name]))):
+        return op
     if name in op_names(framework):
         return name
     if not loosely or not OWN_OPS.isdisjoint(modules):

@@ -1,7 +1,7 @@
 """What a thread's text says: the ops that fail or are asked for, the version, the opset and the links."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import product
 from typing import Any, NamedTuple
@@ -18,13 +18,17 @@ from bot.threads.commands import TriageCommand, triage_command
 from bot.threads.logs import LOG_LINE, Run, Runs, candidates, read_run
 from bot.threads.phrases import OTHER_TOOL
 from bot.threads.plain import plain
-from bot.threads.prose import requested_ops
+from bot.threads.prose import named_ops, ops_in_form, requested_ops
+from bot.threads.raised import raised_in
 from bot.threads.thread import Thread, visible
 from bot.threads.topic import Topic, topic
 
 CODE_BLOCK = re.compile(r"(?ms)^ {0,3}(```|~~~)[^`\n]*+$.*?(?:^ {0,3}\1|\Z)")
 QUOTE = re.compile(r"(?m)^ {0,3}>.*")
 SCREENSHOT = re.compile(r"!\[|<img ")
+# A line of a log that may be an error, although it does not say so: "Depth of input (20) is not a multiple of..."
+COMPLAINT = re.compile(r"(?im)^(?![$#>]|if |assert |raise )[^\n=]{0,200}\b(?:not|cannot|must|failed|invalid)\b.{0,200}")
+MAX_NAMED_OPS = 3  # a text that names more describes a model, not a failure
 UNSUPPORTED_OP = re.compile(r"(?i)unsupported op|\bop(?:erator)?s? (?:is |are )?not supported")
 CLAUSE_END = re.compile(r"[,;(]| - | (?:as|because|since|to|so|for better) ")
 MODEL_WORD = re.compile(r"(?i)model|graph|network|onnx|\.pb\b|模型|モデル")
@@ -43,6 +47,10 @@ class Reading(NamedTuple):
     command: TriageCommand | None = None
     topic: Topic = "unstated"
     hides_an_op: bool = False  # an op failed, and the text does not say which
+    title: str = ""
+    said: str = ""  # the title and the reporter's posts, as `plain` text
+    run: Run = Run()  # all that the reporter's posts and logs say
+    has_screenshot: bool = False
 
     @property
     def ops(self) -> list[str]:
@@ -61,6 +69,7 @@ class _Passage(NamedTuple):
     prose: str  # those without code and logs
     attached: tuple[Runs, ...] = ()
     is_reporters: bool = True
+    pasted: str = ""  # the reporter's blocks of code
 
 
 def read_thread(
@@ -106,7 +115,8 @@ def _passages(thread: Thread, server_url: str, attached_logs: Mapping[str, Runs]
         if number:  # a comment may quote anyone, the bot included
             body = QUOTE.sub("", body)
         own = URL.sub("", body)
-        yield _Passage(printed, said=plain(own), prose=_prose(own), attached=attached)
+        pasted = plain("\n".join(block[0].partition("\n")[2] for block in CODE_BLOCK.finditer(own)))
+        yield _Passage(printed, said=plain(own), prose=_prose(own), attached=attached, pasted=pasted)
 
 
 def _prose(markdown: str) -> str:
@@ -124,32 +134,66 @@ def _read_as(converter: str, registry: Registry, title: str, passages: list[_Pas
     mentions: dict[str, Mention] = {}
     for run in runs:  # a later one replaces an earlier one
         version, opset = run.version or version, run.opset or opset
-        mentions |= {mention.op: mention._replace(version=version, opset=opset) for mention in run.mentions}
-    reported = [mentions[op] for op in sorted(mentions)]
-    if topic(title, "") != "elsewhere":
-        reported += _requests(title, passages, logs.frameworks(said), reported)
-    elif not reported:  # "Support for Erfc, as the workaround is slow"
-        reported = _asked_outright(title, logs.frameworks(said))
+        for mention in run.mentions:
+            mentions[mention.op] = mention._replace(version=version, opset=opset)
     subject = _subject(title, said, logs, whole)
+    if subject == "failure" and not whole.error:
+        whole = whole._replace(error=_complaint(passages))
+    reported = _with_error([mentions[op] for op in sorted(mentions)], whole.error)
+    if not reported and logs.frameworks(said) and (raised := raised_in(f"{said}\n{whole.error or ''}", registry)):
+        reported = [raised]
+    if not reported:
+        reported = _in_sentences(passages, logs, subject, whole.error)
     if reported:
         subject = "failure"
-    is_pictured = SCREENSHOT.search(said) and UNSUPPORTED_OP.search(said)
+    has_screenshot = bool(SCREENSHOT.search(said))
+    is_pictured = has_screenshot and UNSUPPORTED_OP.search(said)
     return Reading(
         converter=converter,
         mentions=tuple(m._replace(version=m.version or version, opset=m.opset or opset) for m in reported),
         version=version,
         opset=opset,
-        request=Request(
-            opset=opset,
-            inputs=split_names(whole.options.get("inputs", "")),
-            outputs=split_names(whole.options.get("outputs", "")),
-            signature=whole.options.get("signature"),
-        ),
+        request=_request(whole.options, opset),
         backend=whole.options.get("backend") or next((m.backend for m in reported if m.backend), None),
         model_format=whole.model_format,
         topic=subject,
         hides_an_op=not reported and subject == "failure" and bool(is_pictured or whole.has_refusal),
+        title=title,
+        said=said,
+        run=whole,
+        has_screenshot=has_screenshot,
     )
+
+
+def _request(options: Mapping[str, str], opset: int | None) -> Request:
+    def names(option: str) -> tuple[str, ...]:
+        return split_names(options.get(option, ""))
+
+    shapes = [word.strip("'\"\\,") for word in options.get("input_shapes", "").split()]
+    return Request(
+        opset=opset,
+        inputs=names("inputs"),
+        outputs=names("outputs"),
+        signature=options.get("signature"),
+        extra_opsets=names("extra_opsets"),
+        custom_ops=names("custom_ops"),
+        ignore_default=names("ignore_default"),
+        use_default=names("use_default"),
+        input_shapes=tuple(filter(None, shapes)),
+        batch_size=int(options.get("batch_size", 0)) or None,
+    )
+
+
+def _complaint(passages: list[_Passage]) -> str | None:
+    lines = [match[0] for passage in passages for match in COMPLAINT.finditer(passage.pasted)]
+    return next(reversed(lines), None)
+
+
+def _with_error(mentions: list[Mention], error: str | None) -> list[Mention]:
+    """People quote the failed node in the title or in one block, and its error in another."""
+    if len(mentions) == 1 and mentions[0].cause == "refused" and not mentions[0].error:
+        return [mentions[0]._replace(error=error)]
+    return mentions
 
 
 def _subject(title: str, said: str, logs: Logs, run: Run) -> Topic:
@@ -184,23 +228,49 @@ def _asked_outright(title: str, frameworks: Sequence[Framework]) -> list[Mention
     return []
 
 
-def _requests(
-    title: str, passages: list[_Passage], frameworks: Sequence[Framework], logged: list[Mention]
-) -> list[Mention]:
-    """The ops that sentences ask for. Exact names are tried before loose ones; the first framework with any wins."""
-    sentences = [passage.prose for passage in passages]
+def _in_sentences(passages: list[_Passage], logs: Logs, subject: Topic, error: str | None) -> list[Mention]:
+    """The ops that the title and the prose ask for or blame. They count only where no log names an op."""
+    title = passages[0].said
+    frameworks = logs.frameworks("\n".join(passage.said for passage in passages))
+    if topic(title, "") == "elsewhere":  # "Support for Erfc, as the workaround is slow"
+        return _asked_outright(title, frameworks)
+    prose = "\n\n".join(passage.prose for passage in passages)
     if OTHER_TOOL.search(title):  # then "X is not supported" is said of that tool
-        sentences = []
-    attempts = list(product((False, True), frameworks))
-    if logged:
-        attempts = [(False, framework) for framework in dict.fromkeys(mention.framework for mention in logged)]
-    found: dict[str, Mention] = {}
-    for loosely, framework in attempts:
-        for position, text in enumerate([title, *sentences]):
-            for mention in requested_ops(text, framework, is_title=position == 0, loosely=loosely):
-                found.setdefault(mention.op, mention)
+        return _requests(title, "", logs, frameworks)
+    found = _requests(title, prose, logs, frameworks)
+    if not found and subject == "failure":
+        found = _named(title, prose, frameworks, has_error=bool(error))
+    if len(found) == 1 and found[0].cause != "requested":
+        return [found[0]._replace(error=error)]
+    return found
+
+
+def _requests(title: str, prose: str, logs: Logs, frameworks: Sequence[Framework]) -> list[Mention]:
+    """Exact names are tried before loose ones; the first framework with any wins."""
+    for loosely, framework in product((False, True), frameworks):
+        found = [
+            *requested_ops(title, framework, is_title=True, loosely=loosely),
+            *requested_ops(prose, framework, is_title=False, loosely=loosely),
+        ]
+        if not found and loosely and logs.request_heading:
+            found += ops_in_form(f"{title}\n{prose}", logs.request_heading, framework)
         if found:
-            break
-    # People write `TopK` for the `TopKV2` in their log.
-    known = {name for mention in logged for name in (mention.op, re.sub(r"V\d$", "", mention.op))}
-    return [mention for op, mention in found.items() if op not in known]
+            return _first_of_each(found)
+    return []
+
+
+def _named(title: str, prose: str, frameworks: Sequence[Framework], *, has_error: bool) -> list[Mention]:
+    for framework in frameworks:
+        found = _first_of_each(named_ops(title, framework, is_title=True))
+        if 0 < len(found) <= MAX_NAMED_OPS:
+            return found
+        if has_error and len(found := _first_of_each(named_ops(prose, framework, is_title=False))) == 1:
+            return found
+    return []
+
+
+def _first_of_each(mentions: Iterable[Mention]) -> list[Mention]:
+    by_op: dict[str, Mention] = {}
+    for mention in mentions:
+        by_op.setdefault(mention.op, mention)
+    return list(by_op.values())

@@ -39,7 +39,10 @@ SUCCEEDED = re.compile(
     r"|\b(?:converted|generated|resulting) (?:\w{1,12} )?(?:model|file|graph)|\bafter (?:the )?conver"
 )
 SPEED = re.compile(r"(?i)\bslow|latency|\bspeed\b|performance|遅い|很慢")
-TROUBLE = re.compile(r"(?i)error\b|exception|\bfail|\babort|\bcrash|\bstops\b|unsupported|not supported|\bblock|错误")
+TROUBLE = re.compile(
+    r"(?i)error\b|exception|\bfail|\babort|\bcrash|\bseg\w{0,9} ?fault|\bstops\b|unsupported|not supported|\bblock|错误"
+)
+REFUSES = re.compile(r"(?i)\b(?:rejects|rejected|refuse[sd]|raises|throws)\b")
 QUESTION = re.compile(
     r"(?i)^\W{0,3}(?:how|what|where|which|docs?|documentation)\b|\b(?:licen[cs]e|readme|typo|install)"
 )
@@ -61,6 +64,7 @@ def topic(title: str, body: str) -> Topic:
         (RESULTS, body, "elsewhere"),
         (QUESTION, title, "aside"),
         (TROUBLE, f"{title}\n{body}", "failure"),
+        (REFUSES, title, "failure"),
         (SUCCEEDED, body, "aside"),
         (SPEED, body, "aside"),
         (HOW_TO, body, "aside"),

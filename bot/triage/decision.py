@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, get_args
 
+from bot.converters.table import CONVERTERS
 from bot.templates import render, tidy
+from bot.threads.logs import logs_of
+from bot.threads.reading import Reading
 from bot.threads.thread import Thread
 from bot.triage.answers import Answer, Status
 from bot.triage.evidence import Evidence
@@ -12,6 +15,7 @@ from bot.triage.following import Visit
 from bot.triage.marker import marker
 from bot.triage.next_step import next_step
 from bot.triage.records import NOTHING, Record, key_of, pack
+from bot.triage.releases import is_older, other_backend_advice
 from bot.triage.sections import Section, written
 
 MAX_REPLY = 60_000  # GitHub refuses more than 65,536 characters
@@ -47,6 +51,7 @@ class Decision(NamedTuple):
     labels: tuple[str, ...]
     read: dict[str, Any]
     missing_ops: tuple[str, ...]
+    is_unexplained: bool = False  # a failure is reported, and triage found no cause; a reproduction may
 
     def to_dict(self) -> dict[str, Any]:
         return {"reply": self.reply, "labels": list(self.labels), "read": self.read}
@@ -57,20 +62,28 @@ def decide(thread: Thread, evidence: Evidence, related: Sequence[Related] = ()) 
     wants_model = _wants_model(evidence)
     # An earlier reply must not go on saying what an edit has made untrue.
     if not (_has_news(evidence) or reading.command or thread.previous_reply):
-        return Decision(None, (), reading.to_dict(), ())
+        return Decision(None, (), reading.to_dict(), (), is_unexplained=evidence.is_unexplained)
     statuses = set(evidence.statuses.values())
     if statuses != {"supported"} or evidence.unread:  # that label invites closing the issue
         statuses.discard("supported")
     labels = [label for status, label in LABEL_BY_STATUS.items() if status in statuses]
     if wants_model:
         labels.append("needs-model")
-    return Decision(_reply(evidence, related, wants_model), tuple(labels), reading.to_dict(), evidence.missing_ops)
+    return Decision(
+        reply=_reply(evidence, related, wants_model),
+        labels=tuple(labels),
+        read=reading.to_dict(),
+        missing_ops=evidence.missing_ops,
+        is_unexplained=evidence.is_unexplained,
+    )
 
 
 def _has_news(evidence: Evidence) -> bool:
     """A fault in a model always is. The topic decides whether a clear scan or an unread file is."""
     reading = evidence.reading
     if evidence.answers or reading.hides_an_op or any(scan.is_news for scan in evidence.scans):
+        return True
+    if evidence.known_error or _successor(evidence):
         return True
     if reading.topic in ("aside", "elsewhere"):
         return False
@@ -94,36 +107,69 @@ def _wants_model(evidence: Evidence) -> bool:
     unread = [file for visit in _worth_telling(evidence) for file in visit.skipped]
     if evidence.sections or any(file.hindrance in ("offline", "too_large") for file in unread):
         return False
+    if evidence.known_error and not evidence.is_unexplained:
+        return False
     if not evidence.answers:
         return bool(evidence.reading.hides_an_op or evidence.reading.command or unread)
-    refused = [answer for answer in evidence.answers if answer.mention.cause == "refused" and answer.constraints]
-    return any(not (answer.opset or answer.upgrade or answer.suspects) for answer in refused)
+    return any(answer.status == "crash" and not answer.upgrade for answer in evidence.answers)
 
 
 def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) -> str:
     """It is written with ever fewer rows until it fits in a comment."""
     in_models = {op for section in evidence.sections for op in section.blockers}
     answers = [answer for answer in evidence.answers if answer.op not in in_models]
+    crashed = []
+    if evidence.known_error and not evidence.is_unexplained:  # it says more than that a handler crashed
+        crashed = [answer.op for answer in answers if answer.status == "crash"]
+        answers = [answer for answer in answers if answer.status != "crash"]
     values = {
         "evidence": evidence,
         "answers": answers,
+        "crashed": crashed,
         "groups": _grouped(answers),
         "tally": Counter(answer.status for answer in answers),
         "fix": next_step(evidence, answers),
         "warning": next((a.mention.warning for a in answers if a.mention.warning and not (a.upgrade or a.opset)), None),
         "related": related,
+        "release_note": _release_note(evidence),
+        "successor": _successor(evidence),
+        "can_reproduce": _can_reproduce(evidence),
         "wants_model": wants_model,
     }
     for rows in ROW_LIMITS:
-        records = [(visit, _record(visit, evidence.reading.version, rows)) for visit in evidence.visits]
+        records = [(visit, _record(visit, evidence.reading, rows)) for visit in evidence.visits]
         sections = _in_order(record for _, record in records)
         body = tidy(render("reply.md.j2", rows=rows, sections=sections, **values))
         kept = pack({key_of(v.link): record for v, record in records if record.has_findings and not v.is_local})
-        reply = f"{marker(evidence.missing_ops, evidence.backend, kept)}\n\n{body}"
+        reply = f"{marker(evidence.missing_ops, evidence.backend, kept, evidence.refused_ops)}\n\n{body}"
         if len(reply) <= MAX_REPLY:
             return reply
-    reply = f"{marker(evidence.missing_ops, evidence.backend, NOTHING)}\n\n{body}"
+    reply = f"{marker(evidence.missing_ops, evidence.backend, NOTHING, evidence.refused_ops)}\n\n{body}"
     return reply[:MAX_REPLY].rpartition("\n")[0] + "\n"  # whole lines, so that no code span is left open
+
+
+def _successor(evidence: Evidence) -> str | None:
+    """What to use instead of a converter that will never be mended."""
+    if evidence.is_unexplained and evidence.reading.run.is_converters_error:
+        return logs_of(evidence.registry).successor
+    return None
+
+
+def _release_note(evidence: Evidence) -> str | None:
+    """For an error that no op accounts for: how the reporter's release stands to the current one."""
+    reading, registry = evidence.reading, evidence.registry
+    if not is_older(reading.version, registry.version):
+        return None
+    backends = {reading.run.printed_backend, *(section.backend for section in evidence.sections)}
+    if backends - {None, registry.backend}:
+        return f"You are on {reading.version}. {other_backend_advice(registry)}"
+    return f"You are on {reading.version}, and I cannot tell whether {registry.label} has this error too."
+
+
+def _can_reproduce(evidence: Evidence) -> bool:
+    converter = CONVERTERS.get(evidence.registry.converter)
+    has_runner = converter is not None and any(backend.load_runner for backend in converter.backends)
+    return has_runner and evidence.is_unexplained
 
 
 def _grouped(answers: Sequence[Answer]) -> list[list[Answer]]:
@@ -137,8 +183,8 @@ def _grouped(answers: Sequence[Answer]) -> list[list[Answer]]:
     return list(groups.values())
 
 
-def _record(visit: Visit, reporters_version: str | None, rows: int) -> Record:
-    sections = tuple(written(scan, reporters_version, rows) for scan in visit.scans)
+def _record(visit: Visit, reading: Reading, rows: int) -> Record:
+    sections = tuple(written(scan, reading, rows) for scan in visit.scans)
     if visit.standing:
         return Record(sections=sections + visit.standing.sections, runs=visit.runs, skipped=visit.standing.skipped)
     return Record(sections=sections, runs=visit.runs, skipped=visit.skipped)

@@ -7,10 +7,13 @@ from bot.catalog.choice import Choice
 from bot.core.findings import ModelReport
 from bot.core.registry import Registry
 from bot.downloads.access import Access
+from bot.known_errors.matching import Match, find_known_errors
+from bot.known_errors.sources import known_errors_of
 from bot.threads.reading import Reading, read_thread
 from bot.threads.thread import Thread
-from bot.triage.answers import Answer, Status, answer
+from bot.triage.answers import Answer, Status
 from bot.triage.following import Follower, Visit
+from bot.triage.judging import answer
 from bot.triage.results import Scan, Skipped
 from bot.triage.sections import Section, outline
 
@@ -22,6 +25,27 @@ class Evidence(NamedTuple):
     registry: Registry  # the current source's default
     answers: tuple[Answer, ...] = ()  # for the ops in the text
     visits: tuple[Visit, ...] = ()
+    known_errors: tuple[Match, ...] = ()  # the best answer first
+
+    @property
+    def known_error(self) -> Match | None:
+        """The one to answer with. A message that has many causes gives way to a finding about an op."""
+        if not self.known_errors or (self.known_errors[0].error.fallback and self._has_finding):
+            return None
+        return self.known_errors[0]
+
+    @property
+    def is_unexplained(self) -> bool:
+        """Whether a failure is reported whose cause neither the text nor a scan gives."""
+        if self.reading.topic != "failure" or (self.known_error and not self.known_error.error.fallback):
+            return False
+        faulty = {op for section in self.sections for op in section.faulty_ops}
+        has_open_op = any(not answer.is_explained and answer.op not in faulty for answer in self.answers)
+        return has_open_op or not self._has_finding
+
+    @property
+    def _has_finding(self) -> bool:
+        return any(answer.is_explained for answer in self.answers) or any(s.faulty_ops for s in self.sections)
 
     @property
     def scans(self) -> list[Scan]:
@@ -48,9 +72,10 @@ class Evidence(NamedTuple):
 
     @property
     def unread(self) -> int:
-        """How many files may hold a failure that is not in `statuses`."""
+        """How many files may hold a failure that is not in `statuses`. All screenshots count as one."""
         past_the_limit = len(self.reading.mentions) > MAX_ANSWERS
-        return len(self.skipped) + sum(section.is_unreadable for section in self.sections) + past_the_limit
+        unreadable = sum(section.is_unreadable for section in self.sections)
+        return len(self.skipped) + unreadable + past_the_limit + self.reading.has_screenshot
 
     @property
     def statuses(self) -> dict[str, Status]:
@@ -70,6 +95,12 @@ class Evidence(NamedTuple):
         """The one that a model's missing ops are missing from. An op in a log is missing only if every one lacks it."""
         lacking = (section for section in self.sections if "missing" in section.blockers.values())
         return next((s.backend for s in lacking if s.backend not in (None, s.converter, "list")), None)
+
+    @property
+    def refused_ops(self) -> tuple[str, ...]:
+        """By their handlers, in a model."""
+        blockers = (blocker for section in self.sections for blocker in section.blockers.items())
+        return tuple(dict.fromkeys(op for op, status in blockers if status == "constraint"))
 
     @property
     def missing_ops(self) -> tuple[str, ...]:
@@ -95,14 +126,28 @@ def investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
         reading = read_with([*logs, *models])
         if _scan_options(reading) != scanned_with and any(visit.scans for visit in models):
             models = _rescanned(models, follower, reading)
+    registry = next((registry for registry in registries if registry.converter == reading.converter), registries[0])
+    known_errors = _known_errors(reading, registry, access)
+    if known_errors and not known_errors[0].error.fallback:  # then an op that the text merely names is not the cause
+        reading = reading._replace(mentions=tuple(mention for mention in reading.mentions if mention.cause != "named"))
     return Evidence(
         reading=reading,
-        registry=next((registry for registry in registries if registry.converter == reading.converter), registries[0]),
+        registry=registry,
         answers=tuple(
             answer(mention, reading, registries, choice.offline) for mention in reading.mentions[:MAX_ANSWERS]
         ),
         visits=tuple(visit for visit in (*logs, *models) if _bears_on(visit, reading)),
+        known_errors=known_errors,
     )
+
+
+def _known_errors(reading: Reading, registry: Registry, access: Access) -> tuple[Match, ...]:
+    """In the reporter's text, and then in the attached logs."""
+    errors = known_errors_of(registry.converter, access.known_errors_file)
+    by_name = {error.name: error for error in errors if error.applies_to(reading.version)}
+    in_logs = [Match(by_name[name], quote) for name, quote in reading.run.known_errors.items() if name in by_name]
+    matches = [*find_known_errors(reading.said, errors, reading.version), *in_logs]
+    return tuple(sorted(matches, key=lambda match: match.error.fallback))
 
 
 def _follow_models(follower: Follower, reading: Reading) -> list[Visit]:

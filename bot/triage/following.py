@@ -10,9 +10,9 @@ from bot.downloads.links import Link
 from bot.threads.logs import Run
 from bot.threads.reading import Reading
 from bot.triage import sandbox
-from bot.triage.answers import older_release
 from bot.triage.recall import recall
 from bot.triage.records import Record
+from bot.triage.releases import older_release
 from bot.triage.results import Job, Log, Result, Scan, Skipped
 
 
@@ -86,7 +86,14 @@ def _job(link: Link, reading: Reading, choice: Choice, access: Access) -> Job:
     theirs = None
     if current:
         theirs = older_release(reading.version, current, choice.offline, is_checkout=choice.source is not None)
-    return Job(link=link, access=access, choice=choice, request=reading.request, reporters_choice=theirs)
+    return Job(
+        link=link,
+        access=access,
+        choice=choice,
+        request=reading.request,
+        reporters_choice=theirs,
+        version=reading.version,
+    )
 
 
 def _obstacle(link: Link, access: Access) -> Skipped | None:

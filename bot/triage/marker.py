@@ -9,9 +9,12 @@ VERSION = 1
 MAX_OPS = 50
 
 
-def marker(missing_ops: Iterable[str], backend: str | None = None, kept: str | None = None) -> str:
-    names = [op for op in missing_ops if re.fullmatch(r"\w{1,80}", op, re.ASCII)]
-    fields = [f"v{VERSION}", f"missing={','.join(names[:MAX_OPS])}"]
+def marker(
+    missing_ops: Iterable[str], backend: str | None = None, kept: str | None = None, refused_ops: Iterable[str] = ()
+) -> str:
+    fields = [f"v{VERSION}", f"missing={_joined(missing_ops)}"]
+    if refused := _joined(refused_ops):
+        fields.append(f"refused={refused}")
     if backend:
         fields.append(f"backend={backend}")
     if kept:
@@ -31,6 +34,11 @@ def missing_ops(reply: str) -> tuple[str, ...]:
     return ()
 
 
+def blocking_ops(reply: str) -> tuple[str, ...]:
+    """Those, and the ops whose handlers refuse one of the issue's models."""
+    return *missing_ops(reply), *filter(None, (_field("refused", reply) or "").split(","))
+
+
 def backend_of(reply: str) -> str | None:
     """The backend that lacks those ops, if another may have them."""
     return _field("backend", reply)
@@ -39,6 +47,11 @@ def backend_of(reply: str) -> str | None:
 def kept(reply: str) -> str | None:
     """The packed records of the reply's links."""
     return _field("kept", reply)
+
+
+def _joined(ops: Iterable[str]) -> str:
+    names = [op for op in ops if re.fullmatch(r"\w{1,80}", op, re.ASCII)]
+    return ",".join(names[:MAX_OPS])
 
 
 def _field(name: str, reply: str) -> str | None:

@@ -9,8 +9,9 @@ from bot.core.findings import Fix
 from bot.core.text import code
 from bot.templates import sentence
 from bot.threads.logs import logs_of
-from bot.triage.answers import Answer, is_older
+from bot.triage.answers import Answer
 from bot.triage.evidence import Evidence
+from bot.triage.releases import is_older
 from bot.triage.sections import Section
 
 
@@ -78,6 +79,8 @@ def _oldest_sufficient(outdated: Sequence[Answer]) -> str | None:
     """The release that added the last of these ops, if each merely came after the reporter's."""
     floor = None
     for answer in outdated:
+        if answer.mention.cause in ("refused", "named") or answer.status == "crash":
+            return None
         if not answer.since or not (answer.mention.version is None or is_older(answer.mention.version, answer.since)):
             return None
         if not is_older(answer.since, floor):

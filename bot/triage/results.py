@@ -16,6 +16,7 @@ class Job(NamedTuple):
     choice: Choice
     request: Request
     reporters_choice: Choice | None = None  # the reporter's own release, if it is an older one
+    version: str | None = None  # the reporter's
 
 
 class Scan(NamedTuple):

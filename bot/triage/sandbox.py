@@ -80,6 +80,8 @@ def _files(job: Job) -> Iterator[Path]:
     yield cache_folder() / "releases"
     if job.choice.registry_file:
         yield job.choice.registry_file
+    if job.access.known_errors_file:
+        yield job.access.known_errors_file
     if attachment := job.access.attachments.get(job.link.url):
         yield attachment
     # A folder of certificates holds links into these.

@@ -7,6 +7,7 @@ from bot.analyzers.wrong_fixes import is_standard
 from bot.core.findings import Finding
 from bot.definitions import FRAMEWORKS
 from bot.templates import render, tidy
+from bot.threads.reading import Reading
 from bot.triage.answers import Status
 from bot.triage.results import Scan
 
@@ -23,6 +24,10 @@ class Section(NamedTuple):
     is_graph: bool = True  # a model's graph was read for it
     is_unreadable: bool = False
     text: str = ""  # Markdown
+
+    @property
+    def faulty_ops(self) -> tuple[str, ...]:
+        return (*self.blockers, *self.outgrown, *self.failing_when_run)
 
 
 def outline(scan: Scan) -> Section:
@@ -42,8 +47,8 @@ def outline(scan: Scan) -> Section:
     return section._replace(converter=report.registry.converter, backend=report.registry.backend)
 
 
-def written(scan: Scan, reporters_version: str | None, rows: int) -> Section:
-    text = render("model.md.j2", scan=scan, version=reporters_version, rows=rows)
+def written(scan: Scan, reading: Reading, rows: int) -> Section:
+    text = render("model.md.j2", scan=scan, version=reading.version, has_error=bool(reading.run.error), rows=rows)
     return outline(scan)._replace(text=tidy(text))
 
 

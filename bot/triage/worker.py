@@ -13,10 +13,12 @@ from bot.core.errors import OptriageError, UsageError
 from bot.core.findings import ModelReport
 from bot.core.graph import Framework, Model, Unreadable
 from bot.core.prepared import Request
-from bot.core.text import code, counted
+from bot.core.text import MAX_QUOTED, code, counted
 from bot.downloads.access import DownloadError
 from bot.downloads.links import LOG_NAME
 from bot.downloads.opening import open_link
+from bot.known_errors.matching import find_known_errors
+from bot.known_errors.sources import known_errors_of
 from bot.models.files import read_stream
 from bot.running.narrowing import narrow
 from bot.scanning import scan_model
@@ -42,12 +44,16 @@ class _Logs:
     def read(self, name: str, file: IO[bytes]) -> None:
         link = self._job.link
         is_surely_log = link.is_log and bool(LOG_NAME.search(name))
-        runs = read_log(self._reader.pieces(name, file), self._job.choice.registries(), is_surely_log=is_surely_log)
-        if runs is not None:
-            self._names.append(name)
-            self._runs = {
-                converter: self._runs.get(converter, Run()).followed_by(run) for converter, run in runs.items()
-            }
+        log = read_log(self._reader.pieces(name, file), self._job.choice.registries(), is_surely_log=is_surely_log)
+        if log is None:
+            return
+        runs, ending = log
+        self._names.append(name)
+        for converter, run in runs.items():
+            errors = known_errors_of(converter, self._job.access.known_errors_file)
+            matches = find_known_errors(ending, errors, run.version or self._job.version)
+            known = {match.error.name: match.quote[:MAX_QUOTED] for match in matches}
+            self._runs[converter] = self._runs.get(converter, Run()).followed_by(run._replace(known_errors=known))
 
     def account_for(self, file: Model | Unreadable) -> bool:
         """Whether a file that is no model is a log, or an archive of logs."""
@@ -129,7 +135,7 @@ def _scan_as_asked(model: Model | Unreadable, choice: Choice, request: Request) 
         report = ModelReport(model.name, model.format, error=str(error))
     if not report.error or request == Request():
         return report
-    fewer_options = Request(opset=request.opset)
+    fewer_options = request._replace(inputs=(), outputs=(), signature=None, input_shapes=())  # they name its parts
     if fewer_options == request:
         fewer_options = Request()
     retried = _scan_as_asked(model, choice, fewer_options)

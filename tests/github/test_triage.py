@@ -156,6 +156,16 @@ def test_earlier_issues_and_pull_requests_for_the_op_are_linked(repo):
     assert [f"#{n}" in reply for n in (same, pull, unrelated, number)] == [True, True, False, False]
 
 
+def test_issues_that_hold_only_a_model_are_linked_by_what_the_scan_found(repo):
+    earlier, event = repo.open_issue("It fails", repo.attach("model.zip", MODEL))
+    triage(event)
+    number, event = repo.open_issue("Mine too", repo.attach("mine.zip", MODEL))
+    triage(event)
+    [reply] = repo.comments(number)
+    assert f"Also about `Erfc`: #{earlier} " in reply
+    assert f"Also about `Transpose`: #{earlier} " in reply
+
+
 @pytest.mark.parametrize("ending", ["/events", "/search/issues", "/permission", "/reactions", "/issues/1/comments"])
 def test_a_404_from_an_optional_endpoint_costs_neither_comment_nor_label(repo, ending):
     repo.comment(repo.open_issue("Earlier", log_of("Erfc"))[0], "Any news?")

@@ -92,7 +92,7 @@ def test_a_mask_is_made_as_long_as_the_cache_and_the_new_tokens(tmp_path, monkey
     (tmp_path / "given").mkdir()
     monkeypatch.chdir(tmp_path)
 
-    case = guest.whole(str(write(tmp_path / "given/m.onnx", text)), [], [], None, None)
+    case = guest.whole(str(write(tmp_path / "given/m.onnx", text)), [], [], None, None, {})
 
     lengths = {name: value.shape[1] for name, value in load_arrays("data.npz").items()}
     assert "obstacle" not in case and lengths["m"] == lengths["a"] + lengths["p"]

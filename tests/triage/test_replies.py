@@ -37,8 +37,8 @@ def test_each_kind_of_answer(log, label, phrases):
 
 def test_a_model_is_asked_for_where_the_error_matches_no_requirement():
     decision = triage(banner("1.16.1", 15) + REFUSED.replace("'axis' must be Const", "list index out of range"))
-    assert decision.labels == ("op-constraint", "needs-model")
-    assert "You are on 1.16.1; try " in decision.reply
+    assert decision.labels == ("needs-model",)
+    assert "The handler is the same in 1.17.0 as in your 1.16.1" in decision.reply
 
 
 def test_among_several_ops_a_refusal_is_shown_with_the_requirement_that_matches_it():
@@ -208,7 +208,8 @@ def test_a_handlers_error_under_an_older_name_is_not_a_missing_handler():
 
 
 def test_an_op_of_an_extension_that_the_runtime_lacks_is_not_the_converters_doing():
-    assert triage("Fatal error: ai.onnx.contrib:StringSplit(-1) is not a registered function/op").reply is None
+    decision = triage("Fatal error: ai.onnx.contrib:StringSplit(-1) is not a registered function/op")
+    assert (decision.read["ops"], decision.labels) == ([], ())
 
 
 def test_scaffold_is_not_offered_for_a_plain_list_of_ops(attach, tmp_path):

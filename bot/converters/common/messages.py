@@ -4,20 +4,19 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from bot.converters.common.exceptions import exception_after
 from bot.core.graph import Framework
 from bot.core.registry import Registry
 from bot.definitions import definition, op_names
 
 # missing: no handler was found. refused: one failed. unregistered: TensorFlow could not load the op.
-# requested: a sentence asks for it. variant: a sentence asks for one use of it.
-Cause = Literal["missing", "refused", "unregistered", "requested", "variant"]
+# requested: a sentence asks for it. variant: a sentence asks for one use of it, or says that it fails.
+# named: a report of a failure names it, and no other.
+Cause = Literal["missing", "refused", "unregistered", "requested", "variant", "named"]
 
 OP = r"(?P<op>[A-Za-z_]\w{0,99}+(?:>\w{1,99}+)?)"  # as in `Addons>Resampler`
 # A node's name, which may be wrapped once.
 NODE = r"(?P<node>\S{1,600}+(?:\n\S{1,600}+)??)"
-# `ValueError: the message`, `tvm.error.OpNotImplemented: the message`
-EXCEPTION = re.compile(r"\n[\w.]{1,80}+(?:(?<=Error)|(?<=Exception)|(?<=Implemented)|(?<=Invalid)): (.{1,300})")
-TRACEBACK_LENGTH = 8000  # characters; an error further on belongs to another message
 
 
 class Mention(NamedTuple):
@@ -32,6 +31,7 @@ class Mention(NamedTuple):
     warning: str | None = None  # where the converter carries on, and writes a file that is of no use
     version: str | None = None  # of the run that printed it
     opset: int | None = None
+    handler_opset: int | None = None  # from which the handler in the traceback applies
 
 
 class Logs(NamedTuple):
@@ -41,14 +41,20 @@ class Logs(NamedTuple):
     mentions: Callable[[str, Registry], Iterable[Mention]]
     frameworks: Callable[[str], tuple[Framework, ...]]  # whose ops an issue may ask for, given its title and text
     banners: Mapping[str, str] = {}  # patterns for the "version" and "opset" that a run prints
-    options: Mapping[str, str] = {}  # for a command's "inputs", "outputs", "signature" and "backend"
+    options: Mapping[str, str] = {}  # for a command's "backend", and for the fields of `Request` but the opset
+    command: str | None = None  # a pattern for the words with which its command begins
+    minded_options: str = ""  # with spaces between: those that a scan honours, and those that cannot change its result
     model_formats: Mapping[str, str] = {}  # for the option that says how the model is stored, by `Model.format`
     opset_advice: Callable[[int], str] = "opset {}".format  # what to retry with
     refusals: str | None = None  # for errors that a model would explain, and that name no op
     backend_option: str | None = None
+    extra_opset_advice: Callable[[str, int], str] | None = None  # given the domain and its version
+    backend_signs: Mapping[str, str] = {}  # by backend, a pattern for what only a run of that one prints
     words: str = ""  # of its messages, with spaces between; one that a terminal's wrapping has split is joined again
     asked_opset: str | None = None  # a pattern for the opset that an error asks for
     oldest_opset: int = 1  # that its user can target
+    request_heading: str | None = None  # a pattern for the heading under which its issue form asks for an op
+    successor: str | None = None  # a sentence on what to use instead, if it is no longer developed
 
 
 def matches(pattern: str, text: str) -> Iterator[re.Match[str]]:
@@ -76,12 +82,6 @@ def quoted(opening: str, text: str, cause: Cause, framework: Framework) -> Itera
     for match in matches(rf"{opening} (?:(?:Counter|set) \( )?[{{\[] ((?:{item})++)", text):
         for op in re.findall(r"""['"]([\w>]+)\\?['"]""", match[1].replace("\n", "")):
             yield Mention(op, cause, framework)
-
-
-def exception_after(text: str, position: int) -> str | None:
-    if found := EXCEPTION.search(text, position, position + TRACEBACK_LENGTH):
-        return found[1]
-    return None
 
 
 def tensorflow_errors(text: str) -> Iterator[Mention]:

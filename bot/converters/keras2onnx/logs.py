@@ -37,4 +37,5 @@ LOGS = Logs(
     words="corresponding matches of type ONNX",
     asked_opset=tf2onnx.ASKED_OPSET,
     oldest_opset=7,
+    successor="keras2onnx is no longer developed, and stops at TensorFlow 2.3. Its maintainers point to tf2onnx.",
 )

@@ -70,5 +70,6 @@ CONVERTER = Converter(
     load_logs=_logs,
     known_errors=(Path(__file__).with_name("known_errors.toml"), LIBRARY_ERRORS),
     default_for=("onnx",),
+    own_options=("input_shapes", "batch_size"),
     custom_op_advice=lambda op: "Export the model with standard ONNX ops in its place, or cut it off with `-onimc`.",
 )

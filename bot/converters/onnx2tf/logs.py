@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from bot.converters.common.messages import NODE, OP, TRACEBACK_LENGTH, Logs, Mention, exception_after, matches, named
+from bot.converters.common.exceptions import TRACEBACK_LENGTH, exception_after
+from bot.converters.common.messages import NODE, OP, Logs, Mention, matches, named
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT as DIRECT
 from bot.converters.onnx2tf.layout import TF_CONVERTER as TF
 from bot.core.registry import Registry
@@ -117,8 +118,18 @@ LOGS = Logs(
     names="onnx2tf",
     mentions=mentions,
     frameworks=lambda text: ("onnx",),
-    options={"backend": r"(?:--tflite_backend|\s-tb|tflite_backend)[\s=]['\"]?(tf_converter|flatbuffer_direct)"},
+    options={
+        "backend": r"(?:--tflite_backend|\s-tb|tflite_backend)[\s=]['\"]?(tf_converter|flatbuffer_direct)",
+        "input_shapes": r"\s(?:-ois|--overwrite_input_shape)((?:\s(?:\\\n)?[^\s-]\S{0,200}:\d[\d,]{0,99}['\"]?){1,50})",
+        "batch_size": r"onnx2tf(?:.|\\\n){1,1000}?\s(?:-b|--batch_size)[\s=]([1-9]\d{0,5})\b",
+    },
+    command=r"onnx2tf(?:\.py)?",
+    minded_options=(
+        "-i --input_onnx_file_path -o --output_folder_path -tb --tflite_backend -ois --overwrite_input_shape -b "
+        "--batch_size -n --non_verbose -v --verbosity -V --version -coion --copy_onnx_input_output_names_to_tflite"
+    ),
     refusals=r"ERROR: The trace log is below",
+    backend_signs={TF: r"ERROR: The trace log is below|onnx2tf[/\\]{1,2}ops[/\\]"},
     backend_option="--tflite_backend",
     words="yet implemented message ERROR onnx_op_name reason_code unsupported_onnx_op",
 )

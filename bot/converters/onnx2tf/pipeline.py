@@ -10,6 +10,7 @@ from bot.converters.onnx2tf import channels, control_flow, cuts, doubts, flatbuf
 from bot.converters.onnx2tf.facts import backend_option, facts_of
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT
 from bot.converters.onnx2tf.onnxsim_check import limits_of
+from bot.converters.onnx2tf.own_options import option_words, with_fixed_inputs
 from bot.converters.onnx2tf.review import review
 from bot.core.graph import UNKNOWN_TENSOR, Graph, Model
 from bot.core.prepared import Prepared, Request, Site
@@ -22,6 +23,7 @@ TAKES_SHAPES = False
 
 
 def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
+    model = with_fixed_inputs(model, request)
     run = _Run(model, registry, request)
     prepared = run.prepare()
 
@@ -39,7 +41,7 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
 
 
 def command(registry: Registry, model_format: str | None, request: Request) -> str | None:
-    words = ["onnx2tf", "-i", "model.onnx", *backend_option(registry)]
+    words = ["onnx2tf", "-i", "model.onnx", *backend_option(registry), *option_words(request)]
     if request.inputs:
         words += ["--input_names_to_interrupt_model_conversion", *cuts.as_named(request.inputs, registry)]
     if request.outputs:

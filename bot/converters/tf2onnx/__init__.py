@@ -80,5 +80,6 @@ CONVERTER = Converter(
         LIBRARY_ERRORS,
     ),
     default_for=("tensorflow", "tflite"),
+    own_options=("extra_opsets", "custom_ops", "ignore_default", "use_default"),
     custom_op_advice=_custom_op_advice,
 )

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from bot.converters.common.exceptions import TRACEBACK_LENGTH, exception_after
 from bot.converters.common.messages import (
     OP,
     Logs,
     Mention,
-    exception_after,
     leftover_tensorflow_ops,
     matches,
     named,
@@ -35,6 +35,10 @@ UNREADABLE_NODE = rf"""pass1 convert failed for name: "(?P<node>[^"]{{1,600}}+)"
 REFUSAL = rf"Error: (?P<error>{OP}(?::? attribute\s|: only\s|\sis not supported to convert).{{1,200}})"
 # "unsupported for opset < 11", "not supported until opset 12", "Opset 13 is required"
 ASKED_OPSET = r"(?:opset ?< ?|until opset |[Oo]pset (?=\d\d? (?:is )?(?:required|needed)))(\d\d?)\b"
+# "in version_9" of a frame, or "<bound method TopKV2.version_1"
+HANDLER_VERSION = re.compile(r"(?:\bin |\w\.)version_(\d\d?)\b")
+# ValueError: make_sure failure: non-const default value for PlaceholderWithDefault is not supported.
+REFUSED_USE = rf"Error: (?P<error>make_sure failure: .{{1,100}}?\sfor\s{OP}\sis not supported)"
 # Handlers that rename their node themselves before they refuse it. The registry has those that a decorator renames.
 RENAMED_BY_HANDLER = {
     "Add": ("BiasAdd",),
@@ -71,7 +75,8 @@ def _mentions(text: str, registry: Registry) -> Iterator[Mention]:
     yield from named(NO_HANDLER_RAISED, text, "missing", "tensorflow")
     yield from _failed_handlers(text, registry)
     yield from named(UNREADABLE_NODE, text, "refused", "tensorflow")
-    yield from (m for m in named(REFUSAL, text, "refused", "tensorflow") if m.op in op_names("tensorflow"))
+    for pattern in (REFUSAL, REFUSED_USE):
+        yield from (m for m in named(pattern, text, "refused", "tensorflow") if m.op in op_names("tensorflow"))
     yield from tensorflow_errors(text)
     yield from leftover_tensorflow_ops(text)
 
@@ -91,16 +96,23 @@ def _failed_handlers(text: str, registry: Registry) -> Iterator[Mention]:
         nodes.add(node)
         if op not in ops:
             ops.add(op)
-            yield Mention(op, "refused", "tensorflow", node=node, error=exception_after(text, match.end()))
+            error, opset = exception_after(text, match.end()), _handler_opset(text, match.start())
+            yield Mention(op, "refused", "tensorflow", node=node, error=error, handler_opset=opset)
+
+
+def _handler_opset(text: str, position: int) -> int | None:
+    """The outermost frame counts, since one version of a handler may call another."""
+    if frame := HANDLER_VERSION.search(text, position, position + TRACEBACK_LENGTH):
+        return int(frame[1])
+    return None
 
 
 def _original_op(shown: str | None, handler: str | None, node: str, renamed: dict[str, list[str]]) -> str | None:
     """The TensorFlow op of a node that may have its ONNX name by the time that it is logged."""
     defined = op_names("tensorflow")
-    if shown is None:
-        if handler in defined:
-            return handler
-        return None
+    if shown is None:  # TensorFlow names a node after its op, unless it is told otherwise
+        by_name = re.sub(r"_\d{1,9}$", "", node.rpartition("/")[2])
+        return next((op for op in (handler, by_name) if op in defined), None)
     candidates = [op for op in (shown, *renamed.get(shown, ())) if op in defined]
     scope = re.sub(r"_\d{1,9}$", "", node.rpartition("/")[2]).replace("_", "").lower()
     by_node = [op for op in candidates if op.lower() == scope or op == NODE_NAMES.get(scope)]
@@ -125,7 +137,17 @@ LOGS = Logs(
         "inputs": r"--inputs[\s=]([^\s-]\S{0,2000})",
         "outputs": r"--outputs[\s=]([^\s-]\S{0,2000})",
         "signature": r"--signature_def[\s=]([^\s-]\S{0,200})",
+        "extra_opsets": r"--extra_opset[\s=]['\"]?([\w.]{1,99}:\d{1,4}(?:,[\w.]{1,99}:\d{1,4}){0,9})",
+        "custom_ops": r"--custom-ops[\s=]([^\s-]\S{0,2000})",
+        "ignore_default": r"--ignore_default[\s=]([^\s-]\S{0,2000})",
+        "use_default": r"--use_default[\s=]([^\s-]\S{0,2000})",
     },
+    command=r"tf2onnx[./]convert(?:\.py)?",
+    minded_options=(
+        "--input --graphdef --saved-model --checkpoint --keras --tflite --output --inputs --outputs --opset "
+        "--signature_def --extra_opset --custom-ops --ignore_default --use_default --large_model --rename-inputs "
+        "--rename-outputs --use-graph-names --output_frozen_graph --verbose -v --debug"
+    ),
     model_formats={
         "saved_model": r"--saved-model\b",
         "graphdef": r"--(?:graphdef|input)[\s=]",
@@ -136,5 +158,9 @@ LOGS = Logs(
     words="Tensorflow tensorflow supported Unsupported Counter registered convert Failed Name not is op ops OP node",
     asked_opset=ASKED_OPSET,
     oldest_opset=7,
+    extra_opset_advice=lambda domain, version: (
+        f"Convert with `--extra_opset {domain}:{version}`. Your runtime then needs its own kernels for it."
+    ),
+    request_heading="New Operator|Describe the operator",
     refusals=r"Error: (?:make_sure failure|get tensor value):|Failed to convert node",
 )

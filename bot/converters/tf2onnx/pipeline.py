@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from functools import cache
 
-from bot.converters.tf2onnx import input_shapes, loading
+from bot.converters.tf2onnx import input_shapes, loading, own_options
 from bot.converters.tf2onnx.control_flow import (
     BRANCHES,
     WHILES,
@@ -74,6 +74,7 @@ def command(registry: Registry, model_format: str | None, request: Request) -> s
         "--inputs": ",".join(request.inputs),
         "--outputs": ",".join(request.outputs),
         "--opset": request.opset,
+        **own_options.option_values(request),
         "--output": "model.onnx",
     }
     return " ".join(words + [f"{flag} {shlex.quote(str(value))}" for flag, value in options.items() if value])
@@ -100,10 +101,11 @@ class _Conversion:
             default_signature=loading.first_signature(self.model),
             signature_option="--signature_def",
         )
-        prepared.findings += loading.unregistered_ops(self.model, self.registry)
+        prepared.findings += map(self._unless_custom, loading.unregistered_ops(self.model, self.registry))
         if not self.request.outputs and self.model.format != "saved_model":
             self.marked_outputs = marked_outputs(graph.nodes, graph.outputs)
         cuts = self._select(graph, names)
+        own_options.settle_defaults(graph, self.request)
         self._check_opset(graph)
         main = self._scope(graph, cuts)
         pending = [main]
@@ -124,10 +126,27 @@ class _Conversion:
             nodes = (node for node in scope.nodes if node not in scope.rewritten and node.op not in refused)
             prepared.sites += (Site(node, view, scope.doubts.get(node)) for node in nodes)
         prepared.findings += merged(repeated)
+        self._leave_to_other_handlers()
         if not prepared.inputs and (inferred := loading.fed_placeholders(main.nodes)):
             prepared.inputs = inferred
             prepared.notes.append(f"Inferred inputs: {listing(map(code, inferred))}.")
         return prepared
+
+    def _unless_custom(self, unregistered: Finding) -> Finding:
+        if unregistered.op not in own_options.custom_ops(self.request):
+            return unregistered
+        return doubted(unregistered._replace(advice=None), "a library in `--load_op_libraries` may define it")
+
+    def _leave_to_other_handlers(self) -> None:
+        """The standard handlers never meet the ops that an option gives to others."""
+        prepared = self.prepared
+        taken = own_options.custom_ops(self.request) | own_options.ops_of_extra_opsets(self.request, self.registry)
+        if taken and (present := sorted(taken.intersection(site.node.op for site in prepared.sites))):
+            prepared.sites = [site for site in prepared.sites if site.node.op not in taken]
+            prepared.notes.append(
+                f"Not checked: {listing(map(code, present))}, which your options leave to an extra opset or a custom "
+                "op. Your runtime needs the kernels for that."
+            )
 
     def _check_opset(self, graph: Graph) -> None:
         highest = self.registry.max_opset or self.opset

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bot.converters.common.messages import OP, Logs, Mention, named, quoted, tensorflow_errors
+from bot.converters.tvm import RELAY
 from bot.core.graph import Framework
 from bot.core.registry import Registry
 from bot.definitions import FRAMEWORK_NAMES, op_names
@@ -11,6 +12,7 @@ from bot.definitions import FRAMEWORK_NAMES, op_names
 NAME = r"(?![a-z]{1,30}\x20)[A-Za-z_][\w.:]{0,99}+"  # a sentence may go on after a comma
 # The list has no end mark: a comma is what carries it on, also to the next line.
 ONNX_LIST = rf"operators are not supported for frontend ONNX : (?P<ops>{NAME}(?:\n?, {NAME})*+)"
+RELAY_FRAME = r"relay[/\\.]{1,2}frontend"  # tvm/relay/frontend/onnx.py
 OTHER_FRONTENDS = "pytorch|torch|tflite|keras|mxnet|paddle|caffe|coreml|darknet|oneflow"
 OTHER_PARTS = (
     "topi|tir|tensorir|tvmscript|te|codegen|byoc|cuda|vulkan|opencl|metal|webgpu|rocm|hexagon|microtvm|vta|rpc"
@@ -67,5 +69,6 @@ LOGS = Logs(
     names="tvm",
     mentions=mentions,
     frameworks=frameworks,
+    backend_signs={RELAY: RELAY_FRAME},
     words="following operators operator are for frontend converting",
 )

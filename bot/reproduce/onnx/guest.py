@@ -30,10 +30,12 @@ def external_files(model: str) -> list[str]:
         return []  # `whole` says what is wrong
 
 
-def whole(model: str, inputs: list[str], outputs: list[str], signature: str | None, data: str | None) -> Description:
+def whole(
+    model: str, inputs: list[str], outputs: list[str], signature: str | None, data: str | None, sizes: dict[str, Any]
+) -> Description:
     """An ONNX model has no signatures."""
     try:
-        return loading.prepare(Path(model), inputs, outputs, data)
+        return loading.prepare(Path(model), inputs, outputs, data, **sizes)
     except ModelError as error:
         return {"model_error": str(error)}
     except UsageError as error:

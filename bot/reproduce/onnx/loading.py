@@ -2,7 +2,8 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from graphlib import CycleError
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from onnx import ModelProto, external_data_helper
 from bot.core.errors import ModelError, UsageError
 from bot.core.text import code, counted
 from bot.reproduce.arrays import Array, Feeds
-from bot.reproduce.inputs import Shapes, candidate_feeds, checked_feeds, read_data
+from bot.reproduce.inputs import Declared, Shapes, candidate_feeds, checked_feeds, read_data
 from bot.reproduce.onnx import cases, cutting, graphs, weights
 from bot.reproduce.onnx.inputs import declared_inputs
 from bot.reproduce.onnx.reference import RefusedError, Session
@@ -43,7 +44,16 @@ def _external_tensors(model: ModelProto) -> list[onnx.TensorProto]:
     return [tensor for _, tensor in weights.tensors(model) if external_data_helper.uses_external_data(tensor)]
 
 
-def prepare(path: Path, inputs: Sequence[str], outputs: Sequence[str], data: str | None) -> cases.Description:
+def prepare(
+    path: Path,
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    data: str | None,
+    *,
+    shapes: Mapping[str, Sequence[int]] = {},
+    batch_size: int | None = None,
+) -> cases.Description:
+    """`shapes` and `batch_size` are those that the converter is told, which the made-up inputs must have too."""
     model, is_unchanged = read(path)
     notes = []
     if _load_external_data(model, path.parent):
@@ -62,13 +72,15 @@ def prepare(path: Path, inputs: Sequence[str], outputs: Sequence[str], data: str
         onnx.save(model, cases.MODEL)
     shutil.rmtree(path.parent)
 
-    starts, shapes = _names_and_shapes(inputs)
+    starts, start_shapes = _names_and_shapes(inputs)
     own_inputs = {value.name for value in model.graph.input}
     is_cut = bool(outputs) or not own_inputs.issuperset(starts)
     if is_cut:
         _cut_between(model, starts, outputs)
         notes.append("The model was cut at the given inputs and outputs before the converter saw it.")
-    candidates: Iterable[Feeds] = candidate_feeds(declared_inputs(model.graph), shapes)
+    declared = [_with_batch_size(value, batch_size) for value in declared_inputs(model.graph)]
+    told_shapes = {name: tuple(shape) for name, shape in shapes.items()}
+    candidates: Iterable[Feeds] = candidate_feeds(declared, {**start_shapes, **told_shapes})
     if data:
         candidates = [checked_feeds(declared_inputs(model.graph), read_data(data))]
     feeds, results = _first_valid(candidates)
@@ -77,6 +89,12 @@ def prepare(path: Path, inputs: Sequence[str], outputs: Sequence[str], data: str
     if not isinstance(results, RefusedError) and not _are_informative(results):
         notes.append("The model's results are empty or not finite on these inputs, so comparing them shows little.")
     return cases.describe(model, feeds, results) | {"notes": notes}
+
+
+def _with_batch_size(value: Declared, batch_size: int | None) -> Declared:
+    if batch_size and value.axes and isinstance(value.axes[0], str):
+        return replace(value, axes=(batch_size, *value.axes[1:]))
+    return value
 
 
 def _load_external_data(model: ModelProto, folder: Path) -> bool:

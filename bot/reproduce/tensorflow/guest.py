@@ -22,7 +22,10 @@ from bot.reproduce.tensorflow.reference import RefusedError
 from bot.reproduce.tensorflow.rewrites import REWRITES
 
 
-def whole(model: str, inputs: list[str], outputs: list[str], signature: str | None, data: str | None) -> Description:
+def whole(
+    model: str, inputs: list[str], outputs: list[str], signature: str | None, data: str | None, sizes: object
+) -> Description:
+    """`sizes` come from options that only converters of ONNX models have."""
     try:
         return whole_model.prepare(Path(model), inputs, outputs, data, signature)
     except ModelError as error:

@@ -10,6 +10,7 @@ from packaging.version import InvalidVersion, Version
 from bot.converters.common.onnx_remedies import opset_rewrites, rewrite_candidates
 from bot.converters.common.scripts import filled_script
 from bot.converters.onnx2tf.facts import backend_option
+from bot.converters.onnx2tf.own_options import option_words
 from bot.converters.runner import Candidate, Installation, Job, Runner, Situation
 from bot.core.prepared import Request
 from bot.core.registry import Registry
@@ -35,8 +36,8 @@ def _installation(registry: Registry) -> Installation:
     return Installation(python="3.12", requirements=(f"onnx2tf{extra}=={release}",))
 
 
-def _arguments(registry: Registry, _model_format: str, _request: Request) -> tuple[str, ...]:
-    return backend_option(registry)
+def _arguments(registry: Registry, _model_format: str, request: Request) -> tuple[str, ...]:
+    return *backend_option(registry), *option_words(request)
 
 
 def _command(job: Job, _model_format: str) -> str:

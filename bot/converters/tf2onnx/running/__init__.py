@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from bot.converters.common.scripts import filled_script
 from bot.converters.runner import Candidate, Installation, Job, Runner, Script, Situation
+from bot.converters.tf2onnx.own_options import option_values
 from bot.converters.tf2onnx.running.options import command_words
 from bot.core.errors import UsageError
 from bot.core.prepared import Request
@@ -47,7 +48,8 @@ def _arguments(_registry: Registry, model_format: str, request: Request) -> tupl
         values |= {"inputs": ",".join(request.inputs), "outputs": ",".join(request.outputs)}
     if model_format == "saved_model":
         values["signature_def"] = request.signature
-    return tuple(f"--{option}={value}" for option, value in values.items() if value)
+    words = [f"--{option}={value}" for option, value in values.items() if value]
+    return (*words, *(f"{option}={value}" for option, value in option_values(request).items()))
 
 
 def _command(job: Job, model_format: str) -> str:

@@ -1,0 +1,136 @@
+"""Crashes, refusals and known errors."""
+
+import json
+
+import pytest
+
+from bot.core.errors import OptriageError
+from tests.support import SHARED, needs_shared
+from tests.triage.support import banner, missing, onnx_model, text_graph, triage
+
+KERAS_3 = "AttributeError: 'Sequential' object has no attribute 'output_names'"
+INBOX = SHARED / "field" / "inbox"
+
+
+def failed_in_tvm(op, error, version):
+    log = f"TVM version: {version}\nError converting operator {op}, with inputs: [x]\nTraceback\n{error}"
+    return triage(log, converter="tvm")
+
+
+def test_a_crash_gets_the_handlers_history_and_no_requirement():
+    decision = failed_in_tvm("TopK", "IndexError: list index out of range", "0.19.0")
+    assert "`IndexError: list index out of range`" in decision.reply
+    assert "has changed since your 0.19.0" in decision.reply
+    assert "/reproduce" in decision.reply
+    assert "must" not in decision.reply
+    assert decision.is_unexplained
+    assert "op-constraint" not in decision.labels
+
+
+def test_a_crash_on_the_latest_release_is_not_told_to_upgrade():
+    decision = failed_in_tvm("TopK", "IndexError: list index out of range", "0.27.0.post1")
+    assert "pip install" not in decision.reply
+    assert decision.labels == ("needs-model",)
+
+
+def test_no_upgrade_is_advised_where_the_new_release_refuses_the_same_use():
+    decision = failed_in_tvm("TopK", "AssertionError: TopK k must be a constant", "0.19.0")
+    assert "still has that check" in decision.reply
+    assert "pip install" not in decision.reply
+    assert not decision.is_unexplained
+    request = triage("tf2onnx 1.5.1", title="Support for ReverseV2 with a dynamic axis")
+    assert "`axis` must be a constant" in request.reply
+    assert "pip install" not in request.reply
+
+
+def test_a_message_alone_names_its_op_and_its_limit():
+    decision = triage("It stops with `TopK k must be a constant`.", converter="tvm")
+    assert decision.read["ops"] == ["TopK"]
+    assert "`K` must be a constant" in decision.reply
+    assert "sorted" not in decision.reply
+
+
+def test_a_raise_that_a_notebook_merely_lists_names_no_op():
+    listing = '5264 if dynamic:\n5265 raise ValueError("TopK k must be a constant")\nKeyError: 3'
+    assert triage(f"```\n{listing}\n```", converter="tvm").read["ops"] == []
+
+
+def test_the_opset_is_taken_from_the_outermost_frame_and_the_advice_clears_every_limit():
+    log = "Failed to convert node up/ResizeBilinear\nFile nn.py, line 9, in version_7\nValueError: 'x' must be Const"
+    reply = triage(log).reply
+    assert "an opset below 9" in reply
+    assert "`--opset 11`" in reply
+
+
+def test_an_op_in_the_title_counts_only_where_no_log_names_one():
+    title = "Importing ONNX Min fails"
+    assert triage("", title=title, converter="tvm").read["ops"] == ["Min"]
+    assert triage("Error converting operator Max, with inputs", title=title, converter="tvm").read["ops"] == ["Max"]
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "ops"),
+    [
+        ("Cannot convert StatefulPartitionedCall/net/dense", "", []),
+        ("Support for Erfc/Lgamma", "", ["Erfc", "Lgamma"]),
+        ("tf.linalg.eigh", "", ["SelfAdjointEigV2"]),
+        ("For my filter", "# New Operator\n### Describe the operator\nLgamma\n### Notes\nLike Erf", ["Lgamma"]),
+        ("For my filter", "# New Operator\n### Describe the operator\n### Notes\nNone", []),
+    ],
+)
+def test_the_ops_that_a_title_or_a_form_asks_for(title, body, ops):
+    assert triage(body, title=title).read["ops"] == ops
+
+
+def test_a_clear_scan_does_not_head_a_reply_to_an_error(attach):
+    decision = attach({"net.pb.txt": text_graph("Relu")}, "tf2onnx 1.15.2 --target rs6\nKeyError: 'y:0'")
+    assert decision.reply.split("\n")[2].startswith("**I cannot tell what causes this error")
+    assert "You are on 1.15.2" in decision.reply
+    assert "No known blockers" not in decision.reply
+    assert decision.is_unexplained
+
+
+def test_a_known_error_is_found_in_an_attached_log(attach):
+    decision = attach({"run.log": f"Traceback\nFile convert.py, in from_keras\n{KERAS_3}"})
+    assert "Keras 3" in decision.reply
+    assert not decision.is_unexplained
+
+
+def test_a_repository_adds_its_own_errors_and_learns_of_a_mistake(tmp_path):
+    file = tmp_path / "errors.toml"
+    file.write_text('[plugin]\npatterns = ["no plugin named"]\ncause = "It is missing."\nremedy = "Build it."\n')
+    reply = triage("OSError: no plugin named @everyone", known_errors_file=file).reply
+    assert all(words in reply for words in ("Build it.", "maintainers", "`OSError: no plugin named @everyone`"))
+    file.write_text("[plugin]\ncolour = 1\n")
+    with pytest.raises(OptriageError, match="line 2"):
+        triage("Hello", known_errors_file=file)
+
+
+def test_an_issue_with_a_screenshot_is_not_called_supported():
+    log = banner("1.15.1", 15) + missing("OnesLike")
+    assert triage(log).labels == ("already-supported",)
+    decision = triage(f"{log}\n![more](https://github.com/user-attachments/assets/1)")
+    assert decision.labels == ()
+    assert "screenshots" in decision.reply
+
+
+def test_the_reporters_options_count_and_the_others_are_named(attach):
+    command = "python -m tf2onnx.convert --graphdef m.pb \\\n --custom-ops Erfc --target rs6"
+    decision = attach({"net.pb.txt": text_graph("Erfc")}, command)
+    assert decision.missing_ops == ()
+    assert "did not take `--target` of your command" in decision.reply
+
+
+def test_a_shape_for_another_model_is_left_out(attach):
+    decision = attach({"m.onnx.txt": onnx_model("Relu")}, "onnx2tf -i m.onnx -ois other:1,3", converter="onnx2tf")
+    assert "`-ois` names `other`" in decision.reply
+
+
+@needs_shared
+def test_the_shared_inbox():
+    for case in map(json.loads, (INBOX / "threads.jsonl").read_text().splitlines()):
+        files = {url: INBOX / name for url, name in case.get("attachments", {}).items()}
+        decision = triage(case["body"], title=case["title"], converter=case["converter"], attachments=files)
+        assert {**decision.read, "reply": True} == case["expect"], case["id"]
+        assert all(words in decision.reply for words in case.get("reply_has", ())), case["id"]
+        assert not any(words in decision.reply for words in case.get("reply_lacks", ())), case["id"]
