@@ -15,7 +15,7 @@ from bot.definitions import op_behind, op_names
 from bot.threads import phrases
 
 WINDOW = 70  # characters read on either side of the names
-MODULES = {"tensorflow": ("tf", "tensorflow"), "onnx": ("onnx", "ai", "com")}
+MODULES = {"tensorflow": ("tf", "tensorflow"), "tflite": ("tfl",), "onnx": ("onnx", "ai", "com")}
 OWN_OPS = {"data", "ragged", "sparse", "strings"}  # `tf.strings.split` is not `Split`, nor `tf.linalg.inv` `Inv`
 EVERYDAY_WORDS = {
     *("Add", "All", "And", "Any", "Assert", "Attention", "Batch", "Case", "Complex", "Const", "Constant", "Copy"),
