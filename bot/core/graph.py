@@ -103,6 +103,7 @@ class Model:
     signatures: dict[str, Signature] = field(default_factory=dict)
     producer: int | None = None  # TensorFlow: the graph version of the release that wrote it
     notes: list[str] = field(default_factory=list)  # what the reader wants said, such as missing external data
+    external: list[Any] = field(default_factory=list)  # ONNX: the small constants in `proto` that lie in other files
     proto: Any = None  # what was parsed from the file, without its large tensors, for shape inference and `strip`
     framework: Framework = field(kw_only=True)
 

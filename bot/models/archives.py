@@ -31,6 +31,10 @@ class Member(NamedTuple):
     path: str
     open: Callable[[], io.BufferedReader]
 
+    @property
+    def clean_path(self) -> str:
+        return self.path.replace("\\", "/").removeprefix("./")
+
 
 def buffered(file: IO[bytes]) -> io.BufferedReader:
     """`file` as a stream that can peek and skip, as all streams in this package can."""

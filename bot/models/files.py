@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -11,7 +12,7 @@ from google.protobuf.message import DecodeError
 
 from bot.core.errors import ModelError
 from bot.core.graph import Model, Unreadable
-from bot.models import archives, formats, limits, unreadable
+from bot.models import archives, external_data, formats, limits, unreadable
 from bot.models.members import worth_reporting
 
 Result = Model | Unreadable
@@ -31,14 +32,19 @@ def read_path(path: Path) -> Iterator[Result]:
     return _guarded(name, _read_file(path, name))
 
 
-def read_stream(file: IO[bytes], name: str, on_text: OnText | None = None) -> Iterator[Result]:
+def read_stream(
+    file: IO[bytes], name: str, on_text: OnText | None = None, folder: Path | None = None
+) -> Iterator[Result]:
     """As `read_path`, for a seekable file. Of a bare model, little but the graph's bytes is read.
 
-    `on_text` is handed the name and the stream of each file or member that may be text.
+    `on_text` is handed the name and the stream of each file or member that may be text. `folder` is where the
+    file lies, if a model may have its external data there.
     """
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    return _guarded(name, _Opener(size, on_text).read(archives.buffered(file), name, 0))
+    return _guarded(
+        name, _Opener(file, name, size, on_text=on_text, folder=folder).read(archives.buffered(file), name, 0)
+    )
 
 
 def _guarded(name: str, results: Iterator[Result]) -> Iterator[Result]:
@@ -57,7 +63,7 @@ def _guarded(name: str, results: Iterator[Result]) -> Iterator[Result]:
 def _read_file(path: Path, name: str) -> Iterator[Result]:
     try:
         with path.open("rb", buffering=0) as file:
-            yield from read_stream(file, name)
+            yield from read_stream(file, name, folder=path.parent)
     except OSError as error:
         yield Unreadable(name, f"The file cannot be opened: {(error.strerror or str(error)).lower()}.")
 
@@ -80,7 +86,10 @@ def _read_folder(folder: Path, name: str) -> Iterator[Result]:
 class _Opener:
     """Reads one file and all that is packed in it, within one set of limits."""
 
-    def __init__(self, size: int, on_text: OnText | None) -> None:
+    def __init__(self, file: IO[bytes], name: str, size: int, on_text: OnText | None, folder: Path | None) -> None:
+        self._name = name
+        self._folder = folder
+        self._search = external_data.ArchiveSearch(file, name, size)
         self._on_text = on_text
         self._unpacked, self._entries = limits.unpacked_bytes(size), limits.entries()
 
@@ -102,7 +111,21 @@ class _Opener:
             if self._on_text and result.format in (None, "text"):
                 self._on_text(name, stream)
             self._unpacked.check()  # an archive past its limit is refused whole, not member by member
+            if isinstance(result, Model) and result.external:
+                result = self._with_external_data(result)
             yield result
+
+    def _with_external_data(self, model: Model) -> Model:
+        open_files: external_data.OpenFiles
+        if model.name != self._name:
+            open_files = partial(self._search.beside, model.name)
+        elif self._folder:
+            open_files = partial(external_data.in_folder, self._folder)
+        else:
+            return model
+        if not external_data.fill_in(model.external, open_files):
+            return model
+        return _build(model.name, formats.FORMATS[model.format], model.proto)
 
     def _read_zip(self, stream: io.BufferedReader, name: str, depth: int) -> Iterator[Result]:
         with archives.open_zip(stream, nested=depth > 2) as archive:
@@ -118,16 +141,16 @@ class _Opener:
         """A member that cannot be unpacked costs only itself."""
         # A failure waits for the next member. If that fails to come, the archive itself is damaged, and says so once.
         failures: list[Unreadable] = []
-        for path, open_member in members:
+        for member in members:
             yield from failures
             failures.clear()
-            member = path.replace("\\", "/").removeprefix("./")
-            if _LITTER.search(member):
+            path = member.clean_path
+            if _LITTER.search(path):
                 continue
             try:
-                yield from self.read(open_member(), f"{name}/{member}", depth)
+                yield from self.read(member.open(), f"{name}/{path}", depth)
             except archives.ArchiveError as error:
-                failures.append(Unreadable(f"{name}/{member}", str(error), "archive"))
+                failures.append(Unreadable(f"{name}/{path}", str(error), "archive"))
         yield from failures
 
 

@@ -18,6 +18,7 @@ MAX_PARTS = 10_000_000  # the fields that are walked, and the outputs that nodes
 MAX_GRAPH_DEPTH = 30  # protobuf itself, and so every converter, stops at about 32
 
 MAX_VALUES = 128  # a constant with more elements is a weight
+MAX_EXTERNAL_CONSTANTS = 100_000  # small constants that one ONNX model may have read from its data files
 
 SEND_LESS = "send only the part that fails"
 STRIP = "run `optriage strip` on the unpacked model and send what it writes"

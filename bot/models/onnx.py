@@ -60,7 +60,9 @@ def read(name: str, model_format: Format, proto: Any) -> Model:
             key += f":{text(function.overload)}"
         model.functions[key] = reader.function(function)
     if reader.external:
-        model.notes.append(f"The values of {counted(reader.external, 'tensor')} are external data, which is not read.")
+        model.external = reader.external
+        constants = counted(len(reader.external), "small constant")
+        model.notes.append(f"Not read: {constants} in external data that is not beside the model. Send that file too.")
     return model
 
 
@@ -186,7 +188,7 @@ def declared_tensors(*value_infos: Any) -> dict[str, Tensor]:
 
 class _Reader:
     def __init__(self) -> None:
-        self.external = 0
+        self.external: list[Any] = []
         self._nodes, self._depth = limits.nodes(), 0
         self._singles: dict[str, Any] = {
             "f": float,
@@ -245,8 +247,10 @@ class _Reader:
         return graph
 
     def _tensor(self, proto: Any) -> Tensor:
-        self.external += bool(proto.data_location)
-        return tensor(proto)
+        found = tensor(proto)
+        if proto.data_location and elements.small_count(found.shape):
+            self.external.append(proto)
+        return found
 
     def attribute(self, proto: Any) -> Any:
         field = attribute_field(proto)

@@ -123,7 +123,7 @@ def test_a_huge_attribute_is_unknown_not_absent():
     assert read_one(proto.SerializeToString()).graph.nodes[1].attrs["table"] == UNKNOWN_TENSOR
 
 
-def test_external_data_is_never_opened(tmp_path):
+def test_external_data_outside_the_folder_is_never_opened(tmp_path):
     proto = message("onnx")
     location = [{"key": "location", "value": "../secret"}]
     proto.graph.initializer.add(name="k", data_type=7, dims=[1], data_location=1, external_data=location)
