@@ -173,7 +173,8 @@ def _compare_op(op: str, old: Registry, new: Registry) -> OpChange:
     gone: list[Guard] = []
     come: list[Guard] = []
     for opset in sorted({handler.since for registry in (old, new) for handler in registry.handlers.get(op, ())}):
-        if (before := old.handler(op, opset)) and (after := new.handler(op, opset)):
+        before, after = old.handler(op, opset), new.handler(op, opset)
+        if before and after and not _have_one_basis(before, after):
             exactly = _has_fingerprints(before) and _has_fingerprints(after)
             olds, news = _identities(before, old, exactly), _identities(after, new, exactly)
             gone += _without(olds, news)
@@ -203,6 +204,12 @@ def _constraint_changes(
         ):  # it lapses whenever its code is edited, which does not show that the limit is gone
             change = "unchecked"
         yield ConstraintChange(change, text, guard, old.link(guard.source))
+
+
+def _have_one_basis(old: Handler, new: Handler) -> bool:
+    """Then their guards are the same, and need not be extracted."""
+    before, after = old.read_basis(), new.read_basis()
+    return before is not None and after is not None and before.digest == after.digest
 
 
 def _has_fingerprints(handler: Handler) -> bool:

@@ -106,7 +106,7 @@ def locate(folder: Path) -> tuple[Converter, Path]:
 
 
 def read_release(converter: Converter, version: str, offline: bool = False) -> tuple[Registry, ...]:
-    """A release's registries, parsed from its wheel."""
+    """A release's registries, parsed from its wheel. Every guard is extracted, and none taken from the snapshot."""
     root = release_source(converter, version, offline)
     return _parse(converter, root.absolute(), version, release_url(converter, version))
 
@@ -115,7 +115,7 @@ def _read_named(converter: Converter, version: str | None, offline: bool) -> Ite
     if version is not None:
         version = canonical_version(converter, version)
         if version != next(read_snapshots(converter)).version:
-            return read_release(converter, version, offline)
+            return _reusing_guards(converter, read_release(converter, version, offline))
     return read_snapshots(converter)
 
 
@@ -127,7 +127,15 @@ def _read_source(folder: Path) -> tuple[Registry, ...]:
         url = release_url(converter, version)
     else:
         version, url = None, checkout_url(converter, root)
-    return _parse(converter, root, version, url, stamp=_stamp(_source_files(converter, root)))
+    registries = _parse(converter, root, version, url, stamp=_stamp(_source_files(converter, root)))
+    return _reusing_guards(converter, registries)
+
+
+@lru_cache(maxsize=16)
+def _reusing_guards(converter: Converter, registries: tuple[Registry, ...]) -> tuple[Registry, ...]:
+    from bot.catalog.reuse import with_reused_guards  # a scan against a snapshot never needs it
+
+    return tuple(with_reused_guards(converter, registry) for registry in registries)
 
 
 def _source_files(converter: Converter, root: Path) -> Iterator[str | Path]:

@@ -1,6 +1,7 @@
 """Arguments in, text out. Each command is a module, and a row of the table in `commands`."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -15,6 +16,7 @@ from bot.running.signals import orderly_exit
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(200_000)  # graphs and syntax trees are many objects that all stay alive
+    atexit.register(gc.freeze)  # nor is it worth going through them once more at exit
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # a pipe on Windows is not UTF-8
     if argv is None:

@@ -9,6 +9,7 @@ from functools import cache
 from bot.conditions.fingerprints import fingerprint
 from bot.conditions.state import changed_names
 from bot.conditions.symbols import Symbol, Symbols
+from bot.conditions.syntax import walk
 from bot.core.registry import Location
 from bot.core.source import header, statements_around
 
@@ -16,7 +17,7 @@ from bot.core.source import header, statements_around
 def mentioned(symbols: Symbols, module: str, tree: ast.AST, cls: Symbol | None = None) -> Iterator[Symbol]:
     """The converter's definitions that `tree` names. `cls` is what `cls`, `self` and `super()` stand for."""
     members = symbols.members(cls) if cls else {}
-    for node in ast.walk(tree):
+    for node in walk(tree):
         match node:
             case ast.Attribute(ast.Name("cls" | "self") | ast.Call(ast.Name("super")), name) if name in members:
                 yield members[name]
@@ -90,7 +91,7 @@ def _deciding_part(statement: ast.stmt) -> ast.stmt:
 
 @cache
 def _names_read(statement: ast.stmt) -> frozenset[str]:
-    return frozenset(node.id for node in ast.walk(_deciding_part(statement)) if isinstance(node, ast.Name))
+    return frozenset(node.id for node in walk(_deciding_part(statement)) if isinstance(node, ast.Name))
 
 
 @cache

@@ -9,14 +9,22 @@ from __future__ import annotations
 import ast
 import hashlib
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from bot.conditions.syntax import walk
 
 _IGNORED_FIELDS = frozenset({"annotation", "ctx", "kind", "returns", "type_comment", "type_params"})
 _MESSAGE = "message"
 
 
 def fingerprint(*trees: ast.AST) -> str:
-    text = "".join(_Writer(tree).write(tree) for tree in trees)
+    text = "".join(map(_written_out, trees))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+@lru_cache(maxsize=512)  # a function is asked about for each of its guards
+def _written_out(tree: ast.AST) -> str:
+    return _Writer(tree).write(tree)
 
 
 def does_nothing(statement: object) -> bool:
@@ -74,7 +82,7 @@ def _local_names(tree: ast.AST) -> set[str]:
         return set()
     assigned: set[str] = set()
     public: set[str] = set()
-    for node in ast.walk(tree):
+    for node in walk(tree):
         match node:
             case ast.Name(name, ast.Store()):
                 assigned.add(name)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from bot.conditions.syntax import walk
 from bot.conditions.terms import NONE, QUERIES, TRUE, UNKNOWN, Term, literal, term
 from bot.conditions.values import FUNCTIONS
 from bot.core.errors import RegistryError
@@ -176,7 +177,7 @@ def parse(text: str) -> Term:
         tree = ast.parse(text.strip(), mode="eval").body
         named = {}
         if ":=" in text:
-            named = {part.target.id: part.value for part in ast.walk(tree) if isinstance(part, ast.NamedExpr)}
+            named = {part.target.id: part.value for part in walk(tree) if isinstance(part, ast.NamedExpr)}
         return _StoredTranslator(named).translate(tree)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise RegistryError(f"The condition {code(text)} cannot be read: {error}.") from error

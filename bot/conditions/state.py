@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from bot.conditions.simplify import all_of, any_of, build, conjuncts, is_tensor
 from bot.conditions.symbols import Symbol
+from bot.conditions.syntax import walk
 from bot.conditions.terms import TENSOR_QUERIES, UNKNOWN, Term, term
 
 MUTATORS = frozenset(
@@ -124,7 +125,7 @@ def forget(state: State, block: ast.AST) -> None:
 def changed_names(block: ast.AST) -> frozenset[str]:
     """The variables that a block assigns or changes in place."""
     found = set()
-    for node in ast.walk(block):
+    for node in walk(block):
         changed = None
         if isinstance(node, ast.Name | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             changed = root_name(node)
@@ -138,7 +139,7 @@ def changed_names(block: ast.AST) -> frozenset[str]:
 @cache
 def changed_in_place(function: ast.AST) -> frozenset[str]:
     """The variables whose list or dict a function changes without binding them anew, so that its caller sees it."""
-    nodes = ast.walk(function)
+    nodes = walk(function)
     rebound = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     return changed_names(function) - rebound
 
@@ -146,7 +147,7 @@ def changed_in_place(function: ast.AST) -> frozenset[str]:
 @cache
 def outer_changes(function: ast.AST) -> frozenset[str]:
     """The variables of the enclosing function that a nested one changes."""
-    nodes = list(ast.walk(function))
+    nodes = walk(function)
     own = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
     shared = {name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names}

@@ -25,6 +25,7 @@ from bot.conditions.state import (
     root_name,
 )
 from bot.conditions.symbols import Symbol, Symbols, imported_names, own_members
+from bot.conditions.syntax import walk
 from bot.conditions.terms import NONE, TRUE, UNKNOWN, Term, literal, term
 
 MAX_CALL_DEPTH = 10  # a deeper call counts as not understood
@@ -157,7 +158,7 @@ class StatementReader(ExpressionReader):
 
     def _do_other(self, node: ast.stmt) -> None:
         forget(self.state, node)
-        if any(isinstance(inner, ast.Return | ast.Break | ast.Continue) for inner in ast.walk(node)):
+        if any(isinstance(inner, ast.Return | ast.Break | ast.Continue) for inner in walk(node)):
             self.state = self.state.assuming(UNKNOWN)
             self.frame.jumps.append(Jump("return", self.state._replace(variables={RESULT: UNKNOWN})))
 
@@ -198,8 +199,8 @@ class StatementReader(ExpressionReader):
         for parameter, argument in passed:
             if (
                 isinstance(argument, ast.Name)
-                and parameter in changed_in_place(function)
                 and self._is_container(argument.id)
+                and parameter in changed_in_place(function)
             ):
                 self._forget_aliases(argument.id, self.state.variables[argument.id])
                 self.state.variables[argument.id] = UNKNOWN
@@ -456,7 +457,7 @@ def _unless(state: State, start: State, raised: Term) -> State:
 
 def _ends_in_refusal(handler: ast.ExceptHandler) -> bool:
     last = handler.body[-1]
-    leaves = any(isinstance(node, ast.Return | ast.Break | ast.Continue) for node in ast.walk(handler))
+    leaves = any(isinstance(node, ast.Return | ast.Break | ast.Continue) for node in walk(handler))
     return not leaves and (isinstance(last, ast.Raise) or ast.unparse(last).startswith("sys.exit("))
 
 

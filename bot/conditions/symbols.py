@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple
 
-from bot.core.registry import Location
-from bot.core.source import SourceTree
+from bot.core.registry import Location, Span
+from bot.core.source import SourceTree, UnparsedFunction
 
 MAX_ALIAS_HOPS = 20  # ends a cycle of imports or of base classes
 
@@ -30,8 +29,26 @@ class Symbol(NamedTuple):
         return Location(self.path, self.node.lineno)
 
 
+class Excerpt(NamedTuple):
+    """The text of a top-level definition, or of a part of one."""
+
+    module: str
+    name: str
+    span: Span
+    text: str
+
+
+class _Hop(NamedTuple):
+    """One reading of a full name: `module.name`, and then the members in `rest`."""
+
+    module: str
+    name: str
+    rest: list[str]
+    bound: Symbol | UnparsedFunction | str | None
+
+
 class _Scope(NamedTuple):
-    names: dict[str, Symbol | str | Callable[[], Symbol]]  # a string is the qualified name of an import
+    names: dict[str, Symbol | UnparsedFunction | str]  # a string is the qualified name of an import
     starred: list[str]
 
 
@@ -48,6 +65,7 @@ class Symbols:
         self._paths: dict[str, str | None] = {}
         self._scopes: dict[str, _Scope] = {}
         self._found: dict[str, Symbol | None] = {}
+        self._excerpts: dict[str, Excerpt | None] = {}
 
     def module_of(self, path: str) -> str:
         return path.removeprefix(self.prefix).removesuffix(".py").removesuffix("/__init__").replace("/", ".")
@@ -95,24 +113,62 @@ class Symbols:
         """A class's methods and attributes, inherited ones included."""
         return {name: member for owner in reversed(self.lineage(cls)) for name, member in own_members(owner).items()}
 
+    def globals_of(self, module: str) -> Set[str]:
+        """The names that `binds` is true for."""
+        scope = self._scope(module)
+        if not scope.starred:
+            return scope.names.keys()
+        return set(scope.names).union(*(self._scope(other).names for other in scope.starred))
+
+    def is_module(self, qualified: str) -> bool:
+        aliases = (".".join([hop.module, hop.name, *hop.rest]) for hop in self._hops(qualified))
+        return any(map(self._path, (qualified, *aliases)))
+
+    def excerpt(self, qualified: str) -> Excerpt | None:
+        """The top-level definition that has this full name, or that the name is a member of. Nothing is parsed."""
+        if qualified not in self._excerpts:
+            self._excerpts[qualified] = None
+            for module, name, _, bound in self._hops(qualified):
+                if isinstance(bound, UnparsedFunction):
+                    self._excerpts[qualified] = _excerpt(
+                        module, name, Location(bound.path, bound.first_line), bound.text
+                    )
+                elif isinstance(bound, Symbol):
+                    self._excerpts[qualified] = self.excerpt_of(bound)
+        return self._excerpts[qualified]
+
+    def excerpt_of(self, symbol: Symbol) -> Excerpt:
+        """The symbol's lines with its decorators. Comments below it count too, as for a function that is not parsed."""
+        lines = self.source.lines(symbol.path)
+        first = min(node.lineno for node in (symbol.node, *getattr(symbol.node, "decorator_list", ())))
+        last = symbol.node.end_lineno or first
+        while last < len(lines) and lines[last].lstrip()[:1] in ("", "#"):
+            last += 1
+        return _excerpt(symbol.module, symbol.name, Location(symbol.path, first), "\n".join(lines[first - 1 : last]))
+
     def _search(self, qualified: str) -> Symbol | None:
-        for _ in range(MAX_ALIAS_HOPS):
-            parts = qualified.split(".")
-            split = next((n for n in range(len(parts) - 1, 0, -1) if self._path(".".join(parts[:n]))), None)
-            if split is None:
-                return None
-            module, name, rest = ".".join(parts[:split]), parts[split], parts[split + 1 :]
-            bound = self._scope(module).names.get(name)
-            if callable(bound):
-                if rest:
-                    return None
-                return bound()
+        for module, name, rest, bound in self._hops(qualified):
+            if isinstance(bound, UnparsedFunction) and not rest:
+                return Symbol(module, name, bound.parse(), bound.path)
             if isinstance(bound, Symbol):
                 if rest:
                     return self.members(bound).get(".".join(rest))
                 return bound
-            qualified = ".".join([self.qualify(module, name), *rest])
         return None
+
+    def _hops(self, qualified: str) -> Iterator[_Hop]:
+        """Follows a full name through imports, until it is at a definition or leaves the tree."""
+        for _ in range(MAX_ALIAS_HOPS):
+            parts = qualified.split(".")
+            split = next((n for n in range(len(parts) - 1, 0, -1) if self._path(".".join(parts[:n]))), None)
+            if split is None:
+                return
+            module, name, rest = ".".join(parts[:split]), parts[split], parts[split + 1 :]
+            bound = self._scope(module).names.get(name)
+            yield _Hop(module, name, rest, bound)
+            if isinstance(bound, Symbol | UnparsedFunction):
+                return
+            qualified = ".".join([self.qualify(module, name), *rest])
 
     def _path(self, module: str) -> str | None:
         if self.package and not f"{module}.".startswith(f"{self.package}."):
@@ -126,25 +182,28 @@ class Symbols:
         if module not in self._scopes:
             scope = self._scopes[module] = _Scope({}, [])
             if path := self._path(module):
-                package = module
-                if not path.endswith("/__init__.py"):
-                    package = module.rpartition(".")[0]
-                statements, functions = self.source.outline(path)
-                for statement in _unnested(statements):
-                    for name, target in imported_names(statement, package):
-                        if name == "*":
-                            scope.starred.append(target.removesuffix(".*"))
-                        else:
-                            scope.names[name] = target
-                    for name, node in _definitions(statement):
-                        scope.names[name] = Symbol(module, name, node, path)
-                for name, parse in functions.items():
-                    scope.names[name] = partial(_function, module, name, parse=parse, path=path)
+                self._fill(scope, module, path)
         return self._scopes[module]
 
+    def _fill(self, scope: _Scope, module: str, path: str) -> None:
+        package = module
+        if not path.endswith("/__init__.py"):
+            package = module.rpartition(".")[0]
+        statements, functions = self.source.outline(path)
+        scope.names.update(functions)
+        for statement in _unnested(statements):
+            bindings: list[tuple[str, Symbol | str]] = [*imported_names(statement, package)]
+            bindings += ((name, Symbol(module, name, node, path)) for name, node in _definitions(statement))
+            for name, bound in bindings:
+                if name == "*":
+                    scope.starred.append(str(bound).removesuffix(".*"))
+                elif name not in functions or functions[name].first_line < statement.lineno:  # the later one wins
+                    scope.names[name] = bound
 
-def _function(module: str, name: str, parse: Callable[[], ast.FunctionDef], path: str) -> Symbol:
-    return Symbol(module, name, parse(), path)
+
+def _excerpt(module: str, name: str, start: Location, text: str) -> Excerpt:
+    text = text.rstrip()
+    return Excerpt(module, name, Span(start.path, start.line, start.line + text.count("\n")), text)
 
 
 def own_members(cls: Symbol) -> dict[str, Symbol]:

@@ -62,6 +62,11 @@ def written_guards(
     return guards
 
 
+def described_for(op: str, rules: Iterable[WrittenRule]) -> list[str]:
+    """The definitions that `written_guards` looks at for this op."""
+    return [rule.describes for rule in rules if op in rule.ops]
+
+
 def _statement_with(snippet: str, symbol: Symbol, source: SourceTree) -> Location:
     line = source.find(symbol.path, snippet, symbol.node.lineno, symbol.node.end_lineno)
     if line and (around := statements_around(symbol.node, line)):

@@ -15,6 +15,22 @@ class Location(NamedTuple):
     line: int
 
 
+class Span(NamedTuple):
+    path: str
+    first_line: int
+    last_line: int
+
+    def holds(self, place: Location) -> bool:
+        return place.path == self.path and self.first_line <= place.line <= self.last_line
+
+
+class Basis(NamedTuple):
+    """All the code that a handler's guards can depend on. See docs/conditions.md."""
+
+    digest: str  # of its text, and not of where it stands
+    spans: tuple[Span, ...]  # in an order that the digest decides
+
+
 class Guard(NamedTuple):
     """One refusal: a node is rejected when `reached` and `fails` both hold. See docs/conditions.md."""
 
@@ -57,6 +73,7 @@ class Handler:
     stub: bool = False  # registered, but it refuses every node: not support
     read_guards: Callable[[], Sequence[Guard]] = tuple
     via: str | None = None  # the op that the node is turned into first, whose handler's opset and guards these are
+    read_basis: Callable[[], Basis | None] = lambda: None  # without one, guards are never reused
 
     @cached_property
     def guards(self) -> Sequence[Guard]:

@@ -3,17 +3,16 @@
 import ast
 import re
 import warnings
-from collections.abc import Callable
 from copy import copy
-from functools import cache, partial
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple, cast
 
 from bot.core.errors import RegistryError
 from bot.core.text import code
 
-# A top-level function: its `def` line, and the indented, blank and comment lines after it. The groups: all, the name.
-_FUNCTION = re.compile(r"^(def (\w+)\(.*\n(?:[ \t)#].*\n|\n)*+)", re.MULTILINE)
+# A top-level function: its decorators and `def` line, and the indented, blank and comment lines after them.
+_FUNCTION = re.compile(r"^((?:@.*\n)*+def (\w+)\(.*\n(?:[ \t)#].*\n|\n)*+)", re.MULTILINE)
 _STATEMENT_START = re.compile(r"^[@\w]", re.MULTILINE)
 _OPENING = re.compile(r"(?:def|class) (\w+)")  # class Relu(Base):
 # Strings are matched so that a `#` in one is passed over. The group is a comment, or a docstring.
@@ -30,9 +29,22 @@ _TOKEN = re.compile(r"""\w+|[^\w\s'"]""")
 _LAYOUT = r"""(?:[\s\\()'"]|\bf(?=['"])|,(?=\s*[)\]}]))*"""
 
 
+# Work on a file is kept by its text, since the two checkouts of a diff have most files in common.
+_CACHED_FILES = 2048
+
+
+class UnparsedFunction(NamedTuple):
+    path: str
+    first_line: int
+    text: str
+
+    def parse(self) -> ast.FunctionDef:
+        return cast("ast.FunctionDef", _parse("\n" * (self.first_line - 1) + self.text, self.path).body[0])
+
+
 class Outline(NamedTuple):
     statements: list[ast.stmt]
-    functions: dict[str, Callable[[], ast.FunctionDef]]  # each is parsed when it is first called for
+    functions: dict[str, UnparsedFunction]
 
 
 class SourceTree:
@@ -66,7 +78,7 @@ class SourceTree:
     def code(self, path: str, first_line: int = 1, last_line: int | None = None) -> str:
         """The text without comments and docstrings, on the same lines."""
         if path not in self._code:
-            self._code[path] = _STRING_OR_COMMENT.sub(_without_prose, self.text(path)).split("\n")
+            self._code[path] = _code_lines(self.text(path))
         return "\n".join(self._code[path][first_line - 1 : last_line])
 
     def find(self, path: str, snippet: str, first_line: int = 1, last_line: int | None = None) -> int | None:
@@ -92,28 +104,35 @@ class SourceTree:
         return next((name for number, name in reversed(self._openings[path]) if number <= line), None)
 
     def outline(self, path: str) -> Outline:
-        """The file with its plain functions left for later: a scan needs a few of the hundreds that one may hold."""
+        """The file with its functions left for later: a scan needs a few of the hundreds that one may hold."""
         if path not in self._outlines:
-            if path in self._modules:
-                return Outline(self._modules[path].body, {})
-            pieces = _FUNCTION.split(self.text(path))
-            # What looks like a function may be text, in a module that generates code.
-            if any(piece.count('"""') % 2 or piece.count("'''") % 2 for piece in pieces):
-                return Outline(self.parse(path).body, {})
-            rest, line = [pieces[0]], pieces[0].count("\n")
-            functions: dict[str, Callable[[], ast.FunctionDef]] = {}
-            for function, name, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-                if _STATEMENT_START.findall(rest[-1])[-1:] == ["@"]:  # decorated, so it stays
-                    rest += function, after
-                else:
-                    functions[name] = cache(partial(_parse_function, function, line, path))
-                    rest += "\n" * function.count("\n"), after
-                line += function.count("\n") + after.count("\n")
-            try:
-                self._outlines[path] = Outline(_parse("".join(rest), path).body, functions)
-            except RegistryError:  # the cuts may be at fault, so the whole file decides
-                return Outline(self.parse(path).body, {})
+            outline = None
+            if path not in self._modules:
+                outline = _cut_out_functions(self.text(path), path)
+            self._outlines[path] = outline or Outline(self.parse(path).body, {})
         return self._outlines[path]
+
+
+@lru_cache(maxsize=_CACHED_FILES)
+def _cut_out_functions(text: str, path: str) -> Outline | None:
+    """Blanks each top-level function, and parses the rest. None if the cuts may be wrong."""
+    pieces = _FUNCTION.split(text)
+    # What looks like a function may be text, in a module that generates code.
+    if any(piece.count('"""') % 2 or piece.count("'''") % 2 for piece in pieces):
+        return None
+    rest, line = [pieces[0]], pieces[0].count("\n") + 1
+    functions = {}
+    for function, name, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        if _STATEMENT_START.findall(rest[-1])[-1:] == ["@"]:  # it has a decorator of several lines, so it stays
+            rest += function, after
+        else:
+            functions[name] = UnparsedFunction(path, line, function)
+            rest += "\n" * function.count("\n"), after
+        line += function.count("\n") + after.count("\n")
+    try:
+        return Outline(_parse("".join(rest), path).body, functions)
+    except RegistryError:
+        return None
 
 
 @cache
@@ -141,16 +160,18 @@ def header(statement: ast.stmt) -> ast.stmt:
     return bare
 
 
+@lru_cache(maxsize=_CACHED_FILES)
+def _code_lines(text: str) -> list[str]:
+    return _STRING_OR_COMMENT.sub(_without_prose, text).split("\n")
+
+
 def _without_prose(match: re.Match[str]) -> str:
     if match["prose"]:
         return "\n" * match[0].count("\n")
     return match[0]
 
 
-def _parse_function(text: str, lines_before: int, path: str) -> ast.FunctionDef:
-    return cast("ast.FunctionDef", _parse("\n" * lines_before + text, path).body[0])
-
-
+@lru_cache(maxsize=_CACHED_FILES)
 def _parse(text: str, path: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):  # old releases have invalid escapes in strings

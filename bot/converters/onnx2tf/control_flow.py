@@ -61,6 +61,13 @@ def guards(symbols: Symbols, op: str) -> list[Guard]:
     return [Guard(fails, found[0].location, origin="written", message=message, advice=advice)]
 
 
+def described_for(op: str) -> list[str]:
+    """The definitions that `guards` looks at."""
+    if op not in _DESCRIBED:
+        return []
+    return list(_DESCRIBED[op].functions)
+
+
 def lapses(symbols: Symbols) -> Iterator[Lapse]:
     for op, described in _DESCRIBED.items():
         for name, expected in described.functions.items():

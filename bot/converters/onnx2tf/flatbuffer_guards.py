@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from bot.conditions import python
+from bot.conditions.basis import Bases
 from bot.conditions.dialect import Bindings, Dialect, Rule, pattern
 from bot.conditions.extract import Extractor
 from bot.conditions.rewording import reworded
-from bot.conditions.symbols import Symbols
+from bot.conditions.symbols import Symbol, Symbols
 from bot.conditions.syntax import assignments
 from bot.conditions.terms import UNKNOWN, Term, term
-from bot.conditions.written import written_guards
+from bot.conditions.written import described_for, written_guards
 from bot.converters.onnx2tf import control_flow
 from bot.converters.onnx2tf.layout import LOWERING, TABLE
 from bot.converters.onnx2tf.wordings import WORDINGS
 from bot.converters.onnx2tf.written import FLATBUFFER_RULES
-from bot.core.registry import Guard, Location
+from bot.core.registry import Basis, Guard, Location
 
 # The command line's defaults, as the builders find them on `ctx`.
 _OPTIONS = {
@@ -120,6 +121,7 @@ class EntryReader:
     def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols
         self._module = symbols.module_of(TABLE)
+        self._bases = Bases(symbols)
         # Early releases drop a node's omitted inputs, which moves the later ones up.
         self._inputs = "inputs()"
         shifted = []
@@ -139,6 +141,11 @@ class EntryReader:
         extracted = self._extractor.guards(*calls, module=self._module, given={"op()": op})
         written = written_guards(FLATBUFFER_RULES, self._symbols, op, Location(TABLE, entry.lineno))
         return [*spec, *reworded(extracted, WORDINGS, self._symbols), *written]
+
+    def basis(self, op: str, entry: ast.Call) -> Basis | None:
+        own = self._symbols.excerpt_of(Symbol(module=self._module, name=op, node=entry, path=TABLE))
+        described = [*described_for(op, FLATBUFFER_RULES), *control_flow.described_for(op)]
+        return self._bases.of(context=(op, self._inputs), names=described, own=own)
 
     def _spec_guards(self, call: ast.expr | None) -> Iterator[Guard]:
         """The counts, attributes and ranks in a call such as `ValidationSpec(min_inputs=2, input_rank={0: [4]})`."""

@@ -84,7 +84,13 @@ def _op_files(symbols: Symbols) -> Iterator[Handler]:
         if entry := _MAKE_NODE.search(text):
             line = text.count("\n", 0, entry.start()) + 1
             stub = "make_node" in _stubs(source, path)
-        yield Handler(op, Location(path, line), stub=stub, read_guards=partial(reader.guards, op, path))
+        yield Handler(
+            op,
+            Location(path, line),
+            stub=stub,
+            read_guards=partial(reader.guards, op, path),
+            read_basis=partial(reader.basis, op, path),
+        )
 
 
 def _table_entries(symbols: Symbols) -> Iterator[Handler]:
@@ -94,7 +100,13 @@ def _table_entries(symbols: Symbols) -> Iterator[Handler]:
     for op, line, entry in entries(assignments(source.outline(TABLE).statements).get("_DISPATCH_REGISTRY")):
         if isinstance(entry, ast.Call):
             stub = any(isinstance(field.value, ast.Name) and field.value.id in stubs for field in entry.keywords)
-            yield Handler(op, Location(TABLE, line), stub=stub, read_guards=partial(reader.guards, op, entry))
+            yield Handler(
+                op,
+                Location(TABLE, line),
+                stub=stub,
+                read_guards=partial(reader.guards, op, entry),
+                read_basis=partial(reader.basis, op, entry),
+            )
 
 
 def _stubs(source: SourceTree, path: str) -> set[str]:

@@ -1,12 +1,13 @@
 """The guards of the tf_converter backend: the raises, asserts and exits in each op's `make_node`."""
 
 from bot.conditions import python
+from bot.conditions.basis import Bases
 from bot.conditions.dialect import Dialect, Rule, names
 from bot.conditions.extract import Extractor
 from bot.conditions.symbols import Symbols
-from bot.conditions.written import written_guards
+from bot.conditions.written import described_for, written_guards
 from bot.converters.onnx2tf.written import TF_CONVERTER_RULES
-from bot.core.registry import Guard, Location
+from bot.core.registry import Basis, Guard, Location
 
 _DTYPES = "bool bfloat16 float16 float32 float64 int8 int16 int32 int64 uint8 complex64 complex128 string"
 
@@ -53,7 +54,12 @@ RULES = [
 class OpReader:
     def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols
+        self._bases = Bases(symbols)
         self._extractor = Extractor(symbols, Dialect(RULES, python.RULES))
+
+    def basis(self, op: str, path: str) -> Basis | None:
+        handler = self._symbols.qualify(self._symbols.module_of(path), "make_node")
+        return self._bases.of(context=(op, path), names=[handler, *described_for(op, TF_CONVERTER_RULES)])
 
     def guards(self, op: str, path: str) -> list[Guard]:
         call = "make_node(graph_node=$graph_node, tf_layers_dict=$tf_layers_dict)"

@@ -3,6 +3,7 @@
 import ast
 from functools import partial
 
+from bot.conditions.basis import Bases
 from bot.conditions.dependencies import reaches
 from bot.conditions.extract import Extractor
 from bot.conditions.language import parse, unparse
@@ -10,12 +11,12 @@ from bot.conditions.rewording import reworded
 from bot.conditions.simplify import all_of, closed, conjuncts, negate
 from bot.conditions.symbols import Symbols
 from bot.conditions.terms import literal, term
-from bot.conditions.written import written_guards
+from bot.conditions.written import described_for, written_guards
 from bot.converters.tvm.relax import MODULE, VARIABLE
 from bot.converters.tvm.relax.dialect import DIALECT, MAKERS, form_of
 from bot.converters.tvm.relax.rules import RULES
 from bot.converters.tvm.relax.wordings import WORDINGS
-from bot.core.registry import Guard
+from bot.core.registry import Basis, Guard
 
 _ARGUMENTS = "($bb, $inputs(), $attrs(), [{}, {}])"
 
@@ -23,11 +24,18 @@ _ARGUMENTS = "($bb, $inputs(), $attrs(), [{}, {}])"
 class Methods:
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
+        self.bases = Bases(symbols)
         self.extractor = Extractor(symbols, DIALECT)
 
     def guards(self, op: str, method: str) -> list[Guard]:
         extracted = reworded(self.extractor.guards(method + _ARGUMENTS, module=MODULE), WORDINGS, self.symbols)
         return [*self._written_guards(op, method), *map(_as_want_of_a_constant, extracted)]
+
+    def basis(self, op: str, method: str) -> Basis | None:
+        return self.bases.of(
+            context=(op, method),
+            names=[self.symbols.qualify(MODULE, method.partition(".")[0]), *described_for(op, RULES)],
+        )
 
     def _written_guards(self, op: str, method: str) -> list[Guard]:
         handler = self.symbols.find(f"{MODULE}.{method}")

@@ -44,7 +44,9 @@ def read_relax(source: SourceTree, path: str, version: str | None) -> Registry:
         for since, name, function in versions:
             guards = partial(methods.guards, op, name)
             stub = syntax.always_raises(function)
-            handlers[op] += (Handler(op, Location(path, function.lineno), since, stub=stub, read_guards=guards),)
+            basis = partial(methods.basis, op, name)
+            source_line = Location(path, function.lineno)
+            handlers[op] += (Handler(op, source_line, since, stub=stub, read_guards=guards, read_basis=basis),)
             if not stub and (result := methods.result(name, function)):
                 result_forms[op, since] = result
     if not handlers:
