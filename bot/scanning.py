@@ -68,17 +68,30 @@ def scan_paths(paths: Iterable[Path], choice: Choice, request: Request) -> Repor
 
 
 def scan_model(model: Model | Unreadable, choice: Choice, request: Request) -> ModelReport:
-    from bot.analyzers.analysis import analyze
     from bot.models.files import OUT_OF_MEMORY
 
     if isinstance(model, Unreadable):
         return _unreadable(model)
     try:
         with suppress(MemoryError):  # left before the report is made, so that the analysis is freed
-            return analyze(model, choice.registry(model.framework), request)
+            return _analyzed(model, choice, request)
         raise ModelError(OUT_OF_MEMORY)
     except ModelError as error:
         return _unreadable(Unreadable(model.name, str(error), model.format, error.command))
+
+
+def _analyzed(model: Model, choice: Choice, request: Request) -> ModelReport:
+    from bot.analyzers.analysis import analyze
+
+    try:
+        registry = choice.registry(model.framework)
+    except ModelError:  # the converter does not read this format, but it may write it
+        from bot.analyzers.results import analyze_result
+
+        if report := analyze_result(model, choice.registry()):
+            return report
+        raise
+    return analyze(model, registry, request)
 
 
 def _unreadable(file: Unreadable) -> ModelReport:

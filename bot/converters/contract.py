@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
+    from bot.converters.common.leftovers import Leftover
     from bot.converters.common.messages import Logs
     from bot.converters.runner import Runner
+    from bot.core.findings import Finding
     from bot.core.graph import Framework, Model
     from bot.core.prepared import Prepared, Request
     from bot.core.registry import Registry
@@ -53,6 +55,23 @@ class Scaffolder(Protocol):
         """What pip must install for the generated test to run from a checkout; nothing if pip cannot provide it."""
 
 
+class ResultReader(Protocol):
+    """Looks at a file that the converter wrote. People send the one that would not load."""
+
+    RUNTIME: str  # that loads such files
+
+    def is_result(self, model: Model) -> bool:
+        """Whether the converter seems to have written this model. It is asked of any that the converter cannot read."""
+
+    def writer_version(self, model: Model) -> str | None:
+        """The release that wrote it, if the file tells."""
+
+    def leftovers(self, model: Model) -> list[Leftover]: ...
+
+    def runtime_refusals(self, model: Model) -> list[Finding]:
+        """What else keeps the runtime from loading it."""
+
+
 class Backend(NamedTuple):
     """One set of handlers, for the models of one framework. A `Registry` describes one backend of one release."""
 
@@ -76,3 +95,4 @@ class Converter(NamedTuple):
     default_for: tuple[Framework, ...] = ()  # it is used for these models when no converter is chosen
     own_options: tuple[str, ...] = ()  # those of `prepared.OWN_OPTIONS` that its pipelines honour
     custom_op_advice: Callable[[str], str] | None = None  # given the op's name
+    load_result_reader: Callable[[], ResultReader] | None = None

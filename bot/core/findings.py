@@ -78,6 +78,7 @@ class ModelReport(NamedTuple):
     notes: tuple[str, ...] = ()  # what was assumed, and what was not checked
     error: str | None = None
     note_codes: frozenset[NoteCode] = frozenset()
+    is_result: bool = False  # the converter wrote this file, and cannot read it
 
     @property
     def blockers(self) -> list[Finding]:

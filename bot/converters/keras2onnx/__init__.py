@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.converters.common.known_errors import LIBRARY_ERRORS, ONNXRUNTIME_ERRORS
-from bot.converters.contract import Backend, Converter, Pipeline, Reader, Scaffolder
+from bot.converters.contract import Backend, Converter, Pipeline, Reader, ResultReader, Scaffolder
 
 if TYPE_CHECKING:
     from bot.converters.common.messages import Logs
@@ -36,6 +36,12 @@ def _scaffolder() -> Scaffolder:
     return scaffold
 
 
+def _result_reader() -> ResultReader:
+    from bot.converters.common import onnx_results
+
+    return onnx_results
+
+
 CONVERTER = Converter(
     name="keras2onnx",
     distribution="keras2onnx",
@@ -47,6 +53,7 @@ CONVERTER = Converter(
     ),
     load_reader=_reader,
     load_logs=_logs,
+    load_result_reader=_result_reader,
     known_errors=(Path(__file__).with_name("known_errors.toml"), ONNXRUNTIME_ERRORS, LIBRARY_ERRORS),
     custom_op_advice=lambda op: "Register a handler with `keras2onnx.set_converter`, or export the model without it.",
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.converters.common.known_errors import LIBRARY_ERRORS, ONNXRUNTIME_ERRORS
-from bot.converters.contract import Backend, Converter, Pipeline, Reader, Scaffolder
+from bot.converters.contract import Backend, Converter, Pipeline, Reader, ResultReader, Scaffolder
 from bot.core.graph import TFLITE_PREFIX
 from bot.core.text import code
 
@@ -56,6 +56,12 @@ def _custom_op_advice(op: str) -> str:
     )
 
 
+def _result_reader() -> ResultReader:
+    from bot.converters.common import onnx_results
+
+    return onnx_results
+
+
 CONVERTER = Converter(
     name="tf2onnx",
     distribution="tf2onnx",
@@ -73,6 +79,7 @@ CONVERTER = Converter(
     ),
     load_reader=_reader,
     load_logs=_logs,
+    load_result_reader=_result_reader,
     known_errors=(
         Path(__file__).with_name("known_errors.toml"),
         Path(__file__).with_name("known_keras_errors.toml"),
