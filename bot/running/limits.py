@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -16,9 +16,16 @@ BLOCK_BYTES = 4096  # what even an empty file is taken to cost
 Exceeded = Literal["timeout", "memory", "disk", "processes"]
 
 
+def _most_of_the_memory() -> int:
+    """A fixed limit would not do: tf2onnx takes seventy times a model's size."""
+    if sys.platform != "linux":  # only there is memory watched
+        return sys.maxsize
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
+
+
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    memory_bytes: int = 12 << 30
+    memory_bytes: int = field(default_factory=_most_of_the_memory)
     disk_bytes: int = 8 << 30  # of the whole scratch folder
     processes: int = 32
     threads: int = 2048
