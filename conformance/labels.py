@@ -34,7 +34,7 @@ def label(driver: str, job: Row, handlers: str, feeds: Mapping[str, Row] | None)
     if feeds is not None:
         arrays = {name: np.asarray(fed["values"], fed["dtype"]) for name, fed in feeds.items()}
         try:
-            next(converter.run(result, conversion, arrays))
+            next(converter.run(result, conversion, arrays), None)
         except Exception as error:
             return refused("runtime", (), error)
     return CONVERTS

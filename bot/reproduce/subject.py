@@ -62,7 +62,7 @@ class Case:
     tolerance: float = 1e-3  # as a share of a result's largest magnitude
     obstacle: Obstacle | None = None
     error: str | None = None  # the source framework's, if there is an obstacle
-    is_frozen_for_parts: bool = False  # its steps are those of a frozen copy, which the converter loads in another way
+    is_frozen_for_parts: bool = False  # its steps are those of a frozen and pruned copy, which loads in another way
     notes: tuple[str, ...] = ()  # sentences on what was assumed, such as seeded weights
 
     @property

@@ -127,6 +127,12 @@ def test_random_ops_and_ties_are_not_the_converters_fault(run, tmp_path):
     assert (report.outcome, report.failures) == ("unchecked", ())
 
 
+def test_a_custom_op_that_the_user_asked_for_is_not_blamed_for_lacking_a_kernel(run, tmp_path):
+    report = run(graph_file(tmp_path / "model.pb", tf.math.digamma), arguments=["--custom-ops=Digamma:mine"])
+
+    assert (report.outcome, report.failures) == ("unchecked", ())
+
+
 def test_a_graph_cannot_write_a_file(run, tmp_path):
     def build(x):
         with tf.control_dependencies([tf.io.write_file(str(tmp_path / "written"), "text")]):

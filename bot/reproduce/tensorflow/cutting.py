@@ -9,6 +9,7 @@ import tensorflow as tf
 from bot.reproduce.arrays import Array
 from bot.reproduce.subject import Boundary
 from bot.reproduce.tensorflow import graphs, inlining
+from bot.reproduce.tensorflow.cases import is_fixed
 from bot.reproduce.tensorflow.graphs import GraphDef, Network, NodeDef
 from bot.reproduce.tensorflow.observing import Observer
 from bot.reproduce.tensorflow.steps import inner_prefix, steps_of
@@ -85,8 +86,8 @@ def fix_inputs(network: Network) -> None:
     """Give each input the shape of what it is fed."""
     for node in network.graph.node:
         fed = network.feeds.get(f"{node.name}:0")
-        if fed is not None and node.attr["shape"].shape != (fixed := tf.TensorShape(fed.shape).as_proto()):
-            node.attr["shape"].shape.CopyFrom(fixed)
+        if fed is not None and not is_fixed(node):
+            node.attr["shape"].shape.CopyFrom(tf.TensorShape(fed.shape).as_proto())
             graphs.drop_attribute(node, "_output_shapes")
 
 

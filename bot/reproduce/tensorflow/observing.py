@@ -73,7 +73,7 @@ class Observer:
             return False
         shape = tensor.op.inputs[0].op.inputs[0].shape
         begin = tf.get_static_value(tensor.op.inputs[1])
-        if not node.attr["shrink_axis_mask"].i or begin is None or shape.rank is None:
+        if not tensor.op.get_attr("shrink_axis_mask") or begin is None or shape.rank is None:
             return False
         return shape[int(begin[0])] is not None
 

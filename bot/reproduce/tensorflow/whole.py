@@ -41,9 +41,11 @@ def prepare(
     if loaded.given and loaded.given.model_format == "keras":
         outputs = ()  # its graph is made anew by whoever loads it, so the names of its tensors mean nothing
         inputs = ()
+    given_nodes = len(graph.node)
     inlining.inline_calls(graph)
     _choose_ends(loaded, inputs, outputs)
     graphs.prune(graph, [*loaded.inputs.values(), *loaded.outputs.values()])
+    is_copy_alike = len(graph.node) == given_nodes
     limits = _index_limits(graph)
     nodes = graphs.by_name(graph)
     wanted = [
@@ -57,7 +59,7 @@ def prepare(
         description |= {
             "model": str(loaded.given.path),
             "model_format": loaded.given.model_format,
-            "is_frozen_for_parts": loaded.given.model_format != "graphdef",
+            "is_frozen_for_parts": loaded.given.model_format != "graphdef" or not is_copy_alike,
             "outputs": list(loaded.outputs),
             "digest": f"given {description['digest']}",
         }

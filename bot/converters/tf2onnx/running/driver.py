@@ -21,6 +21,8 @@ from bot.converters.tf2onnx.running.options import RESULT, command_words
 Array = NDArray[Any]
 
 PACKAGE = str(Path(command_line.__file__).parent)
+OTHER_DOMAINS = ("--extra_opset", "--custom-ops")
+BUILT_IN_DOMAINS = ("", "ai.onnx", "ai.onnx.ml", "com.microsoft")
 OPTIMISATIONS = onnxruntime.GraphOptimizationLevel
 # In onnxruntime's errors: Node (net/pool), node with name 'net/pool', Name:'net/pool', in node (net/pool)
 NAMED_NODE = re.compile(r"""(?i)(?:node \(|name:? ?'|node, \("|node:)([\w./-]+)""")
@@ -91,7 +93,12 @@ def convert(job: Job) -> Path:
 
 
 def run(result: Path, job: Job, feeds: Mapping[str, Array]) -> Iterator[Sequence[Array]]:
-    """Wrong numbers that only onnxruntime's optimiser brings about are not the converter's."""
+    """Wrong numbers that only onnxruntime's optimiser brings about are not the converter's.
+
+    Nothing is yielded where the user's options call for kernels or inputs that are not at hand.
+    """
+    if any(word.startswith(OTHER_DOMAINS) for word in job.arguments) and _needs_other_kernels(onnx.load(result).graph):
+        return
     _use_plain_locale(result)
     for level in (OPTIMISATIONS.ORT_ENABLE_ALL, OPTIMISATIONS.ORT_DISABLE_ALL):
         options = onnxruntime.SessionOptions()
@@ -101,7 +108,15 @@ def run(result: Path, job: Job, feeds: Mapping[str, Array]) -> Iterator[Sequence
         if not feeds:  # the caller asks only whether it loads
             yield []
             return
-        yield session.run(None, _by_onnx_name([given.name for given in session.get_inputs()], feeds))
+        named = _by_onnx_name([given.name for given in session.get_inputs()], feeds)
+        if named is None:
+            return
+        yield session.run(None, named)
+
+
+def _needs_other_kernels(graph: onnx.GraphProto) -> bool:
+    bodies = (attribute.g for node in graph.node for attribute in node.attribute)
+    return any(node.domain not in BUILT_IN_DOMAINS for node in graph.node) or any(map(_needs_other_kernels, bodies))
 
 
 def _use_plain_locale(result: Path) -> None:
@@ -114,10 +129,12 @@ def _use_plain_locale(result: Path) -> None:
         onnx.save(model, result)
 
 
-def _by_onnx_name(names: Sequence[str], feeds: Mapping[str, Array]) -> dict[str, Array]:
+def _by_onnx_name(names: Sequence[str], feeds: Mapping[str, Array]) -> dict[str, Array] | None:
     """tf2onnx makes up names for the inputs of a Keras model, and keeps their order."""
     if set(names) <= set(feeds):
         return {name: feeds[name] for name in names}
+    if len(names) != len(feeds):
+        return None
     return dict(zip(names, feeds.values(), strict=True))
 
 
