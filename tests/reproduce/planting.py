@@ -1,6 +1,6 @@
 """Copies of the real converters with a bug in each of a few handlers.
 
-`Sin` computes a cosine. `LeakyRelu` misreads its attribute. `Exp` gives a result that does not load. `Atan` aborts.
+`Sin` computes a cosine. `LeakyRelu` misreads its attribute. `Exp` gives a result that does not run. `Atan` aborts.
 `Cos` raises, but only after a `Softplus`.
 """
 
@@ -40,7 +40,7 @@ _plant("Cos", lambda node, ctx: 1 / 0 if _seen else _make_unary_builder("COS")(n
 TF_CONVERTER = {
     "Sin": ("tf.math.sin(", "tf.math.cos("),
     "LeakyRelu": ("attrs.get('alpha'", "attrs.get('slope'"),
-    "Exp": ("tf.math.exp(", "(lambda x, name: tf.debugging.check_numerics(x / 0, 'planted'))("),
+    "Exp": ("tf.math.exp(", "(lambda x, name: tf.gather(x, tf.argsort(x[0]) + 99, axis=1))("),
     "Atan": ("tf.math.atan(", "(lambda **_: __import__('os').abort())("),
     "Softplus": ("tf.math.softplus(", "(setattr(np, 'planted', 1) or tf.math.softplus)("),
     "Cos": ("tf.math.cos(", "(1 / 0 if hasattr(np, 'planted') else tf.math.cos)("),

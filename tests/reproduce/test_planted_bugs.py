@@ -1,5 +1,6 @@
 """Bugs planted in the real converters are pinned on their op, in a network of over a hundred nodes."""
 
+import os
 import subprocess
 
 import onnx
@@ -18,6 +19,7 @@ BUGS = {
     "pair": ({9: "OUT = Softplus(IN)", 23: "OUT = Cos(IN)"}, "fails-to-convert", ["Softplus", "Cos"]),
     "body": ({43: in_a_loop("Sin")}, "differs", ["Sin"]),
 }
+WITH_TENSORFLOW = BUGS if os.environ.get("OPTRIAGE_SLOW_TESTS") else ("wrong op",)
 
 
 @pytest.fixture(scope="module", params=["tvm", "onnx2tf-2", "onnx2tf-1"])
@@ -28,6 +30,8 @@ def planted(request, tmp_path_factory):
 
 @pytest.mark.parametrize("bug", BUGS)
 def test_a_planted_bug_is_pinned_on_its_op(planted, bug, tmp_path):
+    if planted["python"] == converter_python("onnx2tf-1") and bug not in WITH_TENSORFLOW:
+        pytest.skip("each takes TensorFlow 15 seconds; set OPTRIAGE_SLOW_TESTS=1")
     inserted, outcome, ops = BUGS[bug]
     if bug == "body" and (planted["source"] / "tvm").exists():  # Relax has no Loop
         inserted = {43: in_a_branch("Sin")}
