@@ -52,8 +52,9 @@ def reduce() -> None:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
             write(network, folder / "model.onnx")
+            (folder / "check.py").write_text(CHECK)
             ours = run_tree([*REPRODUCE, "model.onnx", "--python", python("tvm")], folder)
-            options = ["--mode", "bisect", "--fail-regex", network.pattern, "--check", python("tvm"), "-c", CHECK]
+            options = ["--mode", "bisect", "--fail-regex", network.pattern, "--check", python("tvm"), "check.py"]
             theirs = run_tree([polygraphy, "debug", "reduce", "model.onnx", "-o", "reduced.onnx", *options], folder)
             report = json.loads(ours.output)
             left = [node for node in onnx.load(folder / "reduced.onnx").graph.node if node.op_type != "Constant"]
