@@ -18,6 +18,17 @@ REGISTRIES = [
     registry for name in ("tf2onnx", "onnx2tf", "tvm", "keras2onnx") for registry in Choice(name).registries()
 ]
 REPEATED = [
+    *(
+        "a/",
+        "onnx2tf -i ",
+        "tf2onnx.convert -",
+        " -ois a:1",
+        "ValueError:\n",
+        "/tf2onnx/",
+        "```\nnot ",
+        "New Operator\n",
+    ),
+    "ValueError: TopK k must be a constant\n",
     *("a", "A", "Aa", "1", "1.", "a.", " ", "\n", "`", "` ``", "```\n", "> ", "- ", "[", "(", "<!--", "<pre>", "&#1"),
     *(
         "\x1b[1",

@@ -11,7 +11,6 @@ import ast
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,7 +28,6 @@ from bot.converters.table import CONVERTERS
 from bot.core.registry import Registry
 
 RELEASES_WITH_MESSAGES = 40  # the newest ones; onnx2tf has had hundreds
-REWORDED = 0.75  # an old message that is this similar to a present one is the same check
 
 Place = tuple[str, str]  # a file, and a definition in it
 
@@ -126,7 +124,9 @@ def raised_since(raised: Raised, path: str, releases: Releases) -> str:
     return since
 
 
-def present_raises(registry: Registry, places: dict[str, set[Place]], releases: Releases) -> Iterator[Raise]:
+def present_raises(
+    registry: Registry, places: dict[str, set[Place]], releases: Releases
+) -> Iterator[tuple[Raised, Raise]]:
     """A raise belongs to the ops that have a guard on its lines, or else to those whose handlers' code holds it."""
     guards = defaultdict(list)
     for op, handlers in registry.handlers.items():
@@ -141,51 +141,52 @@ def present_raises(registry: Registry, places: dict[str, set[Place]], releases: 
         for raised in raises_in(releases.present(path).tree):
             guarded = [entry for line in raised.lines for entry in guards.get((path, line), ())]
             if ops := {op for op, _ in guarded} or holders.get((path, raised)):
-                yield Raise(
-                    pieces=list(raised.pieces),
-                    backend=registry.backend,
-                    ops=sorted(ops),
-                    conditions=sorted({key for _, key in guarded}),
-                    since=raised_since(raised, path, releases),
+                yield (
+                    raised,
+                    Raise(
+                        pieces=list(raised.pieces),
+                        backend=registry.backend,
+                        ops=sorted(ops),
+                        conditions=sorted({key for _, key in guarded}),
+                        since=raised_since(raised, path, releases),
+                    ),
                 )
 
 
 def former_raises(
-    backend: str, places: dict[str, set[Place]], present: list[Raise], releases: Releases
+    backend: str, places: dict[str, set[Place]], present: list[tuple[Raised, Raise]], releases: Releases
 ) -> Iterator[Raise]:
-    ops_by_message = defaultdict(set)
+    """A message that is gone was only reworded if the same op has a raise under the same test today."""
+    ops_by_message, tests_by_message = defaultdict(set), defaultdict(set)
     for op in places:
         for path, name in places[op]:
             for _, module in releases.earlier(path, RELEASES_WITH_MESSAGES):
                 for raised in module.raises_of(name):
                     ops_by_message[raised.pieces].add(op)
-    for pieces, ops in sorted(ops_by_message.items()):
-        if any(tuple(each.pieces) == pieces for each in present):
-            continue
+                    tests_by_message[raised.pieces].add(raised.test)
+    for pieces in sorted(ops_by_message.keys() - {raised.pieces for raised, _ in present}):
+        ops, tests = ops_by_message[pieces], tests_by_message[pieces]
         former = Raise(pieces=list(pieces), backend=backend, ops=sorted(ops), conditions=[], since=None)
-        successors = [each for each in present if ops & set(each.ops) and similarity(each, former) >= REWORDED]
-        if successors:
-            closest = max(successors, key=lambda each: similarity(each, former))
-            former = former._replace(conditions=closest.conditions, since=closest.since)
+        successors = [entry for raised, entry in present if raised.test in tests and ops.intersection(entry.ops)]
+        if len(successors) == 1:
+            former = former._replace(conditions=successors[0].conditions, since=successors[0].since)
         yield former
-
-
-def similarity(one: Raise, other: Raise) -> float:
-    return SequenceMatcher(None, " ".join(one.pieces), " ".join(other.pieces)).ratio()
 
 
 def write_handler_history(converter: Converter, clone: Path) -> None:
     registries = list(read_snapshots(converter))
     releases = Releases(converter, str(registries[0].version), clone)
     order = history(converter.name).releases.index
-    changed, raises = {}, []
+    changed = {}
+    raises: list[Raise] = []
     for registry in registries:
         places = places_of(registry, releases)
         changed[registry.backend] = {
             op: max((last_change(place, releases) for place in places[op]), key=order) for op in sorted(places)
         }
         present = list(present_raises(registry, places, releases))
-        raises += [*present, *former_raises(registry.backend, places, present, releases)]
+        raises += (entry for _, entry in present)
+        raises += former_raises(registry.backend, places, present, releases)
     head = json.dumps({"release": releases.latest, "changed": changed}, indent=1).removesuffix("\n}")
     rows = ",\n  ".join(dict.fromkeys(map(json.dumps, raises)))  # one a line, so that a refresh makes a short diff
     handler_history_file(converter).write_text(f'{head},\n "raises": [\n  {rows}\n ]\n}}\n', encoding="utf-8")

@@ -63,6 +63,7 @@ FAILS_AFTER = re.compile(
     rf"(?i)['\")\]]{{0,2}} (?:{OP_WORD} )?(?:(?:cannot|can't|can not|could not) be (?:convert|export|import)ed"
     r"|(?:\dd|with (?:\S{1,20} ){0,3}\S{1,20}) (?:is|are) (?:not (?:yet )?|un)(?:supported|implemented)"
     r"|(?:do(?:es)?(?: not|n't)|won't|fails? to) (?:convert|export|import)"
+    r"|do(?:es)?(?: not|n't) (?:support|handle|accept)(?= \w)|rejects|refuses"
     r"|(?:conversion|export|import) (?:fail(?:s|ed|ure)|error)"
     r"|(?:crash(?:es)?|fails) in (?:the )?(?:\w{1,12} )?frontend)\b"
 )
@@ -99,7 +100,9 @@ NOT_A_REQUEST = re.compile(
 )
 # "X model", "X-based": the name of an architecture or a layer, such as LSTM
 KIND_OF_MODEL = re.compile(r"(?i)[ -]?(?:model|layer|net|based|architecture|block|cell|\d|v\d)")
-# "ONNX X"
-FRAMEWORK_BEFORE = re.compile(r"(?i)\b(?:onnx|tensorflow|tf) $")
+# "ONNX X", "Importing X": even an everyday word is an op here, if it has its capital
+OP_FOLLOWS = re.compile(r"(?i)\b(?:onnx|tensorflow|tf|(?:im|ex)port(?:ing)?|convert(?:ing)?) (?:an? |the )?$")
 # `net/block_1/Relu`, `Erf/Erfc`
 PATH = re.compile(r"(?<![\w.])[\w.]*+(?:/[\w.]++)++")
+# "--custom-ops X"
+OPTION = re.compile(r"(?<!\S)--[\w-]++[ =]\S++")

@@ -44,13 +44,15 @@ def requested_ops(text: str, framework: Framework, *, is_title: bool, loosely: b
 
 def named_ops(text: str, framework: Framework, *, is_title: bool) -> Iterator[Mention]:
     """The ops that a report of a failure names without asking for them. Outside a title, it must call them ops."""
-    text = _without_node_paths(text, framework)
+    text = _without_node_paths(phrases.OPTION.sub("", text), framework)
     for names in _runs_of_names(text, framework, loosely=is_title):
         before, after = text[max(0, names.start - WINDOW) : names.start], text[names.end : names.end + WINDOW]
         if phrases.KIND_OF_MODEL.match(after) or phrases.OTHER_TOOL.search(f"{before} {after}"):
             continue
         is_called_op = phrases.CALLED_AN_OP.search(f"{before}\0{after}")
-        is_clear = _is_distinct(text[names.start : names.end], names.ops) or phrases.FRAMEWORK_BEFORE.search(before)
+        written = text[names.start : names.end]
+        stands_as_op = written in names.ops and (phrases.OP_FOLLOWS.search(before) or phrases.ONE_USE.match(after))
+        is_clear = stands_as_op or _is_distinct(written, names.ops)
         if is_called_op or (is_title and is_clear):
             yield from (Mention(op, "named", framework) for op in names.ops)
 

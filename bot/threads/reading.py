@@ -239,7 +239,7 @@ def _in_sentences(passages: list[_Passage], logs: Logs, subject: Topic, error: s
         return _requests(title, "", logs, frameworks)
     found = _requests(title, prose, logs, frameworks)
     if not found and subject == "failure":
-        found = _named(title, prose, frameworks, has_error=bool(error))
+        found = _named(title, prose, frameworks)
     if len(found) == 1 and found[0].cause != "requested":
         return [found[0]._replace(error=error)]
     return found
@@ -259,12 +259,13 @@ def _requests(title: str, prose: str, logs: Logs, frameworks: Sequence[Framework
     return []
 
 
-def _named(title: str, prose: str, frameworks: Sequence[Framework], *, has_error: bool) -> list[Mention]:
+def _named(title: str, prose: str, frameworks: Sequence[Framework]) -> list[Mention]:
     for framework in frameworks:
         found = _first_of_each(named_ops(title, framework, is_title=True))
         if 0 < len(found) <= MAX_NAMED_OPS:
             return found
-        if has_error and len(found := _first_of_each(named_ops(prose, framework, is_title=False))) == 1:
+        found = _first_of_each(named_ops(prose, framework, is_title=False))
+        if len(found) == 1:
             return found
     return []
 

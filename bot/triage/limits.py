@@ -12,7 +12,8 @@ from bot.triage.answers import Answer
 
 # "get tensor value: k must be Const", "perm can't be dynamic", "Only constant axes are supported"
 WANTS_A_CONSTANT = re.compile(
-    r"(?i)(?:must|needs?(?: to)?|has to|should) be (?:a )?(?:const|static)|can.?n?o?t be dynamic|\bnon-?const"
+    r"(?i)(?:must|needs?(?: to)?|has to|should) be (?:a )?(?:const|static)\w*+(?! or |, )"
+    r"|can.?n?o?t be dynamic|\bnon-?const"
     r"|\bonly (?:\w{1,12} )?(?:const|static)|\bdynamic \w{1,20} (?:\w{1,9} ){0,3}(?:not |un)support"
 )
 NOT_CONSTANT = re.compile(r"(?i)\b(?:dynamic|non-?const\w*|run-?time|variable|computed)\b")  # "X with a dynamic perm"
@@ -32,7 +33,10 @@ def guards_behind(error: str, raises: list[Raise], handler: Handler, defined: Op
     if guards or not WANTS_A_CONSTANT.search(error):
         return guards
     constants = [guard for guard in handler.guards if queries_of(guard) == {"constant"}]
-    return [guard for guard in constants if _is_named(guard, error, defined)] or constants
+    named = [guard for guard in constants if _is_named(guard, error, defined)]
+    if named or raises:  # a message of the handler's own is about one input, which need be a constant no longer
+        return named
+    return constants
 
 
 def named_by(title: str, answer: Answer) -> tuple[Constraint, ...]:

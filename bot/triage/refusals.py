@@ -19,6 +19,9 @@ from bot.triage.answers import Answer
 from bot.triage.limits import WANTS_A_CONSTANT, guards_behind, lifting_opset, limits_of, named_by
 from bot.triage.releases import is_older
 
+# Errors that no handler raises on purpose.
+UNINTENDED = re.compile(r"(?:Attribute|Index|Internal|Key|Name|Type|UnboundLocal|ZeroDivision)Error|.*Check failed")
+
 
 def failed_in_handler(known: Answer, opset: int | None, reading: Reading) -> Answer:
     """`opset` is the run's, where the converter targets one and the report tells it."""
@@ -77,8 +80,9 @@ def _refusal(known: Answer, handler: Handler, guards: list[Guard], raises: list[
     if opset := lifting_opset(guards, handler, registry):
         return _at_opset(known, handler, opset)
     since = next((each.since for each in raises if each.since), None)
+    has_changed = is_older(version, since) and not is_older(registry.version, since)
     still_wants_a_constant = any(queries_of(guard) == {"constant"} for guard in guards)
-    if not still_wants_a_constant and is_older(version, since) and not is_older(registry.version, since):
+    if has_changed and not still_wants_a_constant:
         advice = f"That check has changed since your {version}, so {registry.label} may take it."
         return known._replace(advice=advice, upgrade=True)
     if guards or since:
@@ -111,8 +115,8 @@ def _crash(known: Answer) -> Answer:
     summary = f"has a handler in {known.registry.label}, and I know no limit of it that explains this"
     if known.mention.cause == "refused":
         summary = f"has a handler, but it fails on {_use(known)}"
-        if known.mention.error:
-            known = known.advising("I know no check of the handler's that prints this, so it may well be a bug.")
+        if UNINTENDED.match(known.mention.error or ""):
+            known = known.advising("This is no refusal by the handler, so it may well be a bug.")
     return known._replace(status="crash", summary=summary, limits=())
 
 

@@ -23,6 +23,7 @@ class Section(NamedTuple):
     backend: str | None = None
     is_graph: bool = True  # a model's graph was read for it
     is_unreadable: bool = False
+    is_result: bool = False  # the file is what the converter wrote, and not what it was given
     text: str = ""  # Markdown
 
     @property
@@ -41,6 +42,7 @@ def outline(scan: Scan) -> Section:
         failing_when_run=tuple(finding.op for finding in report.runtime_failures),
         is_graph=not report.error,
         is_unreadable=bool(report.error),
+        is_result=report.is_result,
     )
     if report.registry is None:
         return section

@@ -50,6 +50,11 @@ def test_a_message_alone_names_its_op_and_its_limit():
     assert "sorted" not in decision.reply
 
 
+def test_a_mode_that_is_called_constant_points_to_no_constant_input():
+    log = "op=Pad node=p reason_code=unsupported_attribute_value message=Its mode must be constant or edge"
+    assert "must be a constant" not in triage(log, converter="onnx2tf").reply
+
+
 def test_a_raise_that_a_notebook_merely_lists_names_no_op():
     listing = '5264 if dynamic:\n5265 raise ValueError("TopK k must be a constant")\nKeyError: 3'
     assert triage(f"```\n{listing}\n```", converter="tvm").read["ops"] == []

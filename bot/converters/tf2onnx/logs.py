@@ -51,6 +51,7 @@ RENAMED_BY_HANDLER = {
     "Gather": ("GatherV2", "OneHot"),
     "MatMul": ("BatchMatMulV2", "BatchMatMul", "BatchMatMulV3"),
     "NonZero": ("Where",),
+    "Resize": ("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic"),
     "Split": ("SplitV", "Unpack"),
     "Unsqueeze": ("ExpandDims",),
     "Upsample": ("ResizeBilinear", "ResizeNearestNeighbor"),
@@ -110,11 +111,12 @@ def _handler_opset(text: str, position: int) -> int | None:
 def _original_op(shown: str | None, handler: str | None, node: str, renamed: dict[str, list[str]]) -> str | None:
     """The TensorFlow op of a node that may have its ONNX name by the time that it is logged."""
     defined = op_names("tensorflow")
-    if shown is None:  # TensorFlow names a node after its op, unless it is told otherwise
-        by_name = re.sub(r"_\d{1,9}$", "", node.rpartition("/")[2])
+    # TensorFlow names a node after its op, unless it is told otherwise.
+    by_name = re.sub(r"_\d{1,9}$", "", node.rpartition("/")[2])
+    if shown is None:
         return next((op for op in (handler, by_name) if op in defined), None)
     candidates = [op for op in (shown, *renamed.get(shown, ())) if op in defined]
-    scope = re.sub(r"_\d{1,9}$", "", node.rpartition("/")[2]).replace("_", "").lower()
+    scope = by_name.replace("_", "").lower()
     by_node = [op for op in candidates if op.lower() == scope or op == NODE_NAMES.get(scope)]
     if handler and handler in candidates and not any(op.startswith(handler) for op in (shown, *by_node)):
         return handler
@@ -122,7 +124,7 @@ def _original_op(shown: str | None, handler: str | None, node: str, renamed: dic
         return f"{shown}V2"
     if shown.startswith(TFLITE_PREFIX):
         return shown
-    return next(iter(by_node + candidates), None)
+    return next((op for op in (*by_node, *candidates, by_name) if op in defined), None)
 
 
 LOGS = Logs(

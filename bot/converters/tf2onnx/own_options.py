@@ -4,9 +4,9 @@ import re
 
 from bot.core.errors import UsageError
 from bot.core.graph import Graph
-from bot.core.prepared import Request
+from bot.core.prepared import Prepared, Request
 from bot.core.registry import Registry
-from bot.core.text import code
+from bot.core.text import code, listing
 
 
 def option_values(request: Request) -> dict[str, str]:
@@ -25,7 +25,18 @@ def custom_ops(request: Request) -> set[str]:
     return {entry.partition(":")[0] for entry in request.custom_ops}
 
 
-def ops_of_extra_opsets(request: Request, registry: Registry) -> set[str]:
+def leave_to_other_handlers(prepared: Prepared, request: Request, registry: Registry) -> None:
+    """The standard handlers never meet the ops that an option gives to others."""
+    taken = custom_ops(request) | _ops_of_extra_opsets(request, registry)
+    if taken and (present := sorted(taken.intersection(site.node.op for site in prepared.sites))):
+        prepared.sites = [site for site in prepared.sites if site.node.op not in taken]
+        prepared.notes.append(
+            f"Not checked: {listing(map(code, present))}, which your options leave to an extra opset or a custom op. "
+            "Your runtime needs the kernels for that."
+        )
+
+
+def _ops_of_extra_opsets(request: Request, registry: Registry) -> set[str]:
     """A handler of an extra opset takes the place of the op's standard one."""
     versions = {}
     for entry in request.extra_opsets:

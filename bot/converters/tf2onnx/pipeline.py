@@ -61,8 +61,11 @@ def prepare(model: Model, registry: Registry, request: Request) -> Prepared:
     if model.framework == "tflite":
         from bot.converters.tf2onnx.tflite import pipeline
 
-        return pipeline.prepare(model, registry, request)
-    return _Conversion(model, registry, request).run()
+        prepared = pipeline.prepare(model, registry, request)
+    else:
+        prepared = _Conversion(model, registry, request).run()
+    own_options.leave_to_other_handlers(prepared, request, registry)
+    return prepared
 
 
 def command(registry: Registry, model_format: str | None, request: Request) -> str:
@@ -126,7 +129,6 @@ class _Conversion:
             nodes = (node for node in scope.nodes if node not in scope.rewritten and node.op not in refused)
             prepared.sites += (Site(node, view, scope.doubts.get(node)) for node in nodes)
         prepared.findings += merged(repeated)
-        self._leave_to_other_handlers()
         if not prepared.inputs and (inferred := loading.fed_placeholders(main.nodes)):
             prepared.inputs = inferred
             prepared.notes.append(f"Inferred inputs: {listing(map(code, inferred))}.")
@@ -136,17 +138,6 @@ class _Conversion:
         if unregistered.op not in own_options.custom_ops(self.request):
             return unregistered
         return doubted(unregistered._replace(advice=None), "a library in `--load_op_libraries` may define it")
-
-    def _leave_to_other_handlers(self) -> None:
-        """The standard handlers never meet the ops that an option gives to others."""
-        prepared = self.prepared
-        taken = own_options.custom_ops(self.request) | own_options.ops_of_extra_opsets(self.request, self.registry)
-        if taken and (present := sorted(taken.intersection(site.node.op for site in prepared.sites))):
-            prepared.sites = [site for site in prepared.sites if site.node.op not in taken]
-            prepared.notes.append(
-                f"Not checked: {listing(map(code, present))}, which your options leave to an extra opset or a custom "
-                "op. Your runtime needs the kernels for that."
-            )
 
     def _check_opset(self, graph: Graph) -> None:
         highest = self.registry.max_opset or self.opset
