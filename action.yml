@@ -6,7 +6,7 @@ branding:
 
 inputs:
   mode:
-    description: "`triage`, `scaffold`, `issues` for both, `diff`, or `install` to run the command line in later steps."
+    description: "`triage`, `scaffold`, `issues` for both, `reproduce`, `report`, `diff`, or `install` to run the command line in later steps."
     default: issues
   source:
     description: The converter's checkout, from which the registry is read.
@@ -32,8 +32,20 @@ inputs:
   auto-scaffold:
     description: After triage, open a pull request unasked for a missing op whose generated handler passes its test.
     default: "false"
+  auto-reproduce:
+    description: With `hand-over`, order a reproduction whenever triage leaves a reported failure unexplained.
+    default: "false"
+  hand-over:
+    description: Triage leaves reproductions and scaffolds to later jobs, which it starts by the outputs `order` and `scaffold`.
+    default: "false"
+  order:
+    description: For the modes `reproduce` and `report`, the triage job's output of that name.
+    default: ""
+  missing-ops:
+    description: For `auto-scaffold` in the mode `scaffold`, the triage job's output of that name.
+    default: ""
   converter-python:
-    description: An interpreter that can run the converter's tests. By default, one is made when a test is to be run.
+    description: An interpreter that can run the converter and its tests. By default, one is made when it is needed.
     default: ""
   token:
     description: The token for GitHub's API.
@@ -55,6 +67,12 @@ outputs:
   missing-ops:
     description: The ops that need a handler, separated by spaces.
     value: ${{ steps.triage.outputs.missing-ops }}
+  order:
+    description: With `hand-over`, what to reproduce. It is empty if there is nothing.
+    value: ${{ steps.triage.outputs.order }}
+  scaffold:
+    description: With `hand-over`, `true` if there is something to scaffold.
+    value: ${{ steps.triage.outputs.scaffold }}
   pull-request-urls:
     description: The pull requests that hold the scaffolds, separated by spaces.
     value: ${{ steps.publish.outputs.pull-request-urls }}
@@ -77,33 +95,7 @@ runs:
       shell: bash
       env:
         MODE: ${{ inputs.mode }}
-      run: |
-        case "$MODE" in
-          issues | triage | scaffold | diff | install) ;;
-          *) echo "::error::The input mode must be issues, triage, scaffold, diff or install." && exit 2 ;;
-        esac
-        cd "$RUNNER_TEMP"
-        if python3 -I -c 'import bot.github.events' 2>/dev/null; then # the job has installed it already
-          bin=$(python3 -I -c 'import sysconfig; print(sysconfig.get_path("scripts"))')
-          echo "python=$(command -v python3)" >>"$GITHUB_OUTPUT"
-        else
-          home=$(mktemp -d "$RUNNER_TEMP/optriage.XXXXXX")
-          bin=$home/venv/bin
-          pins=$GITHUB_ACTION_PATH/constraints.txt
-          python3 -I -m pip install --quiet --disable-pip-version-check --no-compile --target "$home" -c "$pins" uv
-          # uv does not look in the runner's tool cache, and would download a Python on every run.
-          for cached in "${RUNNER_TOOL_CACHE:-}"/Python/3.*/*/bin; do PATH=$PATH:$cached; done
-          # Those that the converters' tests run on come first, then any that is there, and a download last.
-          "$home/bin/uv" venv --quiet --no-python-downloads --python '>=3.11,<3.13' "$home/venv" 2>/dev/null ||
-            "$home/bin/uv" venv --quiet --no-python-downloads --python '>=3.13,<3.15' "$home/venv" 2>/dev/null ||
-            "$home/bin/uv" venv --quiet --python '>=3.11,<3.13' "$home/venv"
-          if "$bin/python" -I -c 'import sys; sys.exit(sys.version_info < (3, 13))'; then
-            pins=$GITHUB_ACTION_PATH/constraints-3.13.txt
-          fi
-          "$home/bin/uv" pip install --quiet --python "$bin/python" -c "$pins" "$GITHUB_ACTION_PATH"
-          printf 'home=%s\npython=%s\n' "$home" "$bin/python" >>"$GITHUB_OUTPUT"
-        fi
-        echo "command=$bin/optriage" >>"$GITHUB_OUTPUT"
+      run: python3 -I "$GITHUB_ACTION_PATH/scripts/install_action.py"
 
     - id: triage
       name: Answer the issue
@@ -121,13 +113,46 @@ runs:
         INPUT_ALLOWED_HOSTS: ${{ inputs.allowed-hosts }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
         INPUT_LOGIN: ${{ inputs.login }}
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_HAND_OVER: ${{ inputs.hand-over }}
+        INPUT_AUTO_REPRODUCE: ${{ inputs.auto-reproduce }}
+        INPUT_AUTO_SCAFFOLD: ${{ inputs.auto-scaffold }}
       run: '"$PYTHON" -I -m bot.github.action triage'
+
+    - id: reproduce
+      name: Run the converter in the sandbox, without a token
+      if: inputs.mode == 'reproduce'
+      shell: bash
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        INPUT_ORDER: ${{ inputs.order }}
+        INPUT_SOURCE: ${{ inputs.source }}
+        INPUT_CONVERTER: ${{ inputs.converter }}
+        INPUT_BACKEND: ${{ inputs.backend }}
+        INPUT_ALLOWED_HOSTS: ${{ inputs.allowed-hosts }}
+        INPUT_CONVERTER_PYTHON: ${{ inputs.converter-python }}
+      run: '"$PYTHON" -I -m bot.github.action reproduce'
+
+    - id: report
+      name: Report what the run saw
+      if: inputs.mode == 'report'
+      shell: bash
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+        INPUT_HOME: ${{ steps.install.outputs.home }}
+        INPUT_ORDER: ${{ inputs.order }}
+        INPUT_SOURCE: ${{ inputs.source }}
+        INPUT_CONVERTER: ${{ inputs.converter }}
+        INPUT_BACKEND: ${{ inputs.backend }}
+        INPUT_LABELS: ${{ inputs.labels }}
+        INPUT_ALLOWED_HOSTS: ${{ inputs.allowed-hosts }}
+        INPUT_LOGIN: ${{ inputs.login }}
+      run: '"$PYTHON" -I -m bot.github.action report'
 
     - id: choose
       name: Choose the ops to scaffold
-      if: >-
-        inputs.mode == 'scaffold' || inputs.mode == 'issues' && steps.triage.outputs.has-command == 'true'
-        || inputs.auto-scaffold != 'false' && steps.triage.outputs.missing-ops != ''
+      if: inputs.mode == 'scaffold' || steps.triage.outputs.scaffold-in-this-job == 'true'
       shell: bash
       env:
         PYTHON: ${{ steps.install.outputs.python }}
@@ -140,7 +165,7 @@ runs:
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
         INPUT_LOGIN: ${{ inputs.login }}
         INPUT_AUTO_SCAFFOLD: ${{ inputs.auto-scaffold }}
-        INPUT_MISSING_OPS: ${{ steps.triage.outputs.missing-ops }}
+        INPUT_MISSING_OPS: ${{ steps.triage.outputs.missing-ops || inputs.missing-ops }}
       run: '"$PYTHON" -I -m bot.github.action choose'
 
     - id: test
@@ -172,7 +197,7 @@ runs:
         INPUT_REGISTRY: ${{ inputs.registry }}
         INPUT_BACKEND: ${{ inputs.backend }}
         INPUT_LOGIN: ${{ inputs.login }}
-        INPUT_MISSING_OPS: ${{ steps.triage.outputs.missing-ops }}
+        INPUT_MISSING_OPS: ${{ steps.triage.outputs.missing-ops || inputs.missing-ops }}
         INPUT_TRIALS: ${{ steps.test.outputs.trials }}
       run: '"$PYTHON" -I -m bot.github.action publish'
 

@@ -23,10 +23,7 @@ jobs:
           scripts/refresh cases
           scripts/refresh converters
       - name: Collect the changes
-        run: |
-          git add --all
-          git diff --cached --binary >"$RUNNER_TEMP/snapshots.patch"
-          git diff --cached --stat | sed 's/^/    /' >>"$GITHUB_STEP_SUMMARY"
+        run: scripts/refresh patch "$RUNNER_TEMP/snapshots.patch" >>"$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: snapshots

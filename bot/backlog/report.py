@@ -25,6 +25,8 @@ class Entry(NamedTuple):
     statuses: dict[str, str]  # of each op that it is about, as in `Evidence.statuses`
     scaffoldable: list[str]  # its missing ops for which `/scaffold` has a whole handler
     unread: int = 0  # its linked files that could not be scanned
+    failure: str = ""  # the signature of the first one that `/reproduce` saw
+    failing_op: str = ""
 
     @property
     def missing(self) -> tuple[str, ...]:
@@ -78,7 +80,11 @@ class Backlog(NamedTuple):
     @property
     def closable(self) -> list[Entry]:
         """A file that was not read may hold another failure."""
-        return [issue for issue in self.issues if set(issue.statuses.values()) == {"supported"} and not issue.unread]
+        return [
+            issue
+            for issue in self.issues
+            if set(issue.statuses.values()) == {"supported"} and not (issue.unread or issue.failure)
+        ]
 
     @property
     def duplicates(self) -> list[list[Entry]]:
@@ -87,6 +93,14 @@ class Backlog(NamedTuple):
         for issue in self.issues:
             groups[issue.missing].append(issue)
         return [group for ops, group in groups.items() if ops and len(group) > 1]
+
+    @property
+    def same_failures(self) -> list[list[Entry]]:
+        """The groups of issues on which the converter was seen to fail in the same way, each with its oldest first."""
+        groups = defaultdict(list)
+        for issue in self.issues:
+            groups[issue.failure].append(issue)
+        return [group for failure, group in groups.items() if failure and len(group) > 1]
 
     @property
     def ranking(self) -> list[Demand]:
@@ -106,6 +120,10 @@ class Backlog(NamedTuple):
             "missing_ops": [demand.to_dict() for demand in self.ranking],
             "closable": _numbers(self.closable),
             "duplicates": [{"ops": list(group[0].missing), "issues": _numbers(group)} for group in self.duplicates],
+            "same_failures": [
+                {"failure": group[0].failure, "op": group[0].failing_op, "issues": _numbers(group)}
+                for group in self.same_failures
+            ],
             "issues": [issue._asdict() for issue in self.issues],
         }
 

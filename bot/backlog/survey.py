@@ -16,6 +16,7 @@ from bot.github.events import Issue, IssueGoneError
 from bot.github.repository import Repository
 from bot.scaffold import has_working_handler
 from bot.triage import Access, investigate
+from bot.triage.reproducible import standing_result
 
 Progress = Callable[[Sequence[Issue]], Iterable[Issue]]
 
@@ -45,8 +46,11 @@ def survey(repository: Repository, choice: Choice, access: Access, shard: Shard,
 def _triage(
     repository: Repository, issue: Issue, choice: Choice, access: Access, registries: Sequence[Registry]
 ) -> Entry:
-    thread = repository.thread(issue)._replace(previous_reply=None)  # its findings may be out of date
-    evidence = investigate(thread, choice, access)
+    thread = repository.thread(issue)
+    evidence = investigate(thread._replace(previous_reply=None), choice, access)  # its findings may be out of date
+    failure, failing_op = "", ""
+    if (seen := standing_result(thread, evidence)) and seen.failures:
+        failure, failing_op = seen.failures[0].signature, seen.failures[0].op or ""
     working = [op for op in evidence.missing_ops if any(has_working_handler(op, registry) for registry in registries)]
     return Entry(
         number=issue.number,
@@ -57,6 +61,8 @@ def _triage(
         statuses=dict(evidence.statuses),
         scaffoldable=working,
         unread=evidence.unread,
+        failure=failure,
+        failing_op=failing_op,
     )
 
 

@@ -77,6 +77,12 @@ def _backlog() -> CommandModule:
     return backlog
 
 
+def _init() -> CommandModule:
+    from bot.cli import init
+
+    return init
+
+
 COMMANDS = (
     Subcommand("scan", "list what blocks a converter on a model", _scan),
     Subcommand("reproduce", "run the converter, pin a failure on a few nodes, and try remedies", _reproduce),
@@ -87,4 +93,5 @@ COMMANDS = (
     Subcommand("registry", "print a converter's handlers and their constraints", _registry),
     Subcommand("diff", "compare what two releases or checkouts support", _diff),
     Subcommand("backlog", "report on all open issues of a repository, without writing to any", _backlog),
+    Subcommand("init", "write the workflow that installs the bot in a repository", _init),
 )

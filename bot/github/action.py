@@ -10,36 +10,66 @@ from bot.catalog.choice import Choice
 from bot.core.errors import OptriageError, UsageError
 from bot.github.diff import check_pull_request
 from bot.github.drafts import Checkout, Trial, read_trials
-from bot.github.events import Comment, Event, IssueGoneError, read_event
+from bot.github.events import DEFAULT_LOGIN, Comment, Event, IssueGoneError, read_event
 from bot.github.installing import Installer
 from bot.github.labels import label_names
+from bot.github.orders import read_order
 from bot.github.repository import Repository
+from bot.github.reproductions import EndedRun
 from bot.github.runner import annotate, log, write_outputs, write_summary
 from bot.github.scaffold import Order, Scaffolding, preview
 from bot.github.settings import access_with, known_errors_file
-from bot.github.triage import Settings, answer_event
+from bot.github.triage import Settings, answer_event, report_run
 from bot.running.signals import orderly_exit
 from bot.scaffold import requirements
 from bot.templates import prose, render
 from bot.threads.thread import Thread
 from bot.triage import Access, Evidence, investigate
+from bot.triage.vetting import read_result
+
+# In the runner's temporary folder. The workflow carries the first to the next job, and publishes the second.
+RESULT_FOLDER = "optriage-result"
+REPRODUCERS_FOLDER = "optriage-reproducers"
+DEFAULTS = {"source": ".", "login": DEFAULT_LOGIN}  # as in action.yml, for a workflow that calls the steps itself
 
 
 def triage() -> None:
     event = _event()
-    access = access_with(_input("allowed-hosts").replace(",", " ").split())
-    access = access._replace(known_errors_file=known_errors_file(_checkout().source, Path.cwd()))
-    labels = label_names(_input("labels").splitlines())
-    settings = Settings(
+    response = answer_event(event, _settings(may_order_runs=_flag("hand-over")))
+    response.report()
+    is_due_unasked = _flag("auto-scaffold") and bool(response.decision.missing_ops)
+    if _flag("hand-over"):
+        write_outputs({"scaffold": str(is_due_unasked or event.scaffold_command is not None).lower()})
+    else:
+        write_outputs({"scaffold-in-this-job": str(is_due_unasked or _command() is not None).lower()})
+
+
+def reproduce() -> None:
+    """Run the converter on the issue's model. This job has no permissions."""
+    from bot.github.model_job import run_order  # here, since the other steps have no use for the runner
+    from bot.reproduce.session import Options
+
+    temporary = Path(os.environ["RUNNER_TEMP"])
+    python = _input("converter-python")
+    options = Options(
         choice=_choice(),
-        access=access,
-        labels=labels,
-        login=_input("login"),
-        dry_run=_flag("dry-run"),
-        investigate=_investigate,
+        python=Path(python) if python else None,
+        output=temporary / REPRODUCERS_FOLDER,
+        access=_access(),
     )
-    answer_event(event, settings).report()
-    write_outputs({"has-command": str(event.scaffold_command is not None).lower()})
+    result = run_order(read_order(_input("order")), options, temporary / RESULT_FOLDER)
+    write_summary(f"The outcome is `{result.outcome}`. The next job reports it on the issue.")
+
+
+def report() -> None:
+    """Put what the run saw into the bot's comment, or say that it saw nothing."""
+    event = _event()
+    run = EndedRun(
+        order=read_order(_input("order")),
+        result=read_result(Path(os.environ["RUNNER_TEMP"], RESULT_FOLDER)),
+        url=_run_url(),
+    )
+    report_run(event, run, _settings(may_order_runs=True)).report()
 
 
 def choose() -> None:
@@ -73,8 +103,7 @@ def publish() -> None:
     """Plan again from the event, then push and reply."""
     scaffolding = _scaffolding()
     order = _order(scaffolding)
-    run_url = f"{scaffolding.repository.api.html_url}/actions/runs/{os.environ['GITHUB_RUN_ID']}"
-    results = scaffolding.publish(order, read_trials(_input("trials")), os.environ["GITHUB_SHA"], run_url)
+    results = scaffolding.publish(order, read_trials(_input("trials")), os.environ["GITHUB_SHA"], _run_url())
     write_summary(scaffolding.reply(order, results))
     write_outputs({"pull-request-urls": " ".join(result.pull.url for result in results if result.pull)})
     if errors := [result.error for result in results if result.error]:
@@ -85,7 +114,7 @@ def diff() -> None:
     check_pull_request(os.environ["GITHUB_REPOSITORY"], _input("login"), *_checkout())
 
 
-STEPS = {step.__name__: step for step in (triage, choose, test, publish, diff)}
+STEPS = {step.__name__: step for step in (triage, reproduce, report, choose, test, publish, diff)}
 
 
 def main(step: str) -> int:
@@ -102,6 +131,23 @@ def main(step: str) -> int:
         log(traceback.format_exc())  # it may quote a stranger
         return 1
     return 0
+
+
+def _settings(may_order_runs: bool) -> Settings:
+    return Settings(
+        choice=_choice(),
+        access=_access()._replace(known_errors_file=known_errors_file(_checkout().source, Path.cwd())),
+        labels=label_names(_input("labels").splitlines()),
+        login=_input("login"),
+        dry_run=_flag("dry-run"),
+        investigate=_investigate,
+        may_order_runs=may_order_runs,
+        auto_reproduce=_flag("auto-reproduce"),
+    )
+
+
+def _run_url() -> str:
+    return "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}".format_map(os.environ)
 
 
 def _scaffolding() -> Scaffolding:
@@ -130,12 +176,16 @@ def _investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
     return evidence
 
 
+def _access() -> Access:
+    return access_with(_input("allowed-hosts").replace(",", " ").split())
+
+
 def _installer() -> Installer | None:
     """None where the job brought its own optriage: that environment is not the Action's to change."""
     home = _input("home")
     if not home:
         return None
-    return Installer(home=Path(home), project=Path(os.environ["GITHUB_ACTION_PATH"]))
+    return Installer(home=Path(home), project=Path(home, "project"))
 
 
 def _event() -> Event:
@@ -155,7 +205,7 @@ def _checkout() -> Checkout:
 
 
 def _input(name: str) -> str:
-    return os.environ.get(f"INPUT_{name.upper().replace('-', '_')}", "").strip()
+    return os.environ.get(f"INPUT_{name.upper().replace('-', '_')}", DEFAULTS.get(name, "")).strip()
 
 
 def _flag(name: str) -> bool:

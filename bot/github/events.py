@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from bot.core.errors import OptriageError, UsageError
 from bot.core.text import code
-from bot.threads.commands import scaffold_command, triage_command
+from bot.threads.commands import reproduce_command, scaffold_command, triage_command
 from bot.threads.thread import Post, Role, Thread
 from bot.triage.marker import MARKER_PREFIX, is_reply
 
@@ -39,7 +39,8 @@ class Comment(NamedTuple):
 
     @property
     def is_command(self) -> bool:
-        return not self.by_bot and (triage_command(self.body) is not None or scaffold_command(self.body) is not None)
+        parsers = (triage_command, reproduce_command, scaffold_command)
+        return not self.by_bot and any(parse(self.body) is not None for parse in parsers)
 
 
 class Issue(NamedTuple):
@@ -95,9 +96,17 @@ class Event(NamedTuple):
     @property
     def scaffold_command(self) -> Comment | None:
         """The comment, if it is a new `/scaffold` from a person on an issue."""
+        return self._new_comment_with(scaffold_command)
+
+    @property
+    def reproduce_command(self) -> Comment | None:
+        """Likewise for `/reproduce`."""
+        return self._new_comment_with(reproduce_command)
+
+    def _new_comment_with(self, parse: Callable[[str], object | None]) -> Comment | None:
         if self.reason_to_ignore or self.action != "created" or not self.comment:
             return None
-        if scaffold_command(self.comment.body) is None:
+        if parse(self.comment.body) is None:
             return None
         return self.comment
 

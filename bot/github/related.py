@@ -51,3 +51,22 @@ def issues_about(repository: Repository, op: str, choice: Choice, before: int | 
         reported = read_thread(thread, choice.registries()).ops
         if op in reported or op in blocking_ops(thread.previous_reply or ""):
             yield hit
+
+
+def issues_with_failure(repository: Repository, signature: str, issue: Issue) -> tuple[int, ...]:
+    """The numbers of the other open issues on which a reproduction saw this failure."""
+    from bot.triage.seen import seen_in  # here, since most replies have no use for msgspec
+
+    def has_it(reply: str | None) -> bool:
+        seen = seen_in(reply)
+        return seen is not None and any(failure.signature == signature for failure in seen.failures)
+
+    numbers = {hit.number for hit in repository.search_issues(signature)}
+    numbers |= {number for number, body in repository.latest_own_comments if is_reply(body) and has_it(body)}
+    same = []
+    for number in sorted(numbers - {issue.number})[:THREADS_READ]:
+        with suppress(OptriageError):  # the reply is worth having without it
+            other = repository.issue(number)
+            if other.is_open and has_it(thread_of(other, repository.comments(other), repository.login).previous_reply):
+                same.append(number)
+    return tuple(same)

@@ -6,19 +6,22 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot.catalog.choice import Choice
-from bot.github.events import DEFAULT_LOGIN, Event, Issue, IssueGoneError, role_of, thread_of
+from bot.github.events import DEFAULT_LOGIN, Comment, Event, Issue, IssueGoneError, role_of, thread_of
 from bot.github.labels import allowed_changes
 from bot.github.limit import past_limit
 from bot.github.related import related_to
 from bot.github.runner import write_outputs, write_summary
-from bot.threads.commands import triage_command
+from bot.threads.commands import TriageCommand, reproduce_command, triage_command
 from bot.threads.reading import Reading
 from bot.threads.thread import Thread
 from bot.triage import LABELS, Access, Decision, Evidence, decide, investigate
+from bot.triage.decision import Runs
 from bot.triage.marker import is_reply
+from bot.triage.reproducible import deserves_a_run, standing_result
 
 if TYPE_CHECKING:
     from bot.github.repository import Repository
+    from bot.github.reproductions import EndedRun
 
 READINGS = 3  # of a thread that changes while it is read
 SILENCE = Decision(None, (), Reading().to_dict(), ())
@@ -31,12 +34,15 @@ class Settings(NamedTuple):
     login: str = DEFAULT_LOGIN
     dry_run: bool = False
     investigate: Callable[[Thread, Choice, Access], Evidence] = investigate
+    may_order_runs: bool = False  # a later job will run the converter if it is told to
+    auto_reproduce: bool = False
 
 
 class Response(NamedTuple):
     decision: Decision = SILENCE
     why_silent: str = "There is nothing to add."
     comment_url: str = ""
+    order: str = ""  # a packed `RunOrder`, if the converter is to be run
 
     def report(self) -> None:
         """Write the step's summary and outputs."""
@@ -48,6 +54,7 @@ class Response(NamedTuple):
                 "comment-url": self.comment_url,
                 "labels": ",".join(decision.labels),
                 "missing-ops": " ".join(decision.missing_ops),
+                "order": self.order,
             }
         )
 
@@ -56,7 +63,8 @@ def answer_event(event: Event, settings: Settings) -> Response:
     if reason := event.reason_to_ignore:
         return Response(why_silent=reason)
     command = event.scaffold_command
-    if command and command.body.lstrip().lower().startswith("/scaffold") and not triage_command(command.body):
+    opens_with_it = command and command.body.lstrip().lower().startswith("/scaffold")
+    if command and opens_with_it and not (triage_command(command.body) or event.reproduce_command):
         return Response(why_silent="The comment asks for a scaffold, not for triage.")
     if settings.access.offline:
         return _answer_from_payload(event, settings)
@@ -64,6 +72,8 @@ def answer_event(event: Event, settings: Settings) -> Response:
     repository = _connect(event.repository, settings)
     try:
         issue = repository.issue(event.issue.number)  # the payload may be stale
+        if event.reproduce_command:
+            return _answer_reproduce(repository, issue, event.reproduce_command, settings)
         if reason := _reason_to_wait(repository, issue, event, settings):
             return Response(why_silent=reason)
         return _answer(repository, issue, settings)
@@ -82,6 +92,25 @@ def answer_issue(name: str, number: int, settings: Settings) -> Response:
     if reason := Event(name, issue).reason_to_ignore:
         return Response(why_silent=reason)
     return _answer(repository, issue, settings)
+
+
+def report_run(event: Event, run: EndedRun, settings: Settings) -> Response:
+    """Triage the issue again, with what the run saw."""
+    repository = _connect(event.repository, settings)
+    return _answer(repository, repository.issue(event.issue.number), settings, ended=run)
+
+
+def _answer_reproduce(repository: Repository, issue: Issue, comment: Comment, settings: Settings) -> Response:
+    refusal = None
+    if not repository.may_write(comment.author):
+        refusal = "`/reproduce` needs write permission."
+    elif not settings.may_order_runs:
+        refusal = "This workflow has no job for `/reproduce`. `optriage init` writes one that has."
+    if not settings.dry_run:
+        repository.react(issue, comment, "confused" if refusal else "eyes")
+    if refusal:
+        return Response(why_silent=refusal)
+    return _answer(repository, issue, settings, asked=reproduce_command(comment.body))
 
 
 def _answer_from_payload(event: Event, settings: Settings) -> Response:
@@ -118,15 +147,41 @@ def _reason_to_wait(repository: Repository, issue: Issue, event: Event, settings
     return refusal
 
 
-def _answer(repository: Repository, issue: Issue, settings: Settings) -> Response:
+def _answer(
+    repository: Repository,
+    issue: Issue,
+    settings: Settings,
+    asked: TriageCommand | None = None,
+    ended: EndedRun | None = None,
+) -> Response:
+    """`asked` is a `/reproduce` that may be obeyed. `ended` is a run whose result is to be reported."""
+    from bot.github import reproductions  # here, so that an offline run does not load msgspec
+
     issue, thread, evidence = _latest_evidence(repository, issue, settings)
+    seen = standing_result(thread, evidence)
+    if ended:
+        seen = reproductions.seen_after(ended, seen, evidence, settings.choice)
+    if seen:
+        seen = reproductions.with_same_failures(seen, repository, issue)
+    runs = Runs(
+        seen=seen,
+        was_asked_for=bool(ended and ended.order.was_asked_for),
+        by_comment=settings.may_order_runs or settings.dry_run,
+    )
     related = related_to(repository, issue, (*evidence.missing_ops, *evidence.refused_ops), settings.choice)
-    decision = _renamed(decide(thread, evidence, related), settings)
-    if settings.dry_run or not decision.reply:
-        return Response(decision)
-    url = repository.put_comment(issue, decision.reply, is_reply)
-    _relabel(repository, issue, decision.labels, settings.labels)
-    return Response(decision, comment_url=url)
+    response = Response(_renamed(decide(thread, evidence, related, runs), settings))
+    if settings.dry_run:
+        return response
+
+    if asked or (
+        settings.may_order_runs and settings.auto_reproduce and not (seen or ended) and deserves_a_run(thread, evidence)
+    ):
+        response = response._replace(order=reproductions.order_for(evidence, asked).packed())
+    if response.decision.reply:
+        url = repository.put_comment(issue, response.decision.reply, is_reply)
+        _relabel(repository, issue, response.decision.labels, settings.labels)
+        response = response._replace(comment_url=url)
+    return response
 
 
 def _latest_evidence(repository: Repository, issue: Issue, settings: Settings) -> tuple[Issue, Thread, Evidence]:

@@ -1,10 +1,15 @@
 """The result of a reproduction. `to_dict` is the JSON format in docs/reproduce.md."""
 
+from __future__ import annotations
+
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from bot.converters.runner import Outcome
+
+if TYPE_CHECKING:
+    from bot.core.sketch import Sketch
 
 SCHEMA = 1
 
@@ -25,6 +30,12 @@ class Failure:
     script: str
     is_minimal: bool  # the reduction ran to its end
     is_seeded: bool  # none of the given model's weights are in it
+    sketch: Sketch | None = None  # only if asked for, and no part of the JSON
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = vars(self) | {"ops": list(self.ops)}
+        del fields["sketch"]
+        return fields
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +87,7 @@ class Reproduction:
             "runs": self.runs,
             "stopped": self.stopped,
             "output": str(self.folder),
-            "failures": [asdict(failure) | {"ops": list(failure.ops)} for failure in self.failures],
+            "failures": [failure.to_dict() for failure in self.failures],
             "remedies": [asdict(remedy) for remedy in self.remedies],
             "notes": list(self.notes),
         }

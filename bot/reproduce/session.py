@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -28,6 +28,7 @@ from bot.reproduce.investigation import Investigation
 from bot.reproduce.output import OutputFolder
 from bot.reproduce.remedies import RemedySearch
 from bot.reproduce.sandboxed import SandboxedSubject
+from bot.reproduce.sketching import verified_sketch
 from bot.reproduce.subject import Case, Subject
 
 DEFAULT_SECONDS = 900
@@ -48,6 +49,7 @@ class Options:
     quick: bool = False
     time_limit: float = DEFAULT_SECONDS
     trust: bool = False
+    sketch: bool = False  # whether the first failure also gets a `Sketch`, which takes two more runs
     access: Access = field(default_factory=Access)
     progress: Callable[[str], None] = lambda _activity: None
 
@@ -110,6 +112,7 @@ class _Session:
             if model_format.runs_beside_the_converter:
                 python = self._options.python or python
             worker = self._bench.worker(Environment(python), model_format.guest)
+        self._framework_worker = worker
         return SandboxedSubject(self._bench, worker, model_format.guest, model_format.has_external_files)
 
     def run(self) -> Reproduction:
@@ -165,6 +168,10 @@ class _Session:
         search = self._search
         verified = search.verified if search else []
         failures = tuple(delivered_failure(found, judge, self._folder) for found in investigation.found)
+        if failures and self._options.sketch and isinstance(judge, ConverterJudge):
+            first = investigation.found[0]
+            sketch = verified_sketch(self._bench, self._framework_worker, judge.invocation, first.case, first.verdict)
+            failures = (replace(failures[0], sketch=sketch), *failures[1:])
         notes = list(whole.notes)
         if verdict.largest_gap is not None:
             notes.append(f"The largest difference is {verdict.largest_gap:.1g} of a result's largest magnitude.")

@@ -1,4 +1,4 @@
-"""The commands that people type in comments: `/triage [options]` and `/scaffold OP...`."""
+"""The commands that people type in comments: `/triage [options]`, `/reproduce [options]` and `/scaffold OP...`."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from bot.threads.thread import visible
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
-COMMAND = re.compile(r"/(triage|scaffold)(?:\s|$)", re.IGNORECASE)
+COMMAND = re.compile(r"/(triage|reproduce|scaffold)(?:\s|$)", re.IGNORECASE)
 QUOTING_ELEMENT = re.compile(r"(?ims)^ {0,3}<(blockquote|pre|code)\b.*?(?:</\1>|\Z)")
 OPTION = re.compile(r"(?:^|\s)(?:--|[\N{EM DASH}\N{EN DASH}])(?=[a-z])")  # phones turn two hyphens into a dash
 QUOTES = "`'\"\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}"
@@ -32,6 +32,14 @@ class ScaffoldCommand(NamedTuple):
 def triage_command(comment: str) -> TriageCommand | None:
     """The comment's last `/triage`."""
     lines = list(_arguments(comment, "triage"))
+    if not lines:
+        return None
+    return _parse_options(lines[-1])
+
+
+def reproduce_command(comment: str) -> TriageCommand | None:
+    """The comment's last `/reproduce`, which takes the options of `/triage`."""
+    lines = list(_arguments(comment, "reproduce"))
     if not lines:
         return None
     return _parse_options(lines[-1])

@@ -70,3 +70,8 @@ def topic(title: str, body: str) -> Topic:
         (HOW_TO, body, "aside"),
     )
     return next((subject for pattern, text, subject in signs if pattern.search(text)), "unstated")
+
+
+def reports_wrong_results(title: str, body: str) -> bool:
+    """No scan can speak to such a report, but a run of the converter can."""
+    return bool(RESULTS.search(f"{title}\n{body}") or FAILED_COMPARISON.search(body))

@@ -1,8 +1,11 @@
 """Evidence in, a reply and labels out. Nothing here reads a file of the reporter's or the network."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, get_args
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from bot.converters.table import CONVERTERS
 from bot.templates import render, tidy
@@ -16,7 +19,11 @@ from bot.triage.marker import marker
 from bot.triage.next_step import next_step
 from bot.triage.records import NOTHING, Record, key_of, pack
 from bot.triage.releases import is_older, other_backend_advice
+from bot.triage.reproducible import standing_result
 from bot.triage.sections import Section, written
+
+if TYPE_CHECKING:
+    from bot.triage.seen import Seen
 
 MAX_REPLY = 60_000  # GitHub refuses more than 65,536 characters
 ROW_LIMITS = (150, 40, 10, 2)
@@ -57,20 +64,34 @@ class Decision(NamedTuple):
         return {"reply": self.reply, "labels": list(self.labels), "read": self.read}
 
 
-def decide(thread: Thread, evidence: Evidence, related: Sequence[Related] = ()) -> Decision:
+class Runs(NamedTuple):
+    """What triage is told about running the converter on the issue's model."""
+
+    seen: Seen | None = None  # by default, what the earlier reply keeps
+    was_asked_for: bool = False  # then even a run that tells nothing gets its line
+    by_comment: bool = True  # whether `/reproduce` starts one in this repository
+
+
+NO_RUNS = Runs()
+
+
+def decide(thread: Thread, evidence: Evidence, related: Sequence[Related] = (), runs: Runs = NO_RUNS) -> Decision:
     reading = evidence.reading
+    seen = runs.seen or standing_result(thread, evidence)
+    runs = runs._replace(seen=seen)
+    has_run_news = seen is not None and (seen.is_conclusive or runs.was_asked_for)
     wants_model = _wants_model(evidence)
     # An earlier reply must not go on saying what an edit has made untrue.
-    if not (_has_news(evidence) or reading.command or thread.previous_reply):
+    if not (_has_news(evidence) or has_run_news or reading.command or thread.previous_reply):
         return Decision(None, (), reading.to_dict(), (), is_unexplained=evidence.is_unexplained)
     statuses = set(evidence.statuses.values())
-    if statuses != {"supported"} or evidence.unread:  # that label invites closing the issue
+    if statuses != {"supported"} or evidence.unread or (seen and seen.failures):  # it invites closing the issue
         statuses.discard("supported")
     labels = [label for status, label in LABEL_BY_STATUS.items() if status in statuses]
     if wants_model:
         labels.append("needs-model")
     return Decision(
-        reply=_reply(evidence, related, wants_model),
+        reply=_reply(evidence, related, wants_model, runs),
         labels=tuple(labels),
         read=reading.to_dict(),
         missing_ops=evidence.missing_ops,
@@ -114,7 +135,7 @@ def _wants_model(evidence: Evidence) -> bool:
     return any(answer.status == "crash" and not answer.upgrade for answer in evidence.answers)
 
 
-def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) -> str:
+def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool, runs: Runs) -> str:
     """It is written with ever fewer rows until it fits in a comment."""
     in_models = {op for section in evidence.sections for op in section.blockers}
     answers = [answer for answer in evidence.answers if answer.op not in in_models]
@@ -133,18 +154,35 @@ def _reply(evidence: Evidence, related: Sequence[Related], wants_model: bool) ->
         "related": related,
         "release_note": _release_note(evidence),
         "successor": _successor(evidence),
-        "can_reproduce": _can_reproduce(evidence),
+        "can_reproduce": _can_reproduce(evidence) and runs.seen is None,
+        "reproduces_by_comment": runs.by_comment,
         "wants_model": wants_model,
     }
+    seen = runs.seen
+    first_line = partial(
+        marker,
+        evidence.missing_ops,
+        evidence.backend,
+        refused_ops=evidence.refused_ops,
+        seen=seen.packed() if seen else None,
+    )
     for rows in ROW_LIMITS:
         records = [(visit, _record(visit, evidence.reading, rows)) for visit in evidence.visits]
         sections = _in_order(record for _, record in records)
         body = tidy(render("reply.md.j2", rows=rows, sections=sections, **values))
+        if seen:
+            has_blockers = bool(in_models or evidence.missing_ops)
+            body = (
+                render(
+                    "reproduced.md.j2", seen=seen, script=seen.script(), body=body, has_blockers=has_blockers
+                ).strip()
+                + "\n"
+            )
         kept = pack({key_of(v.link): record for v, record in records if record.has_findings and not v.is_local})
-        reply = f"{marker(evidence.missing_ops, evidence.backend, kept, evidence.refused_ops)}\n\n{body}"
+        reply = f"{first_line(kept=kept)}\n\n{body}"
         if len(reply) <= MAX_REPLY:
             return reply
-    reply = f"{marker(evidence.missing_ops, evidence.backend, NOTHING, evidence.refused_ops)}\n\n{body}"
+    reply = f"{first_line(kept=NOTHING)}\n\n{body}"
     return reply[:MAX_REPLY].rpartition("\n")[0] + "\n"  # whole lines, so that no code span is left open
 
 

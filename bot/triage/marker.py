@@ -10,7 +10,11 @@ MAX_OPS = 50
 
 
 def marker(
-    missing_ops: Iterable[str], backend: str | None = None, kept: str | None = None, refused_ops: Iterable[str] = ()
+    missing_ops: Iterable[str],
+    backend: str | None = None,
+    kept: str | None = None,
+    refused_ops: Iterable[str] = (),
+    seen: str | None = None,
 ) -> str:
     fields = [f"v{VERSION}", f"missing={_joined(missing_ops)}"]
     if refused := _joined(refused_ops):
@@ -19,6 +23,8 @@ def marker(
         fields.append(f"backend={backend}")
     if kept:
         fields.append(f"kept={kept}")
+    if seen:
+        fields.append(f"seen={seen}")
     return f"{PREFIX}{' '.join(fields)} -->"
 
 
@@ -47,6 +53,11 @@ def backend_of(reply: str) -> str | None:
 def kept(reply: str) -> str | None:
     """The packed records of the reply's links."""
     return _field("kept", reply)
+
+
+def seen(reply: str) -> str | None:
+    """The packed result of a reproduction."""
+    return _field("seen", reply)
 
 
 def _joined(ops: Iterable[str]) -> str:

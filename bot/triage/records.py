@@ -1,21 +1,18 @@
 """What a reply keeps of each link, so that its findings can stand while the link's host is down."""
 
-import base64
 import hashlib
 import json
-import zlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from bot.converters.common.messages import Mention
 from bot.downloads.links import Link
 from bot.threads.logs import Run
+from bot.triage.packing import from_word, to_word
 from bot.triage.results import Skipped
 from bot.triage.sections import Section
 
 NOTHING = "none"
-MAX_BYTES = 2**22  # unpacked; far more than a comment's worth
-EXTRA_DIGITS = b"_,"  # for Base64's `+` and `/`, which a marker's field may not hold
 
 
 class Record(NamedTuple):
@@ -39,15 +36,15 @@ def pack(records: Mapping[str, Record]) -> str:
     if not records:
         return NOTHING
     document = json.dumps(_by_name(records), separators=(",", ":"))
-    return base64.b64encode(zlib.compress(document.encode()), EXTRA_DIGITS).decode().rstrip("=")
+    return to_word(document.encode())
 
 
 def unpack(field: str) -> dict[str, Record]:
     """Empty if the field was damaged, as by an edit of the comment."""
     try:
-        document = zlib.decompressobj().decompress(base64.b64decode(f"{field}==", EXTRA_DIGITS), MAX_BYTES)
+        document = from_word(field)
         return {key: _record(fields) for key, fields in json.loads(document).items()}
-    except (ValueError, zlib.error, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError):
         return {}
 
 

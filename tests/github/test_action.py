@@ -12,6 +12,7 @@ from bot.templates.terminal import inert
 from tests.github.cases import MODEL, copy_of_tf2onnx, log_of, small_tf2onnx
 from tests.rig.front import refusal
 from tests.rig.runner import ACTION, run_action
+from tests.rig.workflows import is_the_action
 from tests.support import ROOT
 
 
@@ -138,11 +139,13 @@ def test_a_shallow_checkout_is_explained(repo, tmp_path):
     assert not job.succeeded and "fetch-depth: 2" in job.summary
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples/workflows").iterdir()), ids=lambda path: path.name)
-def test_example_workflows_use_inputs_that_exist(path):
+@pytest.mark.parametrize(
+    "name", ["examples/workflows/backlog.yml", "examples/workflows/diff.yml", ".github/workflows/optriage.yml"]
+)
+def test_workflows_use_inputs_that_exist(name):
     """actionlint cannot know the inputs of an action in another repository."""
-    steps = [step for job in yaml.safe_load(path.read_text())["jobs"].values() for step in job["steps"]]
-    ours = [step for step in steps if "optriage@" in step.get("uses", "")]
+    steps = [step for job in yaml.safe_load((ROOT / name).read_text())["jobs"].values() for step in job["steps"]]
+    ours = [step for step in steps if is_the_action(step)]
     assert ours and all(set(step.get("with", {})) <= set(ACTION["inputs"]) for step in ours)
 
 

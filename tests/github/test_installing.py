@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+import venv
 from pathlib import Path
 
 import pytest
@@ -61,14 +62,17 @@ def isolated(folder):
 
 def test_the_action_takes_its_python_from_the_runners_tool_cache(project, tmp_path):
     tools = tmp_path / "tools"
-    # The runner's own Python is of no use to uv, and has no optriage. Its pip installs uv.
-    script(
-        tools / "python3",
-        f'[ "$3" = pip ] || exit 1; while [ "$1" != --target ]; do shift; done\n'
-        f'mkdir "$2/bin"; ln -s {find_uv_bin()} "$2/bin/uv"',
+    # The runner's own Python has no optriage, and uv does not see it. Its pip installs uv.
+    runners = tmp_path / "runners"
+    venv.create(runners, symlinks=True)
+    pip = next(runners.glob("lib/*/site-packages")) / "pip.py"
+    pip.write_text(
+        "import pathlib, sys\n"
+        "uv = pathlib.Path(sys.argv[sys.argv.index('--target') + 1], 'bin', 'uv')\n"
+        f"uv.parent.mkdir()\nuv.symlink_to({find_uv_bin()!r})\n"
     )
-    for name in ("mktemp", "mkdir", "ln"):
-        (tools / name).symlink_to(shutil.which(name))
+    script(tools / "python3", f'[[ $2 = *install_action.py ]] && exec {runners}/bin/python "$@"')
+    shutil.copytree(ROOT / "scripts", project / "scripts")
     cached = tmp_path / "cache/Python/{}.{}.{}/x64/bin".format(*sys.version_info)
     cached.mkdir(parents=True)
     (cached / "python3").symlink_to(PYTHON)

@@ -72,7 +72,7 @@ def test_a_long_log_keeps_both_ends(worker):
 
 def test_the_interpreter_needs_none_of_our_dependencies():
     with Worker(converter_python("tvm"), "probes", sources=[Path(__file__).parent]) as worker:
-        assert evaluate(worker, "__import__('bot.core.text').text.counted(2, 'op')").value == "2 ops"
+        assert evaluate(worker, "__import__('bot.core.text').core.text.counted(2, 'op')").value == "2 ops"
         assert evaluate(worker, "__import__('github')").error.type == "ModuleNotFoundError"
 
 
