@@ -6,6 +6,7 @@ from bot.converters.runner import Candidate, Situation
 from bot.core.text import code, listing
 
 FAMILY = "rewrite"
+MAX_EXPANDED = 4
 
 
 def rewrite_candidates(situation: Situation, further: Mapping[str, str]) -> Iterator[Candidate]:
@@ -20,8 +21,8 @@ def rewrite_candidates(situation: Situation, further: Mapping[str, str]) -> Iter
         text, rewrite = f"Fix the input shapes as {shapes} and fold the constants", "fix-shapes fold"
         yield Candidate(text=f"{text}.", rewrite=rewrite, family=FAMILY)
     steps = {"simplify": "simplify with onnxruntime's basic optimisations"}
-    if situation.op and situation.op.isidentifier():
-        steps[f"expand-{situation.op} fold"] = f"write {code(situation.op)} out in simpler ops"
+    for op in filter(str.isidentifier, list(dict.fromkeys(situation.ops))[-MAX_EXPANDED:]):
+        steps[f"expand-{op} fold"] = f"write {code(op)} out in simpler ops"
     for step, wording in {**steps, **further}.items():
         yield Candidate(text=f"{text}, then {wording}.", rewrite=f"{rewrite} {step}", family=FAMILY)
 
