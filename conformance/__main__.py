@@ -13,9 +13,9 @@ from conformance.suite import SIZES, read_rows, write_suite
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m conformance", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=SIZES, default=SIZES, help="the environments to run")
+    parser.add_argument("--only", nargs="+", choices=SIZES, default=SIZES, help="the suites to run")
     parser.add_argument("--seed", type=int, default=0, help="another number gives another sample")
-    parser.add_argument("--models", type=int, help="for each converter (default: 200 to 400)")
+    parser.add_argument("--models", type=int, help="for each converter (default: 130 to 400)")
     parser.add_argument("--score", nargs="+", type=Path, metavar="DIR", help="score these labelled folders instead")
     options = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -23,7 +23,10 @@ def main() -> int:
     by_converter = defaultdict[str, list[tuple[Path, Row]]](list)
     for folder in folders:
         for label in read_rows(folder / "labels.jsonl"):
-            by_converter[label["converter"]].append((folder, label))
+            title = label["converter"]
+            if label["file"].endswith(".tflite"):
+                title += ", TensorFlow Lite"
+            by_converter[title].append((folder, label))
     scoring.print_header("Converter", "Method", "Models (crashes)", *(measure.title for measure in scoring.MEASURES))
     missed = [line for converter, labelled in by_converter.items() for line in _score(converter, labelled)]
     print(*missed, sep="\n", end="\n" if missed else "", file=sys.stderr)

@@ -14,7 +14,8 @@ from conformance.labelling import ROOT, interpreter, judge
 from conformance.labels import Row
 
 CACHE = ROOT / ".cache" / "conformance"
-SIZES = {"tf2onnx": 400, "tvm": 300, "onnx2tf-2": 250, "onnx2tf-1": 200}
+SIZES = {"tf2onnx": 400, "tvm": 300, "onnx2tf-2": 250, "onnx2tf-1": 200, "tflite": 130}
+TFLITE_ENVIRONMENT = "tf2onnx"  # every other suite is named after its own
 
 
 def site_packages(environment: str) -> Path:
@@ -28,13 +29,19 @@ def installed(environment: str) -> str:
     return f"{converter.name}=={found.version}"
 
 
-def write_suite(environment: str, count: int, seed: int) -> Path:
-    converter, folder = installed(environment), CACHE / f"{environment}-{seed}-{count}"
-    suffix = models_of(Choice(converter).registry()).SUFFIX
+def write_suite(name: str, count: int, seed: int) -> Path:
+    folder = CACHE / f"{name}-{seed}-{count}"
+    if name == "tflite":
+        from conformance import tflite_models  # here, since it imports TensorFlow
+
+        environment, make_samples, suffix = TFLITE_ENVIRONMENT, tflite_models.generate, tflite_models.SUFFIX
+    else:
+        environment, make_samples, suffix = name, generate, models_of(Choice(installed(name)).registry()).SUFFIX
+    converter = installed(environment)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     cases = []
-    for number, (family, op, model) in enumerate(generate(converter, count, seed)):
+    for number, (family, op, model) in enumerate(make_samples(converter, count, seed)):
         cases.append({"file": f"{number:03}_{op}{suffix}", "family": family, **model.options})
         (folder / cases[-1]["file"]).write_bytes(model.content)
     _write_rows(folder / "cases.jsonl", cases)

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 Framework = Literal["tensorflow", "onnx", "tflite"]
 TFLITE_PREFIX = "TFL_"  # of TensorFlow Lite's builtin and custom ops, as tf2onnx logs them
+UNKNOWN_BUILTIN_PREFIX = "TFL_BUILTIN_"  # before the number of a builtin op that is newer than the snapshots
 Format = str  # a key of `bot.models.formats.FORMATS`, such as "saved_model"
 Shape = tuple[int | None, ...]
 Scalar = bool | int | float | str

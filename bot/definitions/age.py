@@ -4,10 +4,8 @@ import re
 from functools import cache
 from pathlib import Path
 
-from bot.core.graph import TFLITE_PREFIX, Model
+from bot.core.graph import UNKNOWN_BUILTIN_PREFIX, Model
 from bot.definitions import op_names, versions
-
-UNKNOWN_BUILTIN_PREFIX = f"{TFLITE_PREFIX}BUILTIN_"  # before the number of a builtin op that the snapshot lacks
 
 
 def may_be_newer(op: str, model: Model) -> bool:

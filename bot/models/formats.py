@@ -84,9 +84,9 @@ def _tensorflow_scrubber() -> Scrubber:
 
 
 def _flatbuffer() -> Encoding:
-    from bot.models import tflite
+    from bot.models.tflite import file
 
-    return tflite
+    return file
 
 
 def _tflite_builder() -> Builder:

@@ -23,4 +23,5 @@ FORMATS: dict[str, ModelFormat] = {
     "graphdef": TENSORFLOW,
     "saved_model": TENSORFLOW,
     "keras": TENSORFLOW,
+    "tflite": ModelFormat(framework="tflite", guest="bot.reproduce.tflite.guest", runs_beside_the_converter=True),
 }

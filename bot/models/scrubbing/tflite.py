@@ -8,8 +8,7 @@ from bot.models.scrubbing import Keeper
 from bot.models.scrubbing.tensorflow import KEPT_FIELDS, TensorFlowScrubber
 from bot.models.tflite import custom_options, schema
 from bot.models.tflite.encoding import encode
-from bot.models.tflite.graphs import OPTIONS_FIELDS, names_subgraphs
-from bot.models.tflite.schema import Record
+from bot.models.tflite.schema import OPTIONS_FIELDS, Record
 
 MODEL_FIELDS = ("version", "operator_codes", "signature_defs")
 SUBGRAPH_FIELDS = ("name", "inputs", "outputs")
@@ -46,7 +45,8 @@ class _Scrubber:
         copy, traits = _only(record, TENSOR_FIELDS), dict(tensor.traits)
         if "scales" in traits:
             count = min(traits["scales"], MAX_SCALES)
-            copy["quantization"] = {"scale": [1.0] * count, "zero_point": [0] * count}
+            axis = _only(record["quantization"], ("quantized_dimension",))
+            copy["quantization"] = axis | {"scale": [1.0] * count, "zero_point": [0] * count}
         if not tensor.constant:
             return copy
         buffer: Record = {"data": b""}  # still a constant, but one whose values are not known
@@ -72,7 +72,7 @@ class _Scrubber:
         return copy
 
     def _keeps(self, node: Node, field: schema.Field, value: Any) -> bool:
-        if field.type == "TensorType" or names_subgraphs(field):
+        if field.type == "TensorType" or field.names_subgraphs:
             return True
         if isinstance(value, bytes | schema.Skipped):
             self._keeper.count_removed_tensor()

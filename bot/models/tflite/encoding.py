@@ -4,7 +4,7 @@ from typing import Any
 
 from flatbuffers import Builder
 
-from bot.models.tflite import IDENTIFIER
+from bot.models.tflite.file import IDENTIFIER
 from bot.models.tflite.schema import NUMBER_FLAGS, ROOT, Field, Record, fields
 
 OFFSET_BYTES = 4

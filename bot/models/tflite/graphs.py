@@ -1,7 +1,6 @@
 """TensorFlow Lite's records as a Model.
 
-Ops are named as tf2onnx logs them: `TFL_GELU` for a builtin, `TFL_MyOp` for a custom op, and a Flex op by its
-TensorFlow name. A node has the name of its first output. Each subgraph but the first is one of the functions.
+A node has the name of its first output. Each subgraph but the first is one of the functions.
 """
 
 from collections.abc import Iterable, Sequence
@@ -9,16 +8,12 @@ from typing import Any, TypeVar
 
 from bot.core.graph import TFLITE_PREFIX, Format, FunctionRef, Graph, Model, Node, Shape, Signature, Tensor
 from bot.definitions import definition
-from bot.definitions.age import UNKNOWN_BUILTIN_PREFIX
 from bot.models import elements, tensorflow
 from bot.models.tflite import custom_options, schema
 from bot.models.tflite.decoding import BROKEN
-from bot.models.tflite.schema import Record
+from bot.models.tflite.names import op_name, unique_names
+from bot.models.tflite.schema import OMITTED, OPTIONS_FIELDS, Record
 from bot.models.unreadable import FlawError
-
-FLEX_PREFIX = "Flex"
-OMITTED = -1  # in place of a tensor's index
-OPTIONS_FIELDS = ("builtin_options", "builtin_options_2")
 
 Item = TypeVar("Item")
 
@@ -42,21 +37,6 @@ def read(name: str, model_format: Format, proto: Record) -> Model:
     return model
 
 
-def op_name(code: Record) -> str:
-    """A code is stored in one byte and, since those ran out, also in a wider field. The higher one counts."""
-    wide_field = next(field for field in schema.fields("OperatorCode") if field.name == "builtin_code")
-    number = max(code.get("deprecated_builtin_code", 0), wide_field.numbered(code.get("builtin_code", 0)))
-    builtin = wide_field.named(number)
-    if isinstance(builtin, int):
-        return f"{UNKNOWN_BUILTIN_PREFIX}{builtin}"
-    if builtin != "CUSTOM":
-        return f"{TFLITE_PREFIX}{builtin}"
-    custom: str = code.get("custom_code", "")
-    if custom.startswith(FLEX_PREFIX):
-        return custom.removeprefix(FLEX_PREFIX)
-    return f"{TFLITE_PREFIX}{custom}"
-
-
 def _item(items: Sequence[Item], index: int) -> Item:
     if not 0 <= index < len(items):
         raise FlawError(BROKEN)
@@ -65,17 +45,6 @@ def _item(items: Sequence[Item], index: int) -> Item:
 
 def _named_tensors(entries: Iterable[Record], names: Sequence[str]) -> dict[str, str]:
     return {entry.get("name", ""): _item(names, entry.get("tensor_index", 0)) for entry in entries}
-
-
-def _unique_names(records: Iterable[Record]) -> list[str]:
-    """A file refers to tensors and subgraphs by index, so their names may be missing or repeated."""
-    names: dict[str, None] = {}
-    for index, record in enumerate(records):
-        name = record.get("name", "")
-        while not name or name in names:
-            name += f"#{index}"
-        names[name] = None
-    return list(names)
 
 
 def _dtype(member: str | int) -> str | None:
@@ -97,8 +66,8 @@ class _Reader:
         self._subgraphs: list[Record] = model.get("subgraphs", [])
         self._buffers: list[Record] = model.get("buffers") or [{}]
         self._ops = [op_name(code) for code in model.get("operator_codes", ())]
-        self._graph_names = _unique_names(self._subgraphs)
-        self.tensor_names = [_unique_names(subgraph.get("tensors", ())) for subgraph in self._subgraphs]
+        self._graph_names = unique_names(self._subgraphs)
+        self.tensor_names = [unique_names(subgraph.get("tensors", ())) for subgraph in self._subgraphs]
 
     def graph(self, index: int) -> Graph:
         subgraph, names = self._subgraphs[index], self.tensor_names[index]
@@ -157,15 +126,11 @@ class _Reader:
             return _dtype(value)
         if isinstance(value, bytes | schema.Skipped):
             return Tensor(constant=True)
-        if not names_subgraphs(field):
+        if not field.names_subgraphs:
             return value
         if field.is_vector:
             return [FunctionRef(_item(self._graph_names, index)) for index in value]
         return FunctionRef(_item(self._graph_names, value))
-
-
-def names_subgraphs(field: schema.Field) -> bool:
-    return "subgraph" in field.name or field.name == "called_computations"
 
 
 def _operands(indices: Iterable[int], names: Sequence[str]) -> tuple[str, ...]:

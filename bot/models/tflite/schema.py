@@ -15,6 +15,8 @@ from flatbuffers import number_types
 Record = dict[str, Any]
 
 ROOT = "Model"
+OMITTED = -1  # in place of a tensor's index
+OPTIONS_FIELDS = ("builtin_options", "builtin_options_2")  # the unions that hold an operator's options
 REMOVED_OFFSET = 1  # of a buffer that lay after the flatbuffer. The schema counts only higher offsets as real.
 NUMBER_FLAGS = {
     "bool": number_types.BoolFlags,
@@ -50,6 +52,11 @@ class Field(NamedTuple):
     is_vector: bool = False
     is_union: bool = False
     default: Any = 0
+
+    @property
+    def names_subgraphs(self) -> bool:
+        """Whether an option is the index of a subgraph, or a vector of those."""
+        return "subgraph" in self.name or self.name == "called_computations"
 
     def named(self, number: Any) -> Any:
         if self.members and 0 <= number < len(self.members):

@@ -52,7 +52,7 @@ def prepare(
         declared(name, _specification(nodes[graphs.producer(tensor)]), limits.get(graphs.producer(tensor)))
         for name, tensor in loaded.inputs.items()
     ]
-    feeds, results = _first_accepted(_candidates(wanted, data), loaded.call or _graph_call(loaded))
+    feeds, results = first_accepted(_candidates(wanted, data), loaded.call or _graph_call(loaded))
     network = Network(graph, {loaded.inputs[name]: fed for name, fed in feeds.items()}, list(loaded.outputs.values()))
     description = cases.write(network, results, input_names=list(feeds)) | {"notes": loaded.notes}
     if loaded.given:
@@ -182,7 +182,7 @@ def _graph_call(loaded: Loaded) -> Callable[[Feeds], list[Array]]:
     return call
 
 
-def _first_accepted(
+def first_accepted(
     candidates: Iterable[Feeds], call: Callable[[Feeds], list[Array]]
 ) -> tuple[Feeds, list[Array] | RefusedError]:
     """The first inputs with finite results; failing that, the first that run; failing that, the first."""

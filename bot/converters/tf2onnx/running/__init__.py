@@ -66,6 +66,10 @@ def _candidates(situation: Situation) -> Iterator[Candidate]:
     for opset in _opsets(situation):
         request = situation.request._replace(opset=opset)
         yield Candidate(text=f"Convert with `--opset {opset}`.", request=request, family="opset")
+    if situation.model_format == "tflite":  # it is frozen and folded already
+        text = "Convert with `--dequantize`, which gives a model that computes in floating point."
+        yield Candidate(text=text, arguments=("--dequantize",))
+        return
     if situation.model_format != "graphdef":
         yield Candidate(text="Freeze the model, and convert its graph.", rewrite="freeze", family="rewrite")
     yield Candidate(text="Freeze the model, and fold its constants.", rewrite="fold", family="rewrite")

@@ -34,7 +34,8 @@ _optimize = optimizer.optimize_graph
 @dataclass(frozen=True, kw_only=True)
 class FailedNode:
     name: str
-    op: str
+    op: str  # as the model has it
+    logged_op: str  # a TensorFlow Lite op is mostly a TensorFlow one by then
     error: BaseException | None  # its handler's; None if it has no handler
 
 
@@ -42,7 +43,7 @@ class ConversionError(Exception):
     """Some nodes failed. tf2onnx only logs that a node has no handler, and would write its result anyway."""
 
     def __init__(self, nodes: Sequence[FailedNode], is_complete: bool) -> None:
-        super().__init__(f"Tensorflow op [{nodes[0].name}: {nodes[0].op}] is not supported")
+        super().__init__(f"Tensorflow op [{nodes[0].name}: {nodes[0].logged_op}] is not supported")
         self.nodes = nodes
         self.is_complete = is_complete
 
@@ -53,6 +54,7 @@ class FailedNodes(logging.Handler):
     def __init__(self) -> None:
         super().__init__(logging.ERROR)
         self.nodes: list[FailedNode] = []
+        self.tflite_ops: dict[str, str] = {}  # by node, in the graph in hand
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.funcName != _map_nodes.__name__:
@@ -63,15 +65,18 @@ class FailedNodes(logging.Handler):
         error = None
         if record.exc_info:
             error = record.exc_info[1]
-        self.nodes.append(FailedNode(name=frame.f_locals["node"].name, op=frame.f_locals["op"], error=error))
+        name, op = frame.f_locals["node"].name, frame.f_locals["op"]
+        self.nodes.append(FailedNode(name=name, op=self.tflite_ops.get(name, op), logged_op=op, error=error))
 
 
 def convert(job: Job) -> Path:
     """It goes on through every function of the graph, and ends before the optimiser if a node has failed."""
     failed = FailedNodes()
 
-    def map_nodes(*arguments: Any, **options: Any) -> Any:
-        mapped, unmapped, _errors = _map_nodes(*arguments, **options)
+    def map_nodes(graph: Any, *arguments: Any, **options: Any) -> Any:
+        if options.get("is_tflite"):
+            failed.tflite_ops = {node.name: node.type for node in graph.get_nodes()}
+        mapped, unmapped, _errors = _map_nodes(graph, *arguments, **options)
         return mapped, unmapped, []
 
     def optimize(*arguments: Any, **options: Any) -> Any:

@@ -6,10 +6,9 @@ from dataclasses import replace
 from bot.converters.tf2onnx.loading import grouped
 from bot.converters.tf2onnx.tflite.facts import Loader
 from bot.core.findings import Finding
-from bot.core.graph import Graph, Model, Node, Tensor
+from bot.core.graph import UNKNOWN_BUILTIN_PREFIX, Graph, Model, Node, Tensor
 from bot.core.text import code, listing
 from bot.definitions import op_names
-from bot.definitions.age import UNKNOWN_BUILTIN_PREFIX
 
 QUANTIZE, DEQUANTIZE = "TFL_QUANTIZE", "TFL_DEQUANTIZE"
 

@@ -1,11 +1,13 @@
 """What tf2onnx does to a TensorFlow Lite model before its handlers see it. docs/tflite.md lists the stages."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from bot.converters.common.generic_pipeline import pruned
 from bot.converters.tf2onnx.tflite.facts import Loader
 from bot.converters.tf2onnx.tflite.loading import DEQUANTIZE, LoadedGraph, refused_tensors, stops_the_loader
+from bot.core.errors import ModelError
 from bot.core.findings import Finding
 from bot.core.graph import Graph, Model, Node, Tensor, reach
 from bot.core.prepared import Prepared, Request, Site
@@ -20,6 +22,7 @@ OLD_REGISTRY = (
     "to. Print it again with this optriage."
 )
 FIRST_DEQUANTIZING_OPSET = 10  # below it, the handler works out a quantised constant itself
+_INPUT_NAME = re.compile(r"[\w/.:-]+")  # its command line splits a fused op's name, such as `conv/Relu;conv/BiasAdd`
 _RFFT_PATTERN = ("TFL_RFFT2D", "TFL_RESHAPE", "TFL_COMPLEX_ABS")
 
 
@@ -34,6 +37,9 @@ class _Conversion:
         self._opset = request.opset or registry.default_opset or 1
         self._request = request._replace(inputs=tuple(split_shape(name)[0] for name in request.inputs))
         self._prepared = pruned(model, self._request)
+        for name in self._request.inputs:
+            if not _INPUT_NAME.fullmatch(name):
+                raise ModelError(f"tf2onnx's `--inputs` cannot take the name {code(name)}; begin at another tensor.")
 
     def run(self) -> Prepared:
         model, prepared = self._model, self._prepared

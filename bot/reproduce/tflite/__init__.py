@@ -1,0 +1,1 @@
+"""TensorFlow Lite files, in the sandbox. TensorFlow's own interpreter is the reference."""
