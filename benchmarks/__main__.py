@@ -52,8 +52,11 @@ def scan(name: str, *options: str | Path) -> Command:
 
 
 def tf2onnx(name: str) -> Command:
-    frozen = ["--graphdef", INPUTS / name, "--inputs", "x:0", "--outputs", "y:0"]
-    model = frozen if name.endswith(".pb") else ["--saved-model", INPUTS / name]
+    model: Command = ["--saved-model", INPUTS / name]
+    if name.endswith(".pb"):
+        model = ["--graphdef", INPUTS / name, "--inputs", "x:0", "--outputs", "y:0"]
+    elif name.endswith(".tflite"):
+        model = ["--tflite", INPUTS / name]
     return ["-m", "tf2onnx.convert", *model, "--output", "model.onnx", "--continue_on_error"]
 
 
@@ -82,6 +85,7 @@ def rows() -> list[Row]:
         Row("`scan`, 20,000 nodes, `.onnx`", scan("long.onnx"), "itself at 200,000", scan("longer.onnx")),
         Row("`scan`, 170 MB zipped", scan("heavy.zip"), "`unzip`", ["unzip", "-q", INPUTS / "heavy.zip"]),
         *(Row(f"`scan`, Keras {name}", scan(name), *converted(name)) for name in ("ResNet50", "EfficientNetV2B0")),
+        Row("`scan`, ResNet50, 100 MB `.tflite`", scan("ResNet50.tflite"), *converted("ResNet50.tflite")),
         Row(
             "`scan`, MiniLM",
             scan("minilm.onnx"),

@@ -38,6 +38,12 @@ def keras_application(name: str, path: Path) -> None:
     getattr(keras.applications, name)(weights=None).export(path, verbose=False)
 
 
+def lite_resnet(path: Path) -> None:
+    import tensorflow as tf
+
+    path.write_bytes(tf.lite.TFLiteConverter.from_saved_model(str(path.with_name("ResNet50"))).convert())
+
+
 def download(address: str, path: Path) -> None:
     with (
         requests.get(f"https://huggingface.co/{address}", stream=True, timeout=300) as response,
@@ -63,6 +69,7 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     **{f"{name}.onnx": partial(write_onnx, size) for name, size in SIZES.items()},
     **{name: partial(keras_application, name) for name in ("ResNet50", "EfficientNetV2B0")},
     **{name: partial(download, address) for name, address in HUGGING_FACE.items()},
+    "ResNet50.tflite": lite_resnet,
     "heavy.zip": zipped,
     "log.json": partial(event, LOG),
 }

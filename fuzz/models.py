@@ -4,6 +4,7 @@ import random
 import re
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -84,11 +85,11 @@ def seeds() -> list[bytes]:
     return [*texts, *map(samples.binary, samples.TEXTS), weights.SerializeToString()]
 
 
-def fuzz(inputs: list[bytes], **options: Any) -> None:
+def fuzz(inputs: list[bytes], target: Callable[[bytes], None] = read_and_strip, **options: Any) -> None:
     with tempfile.TemporaryDirectory() as corpus:
         for index, seed in enumerate(inputs):
             Path(corpus, str(index)).write_bytes(seed)
-        atheris.Setup([sys.argv[0], "-timeout=20", *sys.argv[1:], corpus], read_and_strip, **options)
+        atheris.Setup([sys.argv[0], "-timeout=20", *sys.argv[1:], corpus], target, **options)
         atheris.Fuzz()
 
 
