@@ -17,8 +17,9 @@ with atheris.instrument_imports(include=["bot"]):
     from bot.models.scrubbing import tflite  # noqa: F401 - the same
     from bot.scanning import scan_model
     from bot.strip.ledger import without_weights
-    from fuzz.models import fuzz
     from tests.models import samples, tflite_files
+
+from models import fuzz
 
 
 def scan_and_strip(data: bytes) -> None:

@@ -52,6 +52,7 @@ def analyze_result(model: Model, registry: Registry) -> ModelReport | None:
         findings=tuple(findings),
         notes=(note, *model.notes),
         is_result=True,
+        runtime=reader.RUNTIME,
     )
 
 

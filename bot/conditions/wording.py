@@ -66,7 +66,9 @@ def requirement(guard: Guard, op_definition: OpDefinition | None = None, *, reac
     if fails is TRUE:
         return "the handler refuses every use at this opset"
     if written := _written_node(fails):
-        return f"onnxruntime must be able to run the {code(written.args[0].data or 'node')} that it becomes"
+        if op := written.args[0].data:
+            return f"onnxruntime must be able to run the {code(op)} that it becomes"
+        return "onnxruntime must be able to run the node that it becomes"
     subjects = listing(words.subjects(fails), limit=4) or "this op"
     text = words.attempt(negate(fails), MAX_LENGTH, "must") or f"the handler's check on {subjects} must pass"
     reached = _without_presence(parse(guard.reached), fails)

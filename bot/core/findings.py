@@ -79,6 +79,7 @@ class ModelReport(NamedTuple):
     error: str | None = None
     note_codes: frozenset[NoteCode] = frozenset()
     is_result: bool = False  # the converter wrote this file, and cannot read it
+    runtime: str = "onnxruntime"  # that the findings of the kind "runtime" speak of
 
     @property
     def blockers(self) -> list[Finding]:

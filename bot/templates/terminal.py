@@ -75,7 +75,7 @@ def _headline(model: ModelReport) -> Line:
         return Line(f"{code(model.name)}: {counted(len(model.blockers), 'blocker')} ({basis})", "bold red")
     if model.runtime_failures:
         problems = counted(len(model.runtime_failures), "problem")
-        return Line(f"{code(model.name)}: {problems} that onnxruntime will fail on ({basis})", "bold red")
+        return Line(f"{code(model.name)}: {problems} that {model.runtime} will fail on ({basis})", "bold red")
     if model.open_checks:
         checks = counted(len(model.open_checks), "check")
         return Line(f"{code(model.name)}: no known blocker, with {checks} left open ({basis})", "bold yellow")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.converters.common.known_errors import LIBRARY_ERRORS
-from bot.converters.contract import Backend, Converter, Pipeline, Reader, Scaffolder
+from bot.converters.contract import Backend, Converter, Pipeline, Reader, ResultReader, Scaffolder
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT, TF_CONVERTER
 
 if TYPE_CHECKING:
@@ -18,6 +18,12 @@ def _reader() -> Reader:
     from bot.converters.onnx2tf import reader
 
     return reader
+
+
+def _result_reader() -> ResultReader:
+    from bot.converters.onnx2tf import results
+
+    return results
 
 
 def _logs() -> Logs:
@@ -68,6 +74,7 @@ CONVERTER = Converter(
     ),
     load_reader=_reader,
     load_logs=_logs,
+    load_result_reader=_result_reader,
     known_errors=(Path(__file__).with_name("known_errors.toml"), LIBRARY_ERRORS),
     default_for=("onnx",),
     own_options=("input_shapes", "batch_size"),
