@@ -31,6 +31,9 @@ class _Result(NamedTuple):
     inferable: bool = False  # shape inference could settle one of the open guards
 
 
+_NOTHING = _Result()
+
+
 def check_constraints(prepared: Prepared, registry: Registry, framework: Framework) -> tuple[list[Finding], list[str]]:
     """The findings, and a note on the guards that could not be read from the source."""
     checker = _Checker(registry, prepared.opset)
@@ -61,14 +64,14 @@ class _Checker:
         node, tensors, _ = site
         handler = self._handler(node.op)
         if handler is None or not handler.guards:
-            return _Result()
+            return _NOTHING
         # A model repeats its layers, and nodes that look alike get the same answer.
-        inputs = tuple(name and tensors.get(name) for name in node.inputs)  # an omitted one stays ""
-        outputs = tuple(name and tensors.get(name) for name in node.outputs)
-        key = handler, node.domain, inputs, outputs, repr(node.attrs)
-        if key not in self._results:
-            self._results[key] = self._evaluate(handler, Evaluator(node, tensors, self._opset))
-        return self._results[key]
+        names = node.inputs + node.outputs
+        key = handler, node.domain, node.layout(), repr(node.attrs), tuple(map(tensors.get, names))
+        result = self._results.get(key)
+        if result is None:
+            result = self._results[key] = self._evaluate(handler, Evaluator(node, tensors, self._opset))
+        return result
 
     def _evaluate(self, handler: Handler, evaluator: Evaluator) -> _Result:
         result = _Result()

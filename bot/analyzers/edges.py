@@ -30,7 +30,10 @@ def edge_cut(graph: Graph, blockers: dict[str, set[str]], inputs: Iterable[str],
     An op can be cut off if each of its blocking nodes is one or the other. The cut then drops those nodes, with all
     that leads to the early ones and all that follows from the late ones.
     """
-    flow = _Flow(graph, tuple(inputs), tuple(outputs))
+    core_ops = set(filter(_CORE.search, {node.op for node in graph.nodes}))
+    if not core_ops:
+        return None
+    flow = _Flow(graph, core_ops, tuple(inputs), tuple(outputs))
     at_edge = flow.fed & (flow.before_core ^ flow.after_core)
     ops = set()
     dropped: list[Node] = []
@@ -55,25 +58,27 @@ def edge_cut(graph: Graph, blockers: dict[str, set[str]], inputs: Iterable[str],
 class _Flow:
     """How data passes from a graph's inputs, through its core ops, to its outputs."""
 
-    def __init__(self, graph: Graph, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> None:
+    def __init__(self, graph: Graph, core_ops: set[str], inputs: tuple[str, ...], outputs: tuple[str, ...]) -> None:
         self._inputs = inputs
         self._outputs = outputs
         self.producers = {name: node for node in graph.nodes for name in node.outputs if name not in inputs}
         self.used = reach(self._producers_of(outputs), self.sources)
-        self._consumers = defaultdict(list)
+        self._consumers = defaultdict[str, list[Node]](list)
         for node in self.used:
             for name in node.inputs:
                 self._consumers[name].append(node)
         entries = [*self._consumers_of(inputs), *filter(_is_source, self.used)]
         self.fed = set(reach(entries, self.users))  # the others follow from constants alone
-        core = [node for node in self.fed if _CORE.search(node.op)]
+        core = [node for node in self.fed if node.op in core_ops]
         self.before_core = set(reach(core, self.sources))
         self.after_core = set(reach(core, self.users))
 
     def sources(self, node: Node) -> Iterable[Node]:
-        return self._producers_of(node.inputs)
+        return filter(None, map(self.producers.get, node.inputs))
 
     def users(self, node: Node) -> Iterable[Node]:
+        if len(node.outputs) == 1:  # nearly always
+            return self._consumers.get(node.outputs[0], ())
         return self._consumers_of(node.outputs)
 
     def outputs_without(self, late: Collection[Node]) -> tuple[str, ...]:

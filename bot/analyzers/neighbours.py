@@ -30,7 +30,9 @@ def _locate(finding: Finding, sites: list[Site]) -> Finding:
     results, after = set(node.outputs), []
     for other, scope, _ in sites:
         if scope is tensors:
-            before.update((name, other.op) for name in other.outputs if name in before)
+            for name in other.outputs:
+                if name in before:
+                    before[name] = other.op
             if not results.isdisjoint(other.inputs):
                 after.append(other.op)
     return finding._replace(

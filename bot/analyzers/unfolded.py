@@ -18,7 +18,8 @@ def explain_unfolded(findings: list[Finding], prepared: Prepared) -> list[Findin
     if not any(finding.blocks and finding.kind == "constraint" for finding in findings):
         return findings
     foldable = _foldable(prepared.sites)
-    sites = {site.node.name: site for site in prepared.sites}
+    named = {name for finding in findings for name in finding.nodes}
+    sites = {site.node.name: site for site in prepared.sites if site.node.name in named}
     explained = []
     for finding in findings:
         if finding.blocks and finding.kind == "constraint" and sites.keys() >= set(finding.nodes):
@@ -36,8 +37,12 @@ def _foldable(sites: list[Site]) -> set[str]:
     """The computed tensors whose values do not depend on what the model is fed."""
     foldable: set[str] = set()
     for node, tensors, _ in sites:
-        sources = (name in foldable or tensors.get(name, UNKNOWN_TENSOR).constant for name in reads(node))
-        is_fixed = all(sources) and not node.op.startswith(_RANDOM) and not node.domain
+        for name in reads(node):
+            if name not in foldable and not tensors.get(name, UNKNOWN_TENSOR).constant:
+                is_fixed = False
+                break
+        else:
+            is_fixed = not node.op.startswith(_RANDOM) and not node.domain
         for name in node.outputs:
             if is_fixed or tensors.get(name, UNKNOWN_TENSOR).values is not None:
                 foldable.add(name)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
 Framework = Literal["tensorflow", "onnx", "tflite"]
@@ -29,6 +30,16 @@ class Tensor(NamedTuple):
 UNKNOWN_TENSOR = Tensor()
 
 
+def changed(tensor: Tensor, **fields: Any) -> Tensor:
+    """`tensor._replace`, for loops over a whole graph. A model has few kinds of tensor, so the results are shared."""
+    if tensor.values is None and fields.get("values") is None:  # equal values can still differ, as 0.0 and -0.0 do
+        return _shared_change(tensor, **fields)
+    return tensor._replace(**fields)
+
+
+_shared_change: Callable[..., Tensor] = lru_cache(maxsize=4096)(Tensor._replace)
+
+
 class FunctionRef(NamedTuple):
     """An attribute that names one of `Model.functions`."""
 
@@ -41,6 +52,7 @@ class Node:
 
     Tensors are named as in ONNX, with "" for an omitted one, or as "node:index" in TensorFlow. An attribute is a
     scalar (dtypes by name), a Tensor, a FunctionRef, a Graph, a Shape (None for unknown rank) or a list of those.
+    Nodes may share one `attrs`, so it is replaced and never changed.
     """
 
     name: str
@@ -50,6 +62,12 @@ class Node:
     attrs: dict[str, Any] = field(default_factory=dict)
     domain: str = ""  # "" for TensorFlow and for ONNX's default domain
     controls: tuple[str, ...] = ()  # names of the nodes that must run first
+
+    def layout(self) -> Hashable:
+        """Equal for nodes that have as many inputs and outputs, and omit the same ones."""
+        if "" in self.inputs or "" in self.outputs:
+            return tuple(map(bool, self.inputs)), tuple(map(bool, self.outputs))
+        return len(self.inputs), len(self.outputs)
 
     def bodies(self) -> Iterator[Graph]:
         """The subgraphs held in attributes."""
@@ -84,7 +102,8 @@ class Graph:
         while pending:
             for node in pending.pop().nodes:
                 yield node
-                pending.extend(node.bodies())
+                if node.attrs:
+                    pending.extend(node.bodies())
 
 
 class Signature(NamedTuple):

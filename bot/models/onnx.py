@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from sys import intern
 from typing import Any
 
 from bot.core.errors import ModelError
@@ -29,6 +30,7 @@ ATTRIBUTE_FIELDS = {
     12: "sparse_tensors",
     14: "type_protos",
 }
+_PLAIN_ATTRIBUTE_TYPES = frozenset({1, 2, 3, 4, 6, 7, 8})  # numbers, text, lists of those, and one tensor
 _NUMPY_NAMES = {
     "float": "float32",
     "double": "float64",
@@ -45,6 +47,7 @@ _ELEMENT_FIELDS = {
     "uint32": "uint64_data",
     "uint64": "uint64_data",
 }
+_NO_ATTRIBUTES: dict[str, Any] = {}
 _CONSTANT_DTYPES = {"value_float": "float32", "value_int": "int64", "value_string": "string"}
 
 
@@ -189,6 +192,7 @@ def declared_tensors(*value_infos: Any) -> dict[str, Tensor]:
 class _Reader:
     def __init__(self) -> None:
         self.external: list[Any] = []
+        self._attribute_sets: dict[tuple[bytes, ...], dict[str, Any]] = {}
         self._nodes, self._depth = limits.nodes(), 0
         self._singles: dict[str, Any] = {
             "f": float,
@@ -235,16 +239,34 @@ class _Reader:
 
     def _with_nodes(self, graph: Graph, node_protos: Any) -> Graph:
         self._nodes.spend(len(node_protos))
+        made: dict[str, str] = {}  # so that a tensor's name is one string, which is then hashed once
         for proto in node_protos:
-            op, outputs = text(proto.op_type), tuple(map(text, proto.output[:]))
+            op, outputs = intern(text(proto.op_type)), tuple(map(text, proto.output[:]))
             name = text(proto.name) or next(filter(None, outputs), op)
-            attrs = {text(attr.name): self.attribute(attr) for attr in proto.attribute[:]}
-            inputs = tuple(map(text, proto.input[:]))
+            attrs = _NO_ATTRIBUTES
+            if proto.attribute:
+                attrs = self._shared_attributes(proto.attribute[:])
+            inputs = tuple([made.get(source) or text(source) for source in proto.input[:]])
+            for output in outputs:
+                made[output] = output
             node = Node(name, op, inputs, outputs, attrs=attrs, domain=domain_name(proto.domain))
             graph.nodes.append(node)
             if op == "Constant" and not node.domain and outputs and attrs:
                 graph.tensors[outputs[0]] = constant(*next(iter(attrs.items())))
         return graph
+
+    def _shared_attributes(self, stored: list[Any]) -> dict[str, Any]:
+        """A model repeats its layers and its small constants, so the same attributes are read once."""
+        is_shareable = all(proto.type in _PLAIN_ATTRIBUTE_TYPES and not proto.t.data_location for proto in stored)
+        if not is_shareable:
+            return self._attributes(stored)
+        encoded = tuple([proto.SerializeToString() for proto in stored])
+        if encoded not in self._attribute_sets:
+            self._attribute_sets[encoded] = self._attributes(stored)
+        return self._attribute_sets[encoded]
+
+    def _attributes(self, stored: list[Any]) -> dict[str, Any]:
+        return {intern(text(proto.name)): self.attribute(proto) for proto in stored}
 
     def _tensor(self, proto: Any) -> Tensor:
         found = tensor(proto)

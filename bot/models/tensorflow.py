@@ -8,7 +8,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from bot.core.errors import ModelError
-from bot.core.graph import UNKNOWN_TENSOR, Format, FunctionRef, Graph, Model, Node, Shape, Signature, Tensor
+from bot.core.graph import UNKNOWN_TENSOR, Format, FunctionRef, Graph, Model, Node, Shape, Signature, Tensor, changed
 from bot.core.text import code
 from bot.definitions import definition
 from bot.models import elements, limits, protos
@@ -17,6 +17,7 @@ CONSTANT_OPS = ("Const", "HostConst")
 PLACEHOLDER_OPS = ("Placeholder", "PlaceholderV2")
 LAST_VERSION_WITHOUT_SCALARS = 21  # until then, a Placeholder's empty shape meant an unknown one
 MAX_SHARED_BYTES = 64  # longer attributes are seldom repeated
+MAX_SHARED_NODE_BYTES = 512
 
 _NUMPY_NAMES = {"float": "float32", "double": "float64", "half": "float16"}
 _ZEROS = {"string": b"", "float32": 0.0, "float64": 0.0}
@@ -193,6 +194,7 @@ class _Reader:
         self._has_scalars = graph_def.versions.producer > LAST_VERSION_WITHOUT_SCALARS
         self._ops: dict[str, tuple[dict[str, Any], list[tuple[str, str | None]] | None]] = {}
         self._attributes: dict[bytes, Any] = {}
+        self._attribute_sets: dict[bytes, dict[str, Any]] = {}
         self._nodes, self._parts = limits.nodes(), limits.parts()
 
     def graph(self, name: str, node_defs: Any, returned: Iterable[str] = ()) -> Graph:
@@ -206,7 +208,8 @@ class _Reader:
         graph.outputs = tuple(map(names.resolve, returned))
         for node in graph.nodes:
             node.outputs = names.outputs(node)
-            graph.tensors.update(zip(node.outputs, self._declared(node), strict=False))
+            if declared := self._declared(node):
+                graph.tensors.update(zip(node.outputs, declared, strict=False))
         return graph
 
     def function(self, proto: Any) -> Graph:
@@ -237,16 +240,27 @@ class _Reader:
         return self._ops[op]
 
     def _node(self, proto: Any) -> Node:
-        op, stored = intern(proto.op), proto.attr
-        attrs = self._op(op)[0].copy()
-        for key in sorted(stored):
-            attrs[intern(key)] = self._attribute(stored[key])
         sources = proto.input[:]
         inputs = tuple([source for source in sources if source[:1] != "^"])
-        node = Node(proto.name, op, inputs, attrs=attrs)
+        node = Node(proto.name, intern(proto.op), inputs, attrs=self._shared_attributes(proto))
         if len(inputs) < len(sources):
             node.controls = tuple([source[1:] for source in sources if source[:1] == "^"])
         return node
+
+    def _shared_attributes(self, proto: Any) -> dict[str, Any]:
+        """A graph repeats its layers, so most nodes equal an earlier one in all but their names."""
+        unnamed = type(proto)()
+        unnamed.CopyFrom(proto)
+        for field in ("name", "input", "experimental_debug_info"):
+            unnamed.ClearField(field)
+        encoded = unnamed.SerializeToString(deterministic=True)
+        if (attrs := self._attribute_sets.get(encoded)) is None:
+            attrs = self._op(proto.op)[0].copy()
+            for key in sorted(proto.attr):
+                attrs[intern(key)] = self._attribute(proto.attr[key])
+            if len(encoded) <= MAX_SHARED_NODE_BYTES:
+                self._attribute_sets[encoded] = attrs
+        return attrs
 
     def _attribute(self, proto: Any) -> Any:
         """Nodes repeat a few values, such as dtypes and strides. They share one object for each, which none changes."""
@@ -265,11 +279,13 @@ class _Reader:
                 return [value._replace(constant=True)]
             return [Tensor(constant=True)]
         listed = node.attrs.get("_output_shapes")
+        if listed is None and node.op not in PLACEHOLDER_OPS:
+            return []
         shapes = []
         if isinstance(listed, list):
             shapes = [_as_shape(value) for value in listed]
         if node.op not in PLACEHOLDER_OPS:
-            return [Tensor(shape=value) for value in shapes]
+            return [changed(UNKNOWN_TENSOR, shape=value) for value in shapes]
         dtype, dims = node.attrs.get("dtype"), _as_shape(node.attrs.get("shape"))
         if dims is None or not (dims or self._has_scalars):
             dims = next(iter(shapes), None)
@@ -303,6 +319,8 @@ class _Names:
 
     def resolve(self, source: str) -> str:
         """The name of an input. Its producer has at least that many outputs, whatever the definition says."""
+        if ":" not in source and self._counts.get(source) != 0:  # by far the commonest case
+            return intern(source + ":0")
         node, *rest = source.split(":")
         index = 0
         if rest and rest[-1].isdecimal() and len(rest[-1]) < 10:  # a longer number is no index

@@ -178,6 +178,7 @@ class _Layout(NamedTuple):
 
     children: dict[int, str]
     nodes: frozenset[int]
+    node_tag: int | None  # the one byte that begins a node
     payload: frozenset[int]
     limit: int
     mark: bytes
@@ -190,9 +191,11 @@ def _layout(name: str) -> _Layout:
     mark = b""
     if payload.mark:
         mark = protos.message_class(name)(**payload.mark).SerializeToString()
+    nodes = frozenset(field.number for field in fields if field.name in ("node", "node_def"))
     return _Layout(
         children={field.number: field.message_type.full_name for field in fields if field.message_type},
-        nodes=frozenset(field.number for field in fields if field.name in ("node", "node_def")),
+        nodes=nodes,
+        node_tag=next((number << 3 | SIZED for number in nodes), None),
         payload=frozenset(field.number for field in fields if field.name in payload.fields),
         limit=payload.limit,
         mark=mark,
@@ -230,6 +233,10 @@ class _Skimmer:
         kept, payload, payload_size = bytearray(), bytearray(), 0
         left = 1 << 64 if length is None else length
         while left:
+            if layout.node_tag and (nodes := self._take_small_nodes(layout.node_tag, left)):
+                kept += nodes
+                left -= len(nodes)
+                continue
             first = read(1)
             if not first and length is None:
                 break
@@ -263,6 +270,22 @@ class _Skimmer:
         else:
             kept += layout.mark
         return kept
+
+    def _take_small_nodes(self, tag: int, left: int) -> bytes:
+        """The nodes that come next, as far as they are small and in the stream's buffer. Most of a long graph is."""
+        buffered = self._stream.peek()
+        limit = min(len(buffered), left)
+        end = count = 0
+        while end + 3 <= limit and buffered[end] == tag:
+            size, header_size = buffered[end + 1], 2
+            if size >= 0x80:  # a second byte follows; with a third, the size comes out too large to pass below
+                size, header_size = size & 0x7F | buffered[end + 2] << 7, 3
+            if size > self._small or end + header_size + size > limit:
+                break
+            end += header_size + size
+            count += 1
+        self._nodes.spend(count)
+        return self._take(end)
 
     def _take(self, size: int) -> bytes:
         self._bytes.spend(size)

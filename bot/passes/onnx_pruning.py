@@ -1,6 +1,6 @@
 """The order of an ONNX graph's nodes, and which of them its outputs need."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from bot.core.graph import Graph, Node
 from bot.core.prepared import Site
@@ -27,6 +27,8 @@ def prune(sites: list[Site], outputs: Iterable[str], inputs: Iterable[str] = ())
 
 def in_order(nodes: list[Node]) -> list[Node]:
     """The nodes, each after those that it reads. Nodes that are in order already stay so."""
+    if _is_in_order(nodes):
+        return list(nodes)
     producers = {name: node for node in nodes for name in node.outputs}
     ordered, seen, pending = [], set(), [(node, False) for node in reversed(nodes)]
     while pending:
@@ -40,11 +42,24 @@ def in_order(nodes: list[Node]) -> list[Node]:
     return ordered
 
 
-def reads(node: Node) -> Iterator[str]:
+def _is_in_order(nodes: list[Node]) -> bool:
+    made_later: set[str] = set()
+    for node in reversed(nodes):
+        if not made_later.isdisjoint(reads(node)):
+            return False
+        made_later.update(node.outputs)
+    return True
+
+
+def reads(node: Node) -> Iterable[str]:
     """The node's inputs, and the tensors that its bodies take from around it."""
-    yield from filter(None, (*node.inputs, *node.controls))
-    for body in node.bodies():
-        yield from captures(body)
+    names = node.inputs + node.controls
+    if "" in names:
+        names = tuple(filter(None, names))
+    if node.attrs:
+        for body in node.bodies():
+            names += tuple(captures(body))
+    return names
 
 
 def captures(body: Graph) -> set[str]:

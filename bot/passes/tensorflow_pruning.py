@@ -32,6 +32,8 @@ def prune(
     order: list[Node] = []
     starts = [producer(root) for root in roots]
     for start in starts:
+        if start not in unseen:
+            continue
         pending: list[str | Node] = [start]
         while pending:
             item = pending.pop()
@@ -39,10 +41,10 @@ def prune(
                 order.append(item)
             elif node := unseen.pop(item, None):
                 pending.append(node)
-                if controls:
-                    pending.extend(node.controls)
-                for tensor in reversed(node.inputs):
-                    source = unseen.get(producer(tensor))
+                if controls and node.controls:
+                    pending += node.controls
+                for tensor in node.inputs[::-1]:
+                    source = unseen.get(tensor.rpartition(":")[0] or tensor)  # `producer`, without the cost of a call
                     if source and tensor not in cuts:
                         # A loop's back edge waits until the loop's entry is in order.
                         if source.op == "NextIteration":
@@ -50,6 +52,24 @@ def prune(
                         else:
                             pending.append(source.name)
     return order
+
+
+class Pruner:
+    """`prune`, for a graph that is pruned after each of several passes. Most passes leave most graphs as they are."""
+
+    def __init__(self) -> None:
+        self._last: tuple[object, ...] = ()
+
+    def prune(self, nodes: list[Node], roots: tuple[str, ...], *, controls: bool = False) -> list[Node]:
+        if self._last != _wiring(nodes, roots, controls):
+            nodes = prune(nodes, roots, controls=controls)
+            self._last = _wiring(nodes, roots, controls)
+        return nodes
+
+
+def _wiring(nodes: list[Node], roots: tuple[str, ...], controls: bool) -> tuple[object, ...]:
+    follows_controls = controls and any(node.controls for node in nodes)
+    return roots, follows_controls, list(nodes), [node.inputs for node in nodes]
 
 
 def rewire(nodes: Iterable[Node], aliases: Mapping[str, str], outputs: Iterable[str] = ()) -> tuple[str, ...]:
@@ -92,22 +112,28 @@ def resolve_names(names: Iterable[str], tensors: Collection[str], option: str) -
 
 def likely_outputs(nodes: list[Node]) -> tuple[str, ...]:
     """The results that nothing reads, leaving aside what only saves, initialises, logs or trains the model."""
-    trains = any(node.op.startswith(_UPDATES) for node in nodes)
+    ops = {node.op for node in nodes}
+    trains = any(op.startswith(_UPDATES) for op in ops)
+    housekeeping = {op for op in ops if op.startswith(_HOUSEKEEPING) or op.endswith("Summary")}
     aside: set[str] = set()
     fed: set[str] = set()
-    kept = []
+    unread: dict[str, Node] = {}
+    read_early: set[str] = set()  # a control edge, or a loop's back edge, may name a node that comes later
     for node in prune(nodes, (f"{node.name}:0" for node in nodes)):
         sources = [*map(producer, node.inputs)]
-        if _is_housekeeping(node, trains) or not aside.isdisjoint(sources):
+        if node.op in housekeeping or _is_in_scope_to_skip(node, trains) or not aside.isdisjoint(sources):
             aside.add(node.name)
             continue
-        kept.append(node)
-        if node.op.startswith("Placeholder") or not fed.isdisjoint(sources):
+        if not fed.isdisjoint(sources) or node.op.startswith("Placeholder"):
             fed.add(node.name)
-    read = {producer(name) for node in kept for name in node.inputs}
-    read.update(name for node in kept if node.op != "NoOp" for name in node.controls)
-    by_name = {node.name: node for node in kept}
-    ends = [node for node in kept if node.outputs and node.name not in read]
+        unread[node.name] = node
+        if node.op != "NoOp":
+            sources += node.controls
+        for name in sources:
+            if unread.pop(name, None) is None:
+                read_early.add(name)
+    by_name = {node.name: node for node in nodes if node.name not in aside}
+    ends = [node for node in unread.values() if node.outputs and node.name not in read_early]
     computed = [node for node in ends if node.inputs]
     wanted = [node for node in computed if node.name in fed and not _is_leftover(node, by_name)]
     chosen = wanted or computed or ends
@@ -119,7 +145,8 @@ def marked_outputs(nodes: list[Node], inferred: tuple[str, ...]) -> tuple[str, .
 
     TensorFlow names any other node after its op, as in `metrics/ArgMax_1`. Such a result may be a leftover.
     """
-    ops = {name: node.op for node in nodes for name in node.outputs[:1]}
+    wanted = set(inferred)
+    ops = {node.outputs[0]: node.op for node in nodes if node.outputs and node.outputs[0] in wanted}
     marked = []
     for output in inferred:
         op = ops[output]
@@ -130,8 +157,8 @@ def marked_outputs(nodes: list[Node], inferred: tuple[str, ...]) -> tuple[str, .
     return tuple(marked) or inferred
 
 
-def _is_housekeeping(node: Node, trains: bool) -> bool:
-    if node.op.startswith(_HOUSEKEEPING) or node.op.endswith("Summary") or _HOUSEKEEPING_SCOPE.match(node.name):
+def _is_in_scope_to_skip(node: Node, trains: bool) -> bool:
+    if _HOUSEKEEPING_SCOPE.match(node.name):
         return True
     return trains and _GRADIENT_SCOPE.search(node.name) is not None
 

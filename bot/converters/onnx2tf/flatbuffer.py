@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from bot.converters.onnx2tf import control_flow, folding
 from bot.converters.onnx2tf.channels import MOVED_RANKS
@@ -60,11 +61,12 @@ def forget_captured_constants(sites: list[Site], registry: Registry) -> None:
     """Saving the graph again keeps only the constants that its own nodes read, and so loses those of If and Loop."""
     if "prune" not in facts_of(registry).stages:
         return
+    branchings = [site for site in sites if site.node.op in control_flow.OPS]
+    if not branchings:
+        return
     read = {name: tensor(site, name) for site in sites for name in site.node.inputs}
     twins = set(read.values())  # onnxsim merges equal constants
-    for site in sites:
-        if site.node.op not in control_flow.OPS:
-            continue
+    for site in branchings:
         for name in set(reads(site.node)) - read.keys():
             captured = tensor(site, name)
             if captured.constant and captured in twins:
@@ -91,12 +93,12 @@ def as_dispatched(sites: list[Site], graph: Graph, opset: int) -> list[Site]:
     """The nodes as the guards see them: without omitted outputs, and with a scalar as a vector of one."""
     inputs = set(graph.inputs)
     settled = as_lowered(sites, graph, opset)
-    uses = Counter([*graph.outputs, *(name for site in sites for name in site.node.inputs)])
+    uses = Counter(chain(graph.outputs, chain.from_iterable(site.node.inputs for site in sites)))
     for site in sites:
         in_main_graph = site.tensors is sites[0].tensors
         for name in filter(None, (*site.node.inputs, *site.node.outputs)):
             known = tensor(site, name)
-            if "uses" in dict(known.traits):  # an earlier node has it too
+            if known.traits and "uses" in dict(known.traits):  # an earlier node has it too
                 continue
             traits = [*known.traits, ("uses", uses[name])]
             if in_main_graph:  # an input gets a new name behind its transpose, and ONNX's shape is not found
@@ -122,6 +124,9 @@ def refused_dtypes(sites: list[Site], registry: Registry) -> list[Finding]:
     if not written:
         return []
     known = {*written, None, *CONTAINERS}
+    scopes = {id(site.tensors): site.tensors for site in sites}
+    if all(found.dtype in known for scope in scopes.values() for found in scope.values()):
+        return []
     groups = Groups()
     for site in sites:
         tensors = (tensor(site, name) for name in (*site.node.inputs, *site.node.outputs))

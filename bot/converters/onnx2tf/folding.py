@@ -1,9 +1,9 @@
 """Constant folding over a list of sites, in order of execution. It may end in doubt."""
 
-from collections.abc import Container, Iterable, Iterator, MutableMapping
+from collections.abc import Container, Iterable, MutableMapping
 from typing import Any, cast
 
-from bot.core.graph import UNKNOWN_TENSOR, Node, Tensor
+from bot.core.graph import UNKNOWN_TENSOR, Node, Tensor, changed
 from bot.core.prepared import Site
 from bot.passes.onnx_pruning import reads
 
@@ -22,16 +22,18 @@ def operand(site: Site, index: int) -> Tensor:
 
 
 def update(site: Site, name: str, **fields: Any) -> None:
-    cast("MutableMapping[str, Tensor]", site.tensors)[name] = tensor(site, name)._replace(**fields)
+    cast("MutableMapping[str, Tensor]", site.tensors)[name] = changed(tensor(site, name), **fields)
 
 
 def has_constant_inputs(site: Site) -> bool | None:
-    answers = {tensor(site, name).constant for name in site.node.inputs if name}
-    if False in answers:
-        return False
-    if None in answers:
-        return None
-    return True
+    answer: bool | None = True
+    for name in filter(None, site.node.inputs):
+        constant = site.tensors.get(name, UNKNOWN_TENSOR).constant
+        if constant is False:
+            return False
+        if constant is None:
+            answer = None
+    return answer
 
 
 def mark(site: Site, constant: bool | None) -> None:
@@ -69,9 +71,14 @@ def fold(sites: Iterable[Site], foldable: Container[str]) -> list[Site]:
     return left
 
 
-def unless_folded(site: Site) -> Iterator[Site]:
-    answers = {tensor(site, name).constant for name in site.node.outputs if name}
-    if None in answers:
-        yield site._replace(doubt=site.doubt or MAY_FOLD)
-    elif answers != {True}:
-        yield site
+def unless_folded(site: Site) -> tuple[Site, ...]:
+    """The site, unless all its results are constants by now. It is in doubt if one of them may be."""
+    is_folded = any(site.node.outputs)
+    for name in filter(None, site.node.outputs):
+        constant = site.tensors.get(name, UNKNOWN_TENSOR).constant
+        if constant is None:
+            return (site._replace(doubt=site.doubt or MAY_FOLD),)
+        is_folded = is_folded and constant
+    if is_folded:
+        return ()
+    return (site,)

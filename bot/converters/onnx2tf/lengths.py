@@ -24,8 +24,11 @@ class OpenLengths:
 
     def visit(self, site: Site) -> None:
         node = site.node
-        shapes = {name: tensor(site, name).shape or () for name in node.outputs}
-        results = {name: shape for name, shape in shapes.items() if None in shape}
+        results = {}  # those with open lengths
+        for name in node.outputs:
+            shape = tensor(site, name).shape
+            if shape and None in shape:
+                results[name] = shape
         if not results or node.domain or node.controls or node.op not in RULES or node.op in self._untraced:
             return
         inherited, computed = 0, node.op in _SIZED_BY_DATA

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import chain
 
 from bot.converters.onnx2tf import folding, onnxsim_rewrites
 from bot.converters.onnx2tf.folding import as_identity, operand, tensor
@@ -70,7 +71,7 @@ class _Simplifier:
 
     def run(self, graph: Graph, doubt: str | None) -> list[Site]:
         self._uses.update(graph.outputs)
-        self._uses.update(name for node in graph.nodes for name in reads(node))
+        self._uses.update(chain.from_iterable(map(reads, graph.nodes)))
         for node in graph.nodes:
             site = Site(node, self.scopes[graph], doubt)
             if node.op == "Constant" and all(tensor(site, name).constant for name in node.outputs):
@@ -126,7 +127,8 @@ class _Simplifier:
                 self._uses[node.inputs[0]] += self._uses[node.outputs[0]] - 1
             else:
                 position = len(self.sites)
-            self._producers.update(dict.fromkeys(node.outputs, position))
+            for name in node.outputs:
+                self._producers[name] = position
             self.sites.append(left)
 
     def _fold(self, site: Site, opset: int) -> None:

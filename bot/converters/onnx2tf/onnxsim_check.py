@@ -54,7 +54,12 @@ def rejection(model: Model, version: str | None) -> str | None:
             return f"{code(name)} is declared without a shape"
     if in_order(graph.nodes) != graph.nodes:
         return "the nodes are not in order of execution"
+    passed = set()
     for node in graph.walk():
+        form = node.op, node.domain, node.layout(), *node.attrs
+        if form in passed:
+            continue
+        passed.add(form)
         if node.domain not in model.opsets:
             return f"the model imports no opset for the domain {code(node.domain)}"
         if reason := _breach_of_schema(node, min(model.opsets[node.domain], limits.schemas)):

@@ -161,6 +161,8 @@ def _with_narrowed_integers(sites: list[Site]) -> Iterator[Variant]:
     narrowed: set[str] = set()
     for site in sites:
         node = site.node
+        if node.op not in _NARROWING and narrowed.isdisjoint(node.inputs):
+            continue
         wide = {name for name in node.inputs if tensor(site, name).dtype == "int64"}
         results = {name for name in node.outputs if tensor(site, name).dtype == "int64"}
         if inputs := wide & narrowed:

@@ -12,6 +12,7 @@ from bot.inference.tensorflow import PLACEHOLDERS, infer, is_complete
 
 NO, MAYBE, YES = range(3)  # whether a tensor is folded; a node's level is at most the lowest of its inputs'
 _READS_SHAPE = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
+_NEED_NO_CONSTANT_INPUT = _READS_SHAPE | {"Const", "StridedSlice"}
 _DECIDED_BY = {"LogicalAnd": False, "LogicalOr": True, "Mul": 0}  # not for floats, whose products may be NaN
 _NEVER_FOLDED = (*PLACEHOLDERS, "QuantizeAndDequantize", "Random", "PyFunc", "EagerPyFunc", "LookupTable")
 _FOLDED_WITH_NUMPY = frozenset(
@@ -23,7 +24,8 @@ _SMALL, _HUGE = 1000, 1_000_000  # elements: a huge result of small inputs is no
 def fold(scope: Scope, stages: Stages, optimized: bool) -> None:
     """Turn what the converter folds into Const nodes. `optimized` says that Grappler runs on this graph."""
     grappler = optimized and "constfold" in stages
-    needs_shapes = any(node.op in _READS_SHAPE or _is_decidable(node, scope) for node in scope.nodes)
+    candidates = scope.of_type(*_READS_SHAPE, *_DECIDED_BY)
+    needs_shapes = any(node.op in _READS_SHAPE or _is_decidable(node, scope) for node in candidates)
     blind = {}
     if grappler and needs_shapes:
         blind = infer(scope.nodes, {}, blind=True)
@@ -31,6 +33,8 @@ def fold(scope: Scope, stages: Stages, optimized: bool) -> None:
     by_any: dict[str, int] = {}
     outputs = set(scope.outputs)
     for node in scope.nodes:
+        if node.inputs and node.op not in _NEED_NO_CONSTANT_INPUT and by_any.keys().isdisjoint(node.inputs):
+            continue  # most nodes, which depend on the model's inputs alone
         if node.op == "Const":
             first = YES
         elif grappler:

@@ -43,7 +43,14 @@ from bot.inference import NO_TENSORFLOW
 from bot.inference.tensorflow import infer
 from bot.passes.tensorflow_calls import callee
 from bot.passes.tensorflow_freezing import VARIABLES, freeze, inline_calls, open_graph, working_copy
-from bot.passes.tensorflow_pruning import MAY_BE_UNWANTED, marked_outputs, producer, prune, resolve_names, split_shape
+from bot.passes.tensorflow_pruning import (
+    MAY_BE_UNWANTED,
+    Pruner,
+    marked_outputs,
+    producer,
+    resolve_names,
+    split_shape,
+)
 
 TAKES_SHAPES = True  # in the names of its inputs
 WHOLE_GRAPH = "(graph)"  # in place of an op
@@ -195,7 +202,8 @@ class _Conversion:
 
     def _scope(self, graph: Graph, cuts: Sequence[str] = (), caller: Node | None = None) -> Scope:
         """Take one graph from loading to just before its handlers."""
-        graph.nodes = prune(graph.nodes, (*graph.outputs, *graph.control_outputs, *cuts), controls=True)
+        pruner = Pruner()
+        graph.nodes = pruner.prune(graph.nodes, (*graph.outputs, *graph.control_outputs, *cuts), controls=True)
         size = len(graph.nodes)
         if caller:  # each result of a function counts as a node
             size += len(graph.outputs)
@@ -217,11 +225,11 @@ class _Conversion:
             self.lowered |= lower(graph.nodes, (*graph.outputs, *cuts), self.model.functions)
         sides = branch_sides(graph.nodes)
         predicates = dict.fromkeys(predicate for predicate, _ in sides.values())
-        nodes = graph.nodes = prune(graph.nodes, (*graph.outputs, *cuts, *predicates))
+        nodes = graph.nodes = pruner.prune(graph.nodes, (*graph.outputs, *cuts, *predicates))
         unranked = []
         if "scalar_inputs" in self.stages and not caller:
             unranked = input_shapes.take_for_scalars(graph)
-        scope = Scope(nodes, graph.outputs, infer(nodes, graph.tensors))
+        scope = Scope(nodes, graph.outputs, infer(nodes, graph.tensors), pruner=pruner)
         scope.originals = [Node(node.name, node.op, node.inputs, node.outputs, attrs=node.attrs) for node in nodes]
         scope.rewritten.update(self.lowered.keys() & nodes)
         fold(scope, self.stages, optimized)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from bot.converters.tf2onnx.stages import Pattern
 from bot.core.graph import UNKNOWN_TENSOR, Node, Scalar, Tensor, reach
-from bot.passes.tensorflow_pruning import producer, prune, rewire
+from bot.passes.tensorflow_pruning import Pruner, producer, rewire
 
 _COMMUTATIVE = frozenset({"Add", "AddV2", "Fill", "Mul"})  # for the patterns that allow inputs in any order
 
@@ -23,6 +23,7 @@ class Scope:
     originals: list[Node] = field(default_factory=list)  # before folding and rewriting, to infer shapes from
     opened_by: tuple[Scope, Node] | None = None  # of a function: the first node that names it, and where that is
     variables: frozenset[str] = frozenset()  # the arguments of a function that were variables before freezing
+    pruner: Pruner = field(default_factory=Pruner)
 
     @cached_property
     def by_name(self) -> dict[str, Node]:
@@ -33,7 +34,10 @@ class Scope:
         consumers: dict[str, list[Node]] = {}
         for node in self.nodes:
             for name in node.inputs:
-                consumers.setdefault(name, []).append(node)
+                if name in consumers:
+                    consumers[name].append(node)
+                else:
+                    consumers[name] = [node]  # an empty list would grow to hold four
         return consumers
 
     @cached_property
@@ -60,7 +64,8 @@ class Scope:
         return name in self.consumers or name in self.outputs
 
     def of_type(self, *ops: str) -> list[Node]:
-        return [node for node in self.nodes if node.op in ops]
+        wanted = frozenset(ops)
+        return [node for node in self.nodes if node.op in wanted]
 
     def source(self, node: Node | None, index: int = 0, *ops: str) -> Node | None:
         """The node behind one of `node`'s inputs, provided that it is one of `ops`, if any are given."""
@@ -101,7 +106,7 @@ class Scope:
 
     def prune(self, aliases: dict[str, str] | None = None) -> None:
         self.outputs = rewire(self.nodes, aliases or {}, self.outputs)
-        self.nodes = prune(self.nodes, self.outputs)
+        self.nodes = self.pruner.prune(self.nodes, self.outputs)
         for index in ("by_name", "consumers", "in_loops"):
             self.__dict__.pop(index, None)
 

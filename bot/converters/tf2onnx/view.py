@@ -1,9 +1,10 @@
 """A scope's tensors as tf2onnx's handlers find them."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from bot.converters.tf2onnx.scope import Scope
-from bot.core.graph import Node, Tensor
+from bot.core.graph import Node, Tensor, changed
 from bot.inference.tensorflow import is_complete
 from bot.passes.tensorflow_pruning import producer
 
@@ -21,9 +22,19 @@ class View(Mapping[str, Tensor]):
         self._seen: dict[str, Tensor] = {}
 
     def __getitem__(self, name: str) -> Tensor:
-        if name not in self._seen:
-            self._seen[name] = self._describe(name)
-        return self._seen[name]
+        tensor: Tensor | None = self.get(name)
+        if tensor is None:
+            raise KeyError(name)
+        return tensor
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """Every input and output of every node is asked for, which `Mapping.get` would make twice as slow."""
+        tensor = self._seen.get(name)
+        if tensor is None:
+            if name not in self._scope.tensors:
+                return default
+            tensor = self._seen[name] = self._describe(name)
+        return tensor
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._scope.tensors)
@@ -38,13 +49,14 @@ class View(Mapping[str, Tensor]):
         scope = self._scope
         tensor = scope.tensors[name]
         users = scope.consumers.get(name, ())
+        traits = tensor.traits
         if node := scope.by_name.get(producer(name)):
             consumers = [user.op for user in users]
             if name in self._outputs:  # each output of a graph gets an Identity of its own
                 consumers.append("Identity")
-            # Past the first two, each type is listed once, so that tensors used alike are judged alike.
-            listed = (*consumers[:2], *sorted(set(consumers[2:])))
-            tensor = tensor._replace(traits=(*tensor.traits, ("producer", node.op), ("consumers", listed)))
+            if len(consumers) > 2:  # past these, each type is listed once, so that tensors used alike are judged alike
+                consumers[2:] = sorted(set(consumers[2:]))
+            traits += (("producer", node.op), ("consumers", tuple(consumers)))
             if node.op in _SPECTRA:
                 tensor = self._as_spectrum(tensor, node)
         dtype = tensor.dtype
@@ -52,7 +64,7 @@ class View(Mapping[str, Tensor]):
             readers = (user for user in users if user.op == "TensorListGetItem")
             dtype = next((scope.tensor(reader).dtype for reader in readers), dtype)
         values = tensor.values if tensor.constant else None
-        return tensor._replace(dtype=_ONNX_DTYPES.get(dtype or "", dtype), values=values)
+        return changed(tensor, dtype=_ONNX_DTYPES.get(dtype or "", dtype), values=values, traits=traits)
 
     def _as_spectrum(self, tensor: Tensor, transform: Node) -> Tensor:
         """The handlers of transforms stack the real and imaginary parts, and a dynamic reshape hides that."""

@@ -1,7 +1,7 @@
 """One pass over a model's nodes, which ONNX keeps in order of execution."""
 
 from collections import ChainMap
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Hashable, MutableMapping
 from itertools import chain, repeat
 from typing import TypeVar
 
@@ -19,9 +19,11 @@ from bot.models.limits import MAX_VALUES
 Scope = MutableMapping[str, Tensor]
 Scopes = dict[Graph, Scope]
 Computed = MutableMapping[str, Elements | None]  # the elements of computed tensors, even where only some are known
+_Output = tuple[Tensor, Elements | None]
 Answer = TypeVar("Answer")
 
 MAX_RANK = 32  # NumPy's own limit before 2.0; only a malformed model has more
+_MAX_REMEMBERED = 4096  # kinds of node; it bounds the memory for a graph in which no two are alike
 
 
 def infer(model: Model, *, folded: bool = False) -> Scopes:
@@ -50,25 +52,51 @@ class _Propagation:
         self.opsets = opsets
         self.folded = folded
         self.scopes: Scopes = {}
+        self._derived: dict[Hashable, list[_Output]] = {}
 
     def run(self, graph: Graph, scope: Scope, computed: Computed) -> None:
-        """For each node in turn: its outputs' dtypes and shapes and then, for small ones, their elements."""
+        """For each node in turn: its outputs' dtypes and shapes and then, for small ones, their elements.
+
+        A model repeats its layers, so the rules run once for all the nodes that look alike.
+        """
         self.scopes[graph] = scope
         for node in graph.nodes:
             if node.op == "Constant" and all(scope.get(name, UNKNOWN_TENSOR).constant for name in node.outputs):
                 continue
-            inputs = [scope.get(name, UNKNOWN_TENSOR) for name in node.inputs]
-            contents = [computed.get(name, tensor.values) for name, tensor in zip(node.inputs, inputs, strict=True)]
-            call = Call(node, self.opsets.get(node.domain, 1), inputs, contents)
-            results = self._run_bodies(call, scope, computed) or _outputs(call, self.folded)
-            for name, found in zip(node.outputs, chain(results, repeat(UNKNOWN_TENSOR)), strict=False):
-                tensor = _combined(found, graph.tensors.get(name))
-                if results and (elements := _elements(call, tensor)) is not None:
+            likeness = (
+                node.op,
+                node.domain,
+                node.layout(),
+                repr(node.attrs),  # which is unique for a node with bodies
+                tuple(map(scope.get, node.inputs)),
+                tuple(map(computed.get, node.inputs, repeat(False))),  # None is an entry
+                tuple(map(graph.tensors.get, node.outputs)),
+            )
+            results = self._derived.get(likeness)
+            if results is None:
+                if len(self._derived) == _MAX_REMEMBERED:
+                    self._derived.clear()
+                results = self._derived[likeness] = self._derive(node, graph, scope, computed)
+            for name, (tensor, elements) in zip(node.outputs, results, strict=False):
+                if elements is not None:
                     computed[name] = elements
-                    if None not in elements:
-                        tensor = tensor._replace(values=elements)
                 scope[name] = tensor
             scope.pop("", None)
+
+    def _derive(self, node: Node, graph: Graph, scope: Scope, computed: Computed) -> list[_Output]:
+        inputs = [scope.get(name, UNKNOWN_TENSOR) for name in node.inputs]
+        contents = [computed.get(name, tensor.values) for name, tensor in zip(node.inputs, inputs, strict=True)]
+        call = Call(node, self.opsets.get(node.domain, 1), inputs, contents)
+        results = self._run_bodies(call, scope, computed) or _outputs(call, self.folded)
+        outputs = []
+        for name, found in zip(node.outputs, chain(results, repeat(UNKNOWN_TENSOR)), strict=False):
+            tensor, elements = _combined(found, graph.tensors.get(name)), None
+            if results:
+                elements = _elements(call, tensor)
+            if elements is not None and None not in elements:
+                tensor = tensor._replace(values=elements)
+            outputs.append((tensor, elements))
+        return outputs
 
     def _run_bodies(self, call: Call, scope: Scope, computed: Computed) -> list[Tensor]:
         """Infers the node's bodies, and returns what they tell of its outputs."""

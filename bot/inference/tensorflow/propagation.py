@@ -1,11 +1,12 @@
 """Applies the rules to each node in turn."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import chain, islice, repeat
+from typing import NamedTuple
 
 from bot.core.debug import OWN_FAULTS, is_debugging
-from bot.core.graph import UNKNOWN_TENSOR, Node, Shape, Tensor
+from bot.core.graph import UNKNOWN_TENSOR, Node, Shape, Tensor, changed
 from bot.definitions import definition
 from bot.inference import shapes
 from bot.inference.malformed import is_malformed
@@ -14,6 +15,7 @@ from bot.inference.tensorflow import values as value_rules
 from bot.inference.tensorflow.call import MAX_RANK, MAX_VALUES, Call, NotKnownError, Values
 
 PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2", "PlaceholderWithDefault"})
+_MAX_REMEMBERED = 4096  # kinds of node; it bounds the memory for a graph in which no two are alike
 _LIMIT = 2**63
 _INDEX_TYPES = ("int32", "int64")
 Fallback = Callable[[Node, Call, list[Tensor]], list[Shape | None] | None]
@@ -31,7 +33,8 @@ def infer(
     inference = _Inference(declared, fallback, blind)
     for node in nodes:
         inference.add(node)
-    return inference.tensors | inference.demanded()
+    inference.tensors.update(inference.demanded())
+    return inference.tensors
 
 
 def stated_dtype(node: Node) -> str | None:
@@ -45,6 +48,18 @@ def is_complete(shape: Shape | None) -> bool:
     return shape is not None and None not in shape
 
 
+class _Output(NamedTuple):
+    tensor: Tensor
+    values: Values | None  # its elements, even where only some are known
+    is_static: bool
+
+
+class _Derived(NamedTuple):
+    call: Call
+    outputs: list[_Output]
+    is_exact: bool
+
+
 class _Inference:
     def __init__(self, declared: Mapping[str, Tensor], fallback: Fallback | None, blind: bool) -> None:
         self.declared, self.fallback, self.blind = declared, fallback, blind
@@ -54,6 +69,7 @@ class _Inference:
         self.exact: set[str] = set()  # TensorFlow knows no more of their shapes, nor of values that make shapes
         self.origins: dict[str, str] = {}  # the tensor whose shape an elementwise op's result shares
         self.demands: dict[str, Shape | None] = {}  # by origin
+        self._derived: dict[Hashable, _Derived] = {}
 
     def demanded(self) -> dict[str, Tensor]:
         if not self.demands:
@@ -69,10 +85,33 @@ class _Inference:
             self.demands[origins[index]] = shapes.merged(self.demands.get(origins[index]), _plausible(shape))
 
     def add(self, node: Node) -> None:
+        """A graph repeats its layers, so the rules run once for all the nodes that look alike."""
         if node.op == "Const" or node.op in PLACEHOLDERS:
             for name in node.outputs:
                 self._record(name, self._source(node, name), exact=True, static=node.op == "Const")
             return
+        likeness = (
+            node.op,
+            id(node.attrs),  # the call in the entry keeps it alive
+            tuple(map(self.tensors.get, node.inputs)),
+            tuple(map(self.values.get, node.inputs)),
+            tuple(map(self.declared.get, node.outputs)),
+            self.exact.issuperset(node.inputs),
+            self.static.issuperset(node.inputs),
+        )
+        derived = self._derived.get(likeness)
+        if derived is None:
+            if len(self._derived) == _MAX_REMEMBERED:
+                self._derived.clear()
+            derived = self._derived[likeness] = self._derive(node)
+        if self.blind:
+            self._note_demands(node, derived.call)
+        for name, (tensor, values, is_static) in zip(node.outputs, derived.outputs, strict=False):
+            if values is not None:
+                self.values[name] = values
+            self._record(name, tensor, derived.is_exact, is_static)
+
+    def _derive(self, node: Node) -> _Derived:
         inputs = [self.tensors.get(name, UNKNOWN_TENSOR) for name in node.inputs]
         dtypes = list(islice(_dtypes(node, inputs), len(node.outputs)))
         call = Call(
@@ -83,27 +122,25 @@ class _Inference:
             dtype=dtypes[0] if dtypes else None,
         )
         found, exact = self._shapes(node, call, inputs)
-        if self.blind:
-            self._note_demands(node, call)
         exact = exact and self.exact.issuperset(node.inputs)
         static = bool(inputs) and self.static.issuperset(node.inputs)
         values = []
         if found and node.op in value_rules.RULES:
             values = _values(node, call, found[0])
-        results = zip(node.outputs, dtypes, chain(found, repeat(None)), strict=False)
-        for index, (name, dtype, shape) in enumerate(results):
+        outputs = []
+        results = zip(node.outputs, dtypes, chain(found, repeat(None)), chain(values, repeat(None)), strict=False)
+        for name, dtype, shape, elements in results:
             declared = self.declared.get(name, UNKNOWN_TENSOR)
             if not self.blind:
                 shape = shapes.merged(shape, declared.shape)
             known = None
-            if values:
-                self.values[name] = values[index]
-                if None not in values[index]:
-                    known = values[index]
+            if elements is not None and None not in elements:
+                known = elements
             tensor = Tensor(
                 dtype or declared.dtype, shape, constant=False, values=known, settled=exact or is_complete(shape)
             )
-            self._record(name, tensor, exact, static or known is not None)
+            outputs.append(_Output(tensor, elements, is_static=static or known is not None))
+        return _Derived(call, outputs, exact)
 
     def _source(self, node: Node, name: str) -> Tensor:
         declared = self.declared.get(name, UNKNOWN_TENSOR)
@@ -112,7 +149,7 @@ class _Inference:
             tensor = node.attrs.get("value")
             if not isinstance(tensor, Tensor):
                 tensor = declared
-            return tensor._replace(constant=True, settled=is_complete(tensor.shape))
+            return changed(tensor, constant=True, settled=is_complete(tensor.shape))
         if self.blind:
             return Tensor(dtype, None, constant=False, values=None, settled=True)
         shape = declared.shape

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Hashable, Iterator, Mapping
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from bot.conditions.evaluate import Evaluator
@@ -37,6 +37,12 @@ _KEEP_SYMBOLS = {
 
 def in_forms(tensor: Tensor, forms: Forms, items: Any = UNREAD) -> Tensor:
     """The tensor with the traits that the guards ask of it."""
+    if items is UNREAD and tensor.values is None:  # a model has few kinds of these
+        return _shared_in_forms(tensor, forms, items)
+    return _in_forms(tensor, forms, items)
+
+
+def _in_forms(tensor: Tensor, forms: Forms, items: Any) -> Tensor:
     constant: bool | None = CONSTANT in forms
     if constant and len(forms) > 1:
         constant = None
@@ -51,6 +57,9 @@ def in_forms(tensor: Tensor, forms: Forms, items: Any = UNREAD) -> Tensor:
         settled=tensor.settled,
         traits=(*_traits(forms), (ITEMS, items)),
     )
+
+
+_shared_in_forms = lru_cache(maxsize=4096)(_in_forms)
 
 
 def forms_of(tensor: Tensor) -> Forms:
