@@ -68,6 +68,8 @@ def rows() -> list[Row]:
         return label, [interpreter, "-c", script, INPUTS / name]
 
     import_onnx = "`import onnx`", [sys.executable, "-c", "import onnx"]
+    import_onnx2tf = "importing onnx2tf", [python("onnx2tf-2"), "-c", "import onnx2tf.onnx2tf, onnx2tf.tflite_builder"]
+    empty_cache = ["env", "OPTRIAGE_CACHE=cache"]
     offline = ["--dry-run", "--offline", "--event"]
     cold = [sys.executable, ROOT / "benchmarks" / "cold.py"]
     onnx_issue = [ROOT / "examples" / "issue.json", "--attachment", f"{EXAMPLE_LINK}={INPUTS / 'minilm.onnx'}"]
@@ -106,16 +108,18 @@ def rows() -> list[Row]:
         ),
         Row("`explain`", [OPTRIAGE, "explain", "ReverseV2"], *import_onnx),
         Row("`--help`", [OPTRIAGE, "--help"], *import_onnx),
+        Row(
+            "`scan --source`, tf2onnx",
+            scan("small.pb", "--source", sources("tf2onnx")),
+            "importing tf2onnx",
+            [python("tf2onnx"), "-c", "import tf2onnx"],
+        ),
         *(
-            Row(
-                f"`scan --source`, {title}",
-                scan(name, "--source", sources(environment)),
-                f"importing {package.partition('.')[0]}",
-                [python(environment), "-c", f"import {package}"],
-            )
-            for title, name, environment, package in (
-                ("tf2onnx", "small.pb", "tf2onnx", "tf2onnx"),
-                ("onnx2tf 2", "small.onnx", "onnx2tf-2", "onnx2tf.onnx2tf, onnx2tf.tflite_builder"),
+            Row(f"`scan --source`, {title}", [*empty_cache, *scan(name, "--source", source)], *import_onnx2tf)
+            for title, name, source in (
+                ("onnx2tf 2", "small.onnx", sources("onnx2tf-2")),
+                ("onnx2tf 2, MiniLM", "minilm.onnx", sources("onnx2tf-2")),
+                ("onnx2tf 2 rewritten, MiniLM", "minilm.onnx", INPUTS / "rewritten"),
             )
         ),
         Row(
@@ -132,6 +136,11 @@ def rows() -> list[Row]:
         ),
         Row("`scaffold --dry-run`", [OPTRIAGE, "scaffold", "Xlogy", "--source", sources("tf2onnx"), "--dry-run"]),
         Row("`strip`, 170 MB `.pb`", [OPTRIAGE, "strip", INPUTS / "heavy.pb", "--output", "stripped.zip", "--force"]),
+        Row(
+            "`diff` of a pull request to onnx2tf 2",
+            [*empty_cache, OPTRIAGE, "diff", INPUTS / "rewritten", INPUTS / "pull_request"],
+            *import_onnx2tf,
+        ),
         Row("`diff` of two onnx2tf releases", [OPTRIAGE, "diff", "onnx2tf==1.29.17", "onnx2tf==1.29.19"]),
     ]
 

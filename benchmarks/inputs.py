@@ -10,6 +10,7 @@ from pathlib import Path
 
 import requests
 
+from benchmarks.checkouts import write_pull_request, write_rewritten
 from benchmarks.graphs import Size, write_graphdef, write_onnx
 
 SIZES = {
@@ -70,6 +71,8 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     **{name: partial(keras_application, name) for name in ("ResNet50", "EfficientNetV2B0")},
     **{name: partial(download, address) for name, address in HUGGING_FACE.items()},
     "ResNet50.tflite": lite_resnet,
+    "rewritten": write_rewritten,
+    "pull_request": write_pull_request,
     "heavy.zip": zipped,
     "log.json": partial(event, LOG),
 }
