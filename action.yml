@@ -164,6 +164,7 @@ runs:
         INPUT_BACKEND: ${{ inputs.backend }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
         INPUT_LOGIN: ${{ inputs.login }}
+        INPUT_ALLOWED_HOSTS: ${{ inputs.allowed-hosts }}
         INPUT_AUTO_SCAFFOLD: ${{ inputs.auto-scaffold }}
         INPUT_MISSING_OPS: ${{ steps.triage.outputs.missing-ops || inputs.missing-ops }}
       run: '"$PYTHON" -I -m bot.github.action choose'
@@ -182,6 +183,7 @@ runs:
         INPUT_BACKEND: ${{ steps.choose.outputs.backend }}
         INPUT_CONVERTER_PYTHON: ${{ inputs.converter-python }}
         INPUT_BATCHES: ${{ steps.choose.outputs.batches }}
+        INPUT_EXAMPLES: ${{ steps.choose.outputs.examples }}
       run: '"$PYTHON" -I -m bot.github.action test'
 
     - id: publish
@@ -198,6 +200,7 @@ runs:
         INPUT_BACKEND: ${{ inputs.backend }}
         INPUT_LOGIN: ${{ inputs.login }}
         INPUT_MISSING_OPS: ${{ steps.triage.outputs.missing-ops || inputs.missing-ops }}
+        INPUT_EXAMPLES: ${{ steps.choose.outputs.examples }}
         INPUT_TRIALS: ${{ steps.test.outputs.trials }}
       run: '"$PYTHON" -I -m bot.github.action publish'
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-
-from bot.definitions.types import OpDefinition
 from bot.drafting.tensorflow_cases import guess_suite
 from bot.drafting.tensorflow_suite import keyword_of, numpy_type
+
+from bot.definitions.types import OpDefinition
 from conformance.cases import Case, Operand
 
 

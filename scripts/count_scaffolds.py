@@ -16,15 +16,18 @@ from bot.core.source import SourceTree
 from bot.definitions import definition, op_names
 from bot.drafting.edits import Edits
 from bot.drafting.outline import outline
-from bot.drafting.types import Job
-from bot.drafting.verification import interpreter, staged
+from bot.drafting.staging import interpreter, staged
+from bot.drafting.types import Assignment
+from bot.scaffold.planning import is_declined
 
 
-def searched_together(jobs: list[Job], python: Path) -> list[Job]:
+def searched_together(assignments: list[Assignment], python: Path) -> list[Assignment]:
     """tf2onnx lacks too many ops to start TensorFlow for each."""
-    open_jobs = (job for job in jobs if not has_working_handler(job.op, job.registry))
-    matches = search.prove([(job, search.candidates(job, outline(job))) for job in open_jobs], python)
-    return [job._replace(python=None, match=str(matches[job.op]) if matches.get(job.op) else None) for job in jobs]
+    without_recipe = [one for one in assignments if not has_working_handler(one.op, one.registry)]
+    answers = search.probe([search.questions(one, outline(one)) for one in without_recipe], python)
+    reaching = [op for op, answer in answers.items() if answer != "cases="]
+    print(f"Of {len(without_recipe)} ops without a recipe, {len(reaching)} have a test case that reaches a handler")
+    return [one._replace(python=None, match=answers.get(one.op)) for one in assignments]
 
 
 def count(root: Path, python: Path, backend: str | None) -> None:
@@ -33,23 +36,23 @@ def count(root: Path, python: Path, backend: str | None) -> None:
     assert registry.framework
     missing = (definition(registry.framework, op) for op in sorted(op_names(registry.framework)))
     model_file = next(filter(source.exists, converter.markers))
-    jobs = [
-        Job(op, registry, source, Edits(root, model_file), python)
+    assignments = [
+        Assignment(op, registry, source, Edits(root, model_file), python)
         for op in missing
-        if op and not registry.supports(op.name)
+        if op and not registry.supports(op.name) and not is_declined(op.name, registry)
     ]
     results: dict[str, list[str]] = {"working, from a recipe": [], "working, found by search": [], "template": []}
     recipes, found, templates = results.values()
-    for job in searched_together(jobs, python) if registry.converter == "tf2onnx" else jobs:
-        draft = backend_of(job.registry).load_scaffolder().draft(job)
-        for change in job.edits.changes():
+    for assignment in searched_together(assignments, python) if registry.converter == "tf2onnx" else assignments:
+        draft = backend_of(assignment.registry).load_scaffolder().draft(assignment)
+        for change in assignment.edits.changes():
             if change.path.endswith(".py"):
-                compile(change.after, f"{job.op}: {change.path}", "exec")
-        if draft.match:
-            found.append(f"{job.op} ({draft.match})")
+                compile(change.after, f"{assignment.op}: {change.path}", "exec")
+        if draft.result == "working" and draft.match:
+            found.append(f"{assignment.op} ({draft.match})")
         else:
-            (recipes if draft.result == "working" else templates).append(job.op)
-    print(f"{registry.label} lacks {len(jobs)} ops")
+            (recipes if draft.result == "working" else templates).append(assignment.op)
+    print(f"{registry.label} lacks {len(assignments)} ops, apart from those that are declined")
     for result, ops in results.items():
         print(f"{result}: {len(ops)}", *([] if ops is templates else ops), sep="\n  ")
 

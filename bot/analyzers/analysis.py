@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bot.analyzers.advice import advise
 from bot.analyzers.examination import as_taken, examine
+from bot.analyzers.examples import with_examples
 from bot.analyzers.neighbours import with_neighbours
 from bot.analyzers.retries import Retries
 from bot.converters.table import CONVERTERS
@@ -27,7 +28,7 @@ def analyze(model: Model, registry: Registry, request: Request) -> ModelReport:
         format=model.format,
         registry=registry,
         opset=prepared.opset,
-        findings=tuple(with_neighbours(findings, prepared.sites)),
+        findings=tuple(with_neighbours(with_examples(findings, prepared.sites), prepared.sites)),
         fixes=(*prepared.fixes, *upgrades, *retries),
         notes=(*model.notes, *prepared.notes, *unread, *_on_unused_options(request, registry)),
         note_codes=frozenset(prepared.note_codes),

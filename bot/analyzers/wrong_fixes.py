@@ -36,9 +36,17 @@ TENSORFLOW = {
         "Export an inference graph, or name the outputs that you need so that the rest is pruned.",
     ),
     r"\w*Dataset(V\d)?|\w*Iterator\w*|\w*Queue\w*|\w*Reader(V2|Read\w*)?|ReadFile|Parse\w*Example(V2)?"
-    r"|Decode(Jpeg|Png|Gif|Bmp|WebP|Jxl|Image|Raw|CSV|Wav|Base64|AndCropJpeg)": WrongFix(
+    r"|Decode(Jpeg|Png|Gif|Bmp|WebP|Jxl|Image|Raw|CSV|Wav|Base64|AndCropJpeg|ProtoV2)": WrongFix(
         "belongs to the input pipeline",
         "Read and decode the data outside the model, and begin the conversion at the tensor that results.",
+    ),
+    r"SparseCross(V2|Hashed)?": WrongFix(
+        "prepares features with TensorFlow's own hashing and string handling",
+        "Cross the features outside the model, and begin the conversion at the tensor that results.",
+    ),
+    r"CTCBeamSearchDecoder": WrongFix(
+        "is a search over the network's results, for which ONNX has no op",
+        "End the conversion at the logits, and decode them outside the model.",
     ),
     r"(Eager)?PyFunc(Stateless)?": WrongFix(
         "calls Python code, which is not in the model file",

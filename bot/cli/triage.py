@@ -70,7 +70,7 @@ def _answer(args: argparse.Namespace) -> Response:
 def _with_scaffold(outcome: Response, event: Event, settings: Settings) -> Response:
     from bot.github.scaffold import answer_command  # here, since it loads PyGithub
 
-    reply = answer_command(event, settings.choice, settings.login, settings.dry_run)
+    reply = answer_command(event, settings.choice, settings.access, settings.login, settings.dry_run)
     if not reply:
         return outcome
     return outcome._replace(decision=outcome.decision._replace(reply=reply))

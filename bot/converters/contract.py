@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from bot.core.prepared import Prepared, Request
     from bot.core.registry import Registry
     from bot.core.source import SourceTree
-    from bot.drafting.types import Draft, Job
+    from bot.drafting.types import Assignment, Draft, Requirements
 
 
 class Reader(Protocol):
@@ -45,14 +45,14 @@ class Pipeline(Protocol):
 class Scaffolder(Protocol):
     """Writes a new handler and its test in the backend's own style."""
 
-    def draft(self, job: Job) -> Draft:
-        """Record the handler, its registration, its table row and its test in `job.edits`."""
+    def draft(self, assignment: Assignment) -> Draft:
+        """Record the handler, its registration, its table row and its test in `assignment.edits`."""
 
     def has_working_handler(self, op: str, registry: Registry) -> bool:
         """Whether `draft` is sure to give `working`. It needs no source and runs nothing."""
 
-    def requirements(self, registry: Registry) -> tuple[str, ...]:
-        """What pip must install for the generated test to run from a checkout; nothing if pip cannot provide it."""
+    def requirements(self, registry: Registry, source: SourceTree) -> Requirements:
+        """The environment in which a generated test runs from that checkout."""
 
 
 class ResultReader(Protocol):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
 
+from bot.core.examples import NodeExample
 from bot.core.registry import Guard, Location, Registry
 
 SCHEMA = 1
@@ -36,6 +37,7 @@ class Finding(NamedTuple):
     advice: str | None = None  # what to do about it, as a sentence
     needs_handler: bool = False  # a new handler is the right fix
     neighbours: Neighbours | None = None
+    example: NodeExample | None = None  # one of the nodes, if the op has no handler
     guard: Guard | None = None  # that it breaks, or leaves open
     reads: frozenset[str] = frozenset()  # what its guard looks at, by the names in docs/conditions.md: attr, shape...
 

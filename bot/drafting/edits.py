@@ -9,6 +9,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,15 +23,21 @@ class Change(NamedTuple):
     after: bytes
 
     def patch(self) -> str:
-        old = "/dev/null" if self.before is None else f"a/{self.path}"
-        before, after = (
-            io.StringIO(data.decode(), newline="\n").readlines() for data in (self.before or b"", self.after)
-        )
-        lines = difflib.unified_diff(before, after, old, f"b/{self.path}")
-        header = f"diff --git a/{self.path} b/{self.path}\n" + ("new file mode 100644\n" if self.before is None else "")
-        return header + "".join(
-            line if line[-1] == "\n" else f"{line}\n\\ No newline at end of file\n" for line in lines
-        )
+        old_name = f"a/{self.path}"
+        lines = [f"diff --git a/{self.path} b/{self.path}\n"]
+        if self.before is None:
+            old_name = "/dev/null"
+            lines.append("new file mode 100644\n")
+        for line in difflib.unified_diff(_lines(self.before or b""), _lines(self.after), old_name, f"b/{self.path}"):
+            lines.append(line)
+            if not line.endswith("\n"):
+                lines.append("\n\\ No newline at end of file\n")
+        return "".join(lines)
+
+
+def _lines(data: bytes) -> list[str]:
+    """As git splits them: at line feeds alone, with any carriage return kept."""
+    return io.StringIO(data.decode(), newline="\n").readlines()
 
 
 class Row(NamedTuple):
@@ -57,6 +64,9 @@ class Edits:
     def insert(self, path: str, before_line: int, text: str) -> None:
         self._insertions[path][before_line] += text
 
+    def has_inserted(self, path: str, line: str) -> bool:
+        return any(line in text.splitlines() for text in self._insertions.get(path, {}).values())
+
     def replace(self, path: str, first_line: int, last_line: int, text: str) -> None:
         self.insert(path, first_line, text)
         self._removals[path].update(range(first_line, last_line + 1))
@@ -66,10 +76,24 @@ class Edits:
         self.insert(path, len((self._read(path) or b"").splitlines()) + 1, text)
 
     def insert_sorted(self, path: str, rows: Sequence[Row], key: str, text: str) -> None:
-        """Put `text` after the row that precedes `key` in the alphabet, however well the rows are sorted."""
-        earlier = [row for row in rows if row.key.lower() < key.lower()]
-        line = max(earlier, key=lambda row: row.key.lower()).last_line + 1 if earlier else rows[0].first_line
+        """Put `text` after the row that precedes `key` in the alphabet, however well the rows are sorted.
+
+        Some tables ignore case, and others put `RFFT` before `Range`. The order that the rows break less often is used.
+        """
+        orders: list[Callable[[str], str]] = [str.lower, str]
+        order = min(orders, key=lambda order: sum(order(a.key) > order(b.key) for a, b in pairwise(rows)))
+        earlier = [row for row in rows if order(row.key) < order(key)]
+        line = rows[0].first_line
+        if earlier:
+            line = max(earlier, key=lambda row: order(row.key)).last_line + 1
         self.insert(path, line, text)
+
+    def rewrite(self, path: str, before: str, after: str) -> None:
+        """Record the lines in which `after` differs from `before`, which is the file's text."""
+        old, new = (io.StringIO(text).readlines() for text in (before, after))
+        for tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
+            if tag != "equal":
+                self.replace(path, start + 1, end, "".join(new[new_start:new_end]))
 
     def changes(self) -> tuple[Change, ...]:
         """In the order that the files were first edited."""
@@ -78,7 +102,9 @@ class Edits:
     def _change(self, path: str) -> Change:
         before = self._read(path)
         sample = before or self._read(self._model_file) or b""
-        newline = b"\r\n" if 2 * sample.count(b"\r\n") > sample.count(b"\n") else b"\n"
+        newline = b"\n"
+        if 2 * sample.count(b"\r\n") > sample.count(b"\n"):  # most of its lines end that way
+            newline = b"\r\n"
         pieces: list[bytes] = []
         for number, line in enumerate([*(before or b"").splitlines(keepends=True), b""], start=1):
             if text := self._insertions[path].get(number):

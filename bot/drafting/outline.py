@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bot.core.text import code, listing
-from bot.definitions.types import Argument, OpDefinition
-from bot.drafting.tensorflow_cases import settable_attributes
-from bot.drafting.tensorflow_suite import DTYPES, usual_dtype, variables
-from bot.drafting.types import Draft, GeneratedTest, Job
-from bot.drafting.writing import literal, shared_words, similar_ops
+from bot.definitions.types import Argument, Attribute, OpDefinition
+from bot.drafting.likeness import shared_words, similar_ops
+from bot.drafting.tensorflow.arguments import DTYPES, settable_attributes, usual_dtype, variables
+from bot.drafting.types import Assignment, Draft, GeneratedTest
+from bot.drafting.writing import literal
 
-POINTERS = 3
+POINTERS = 3  # how many similar handlers a template names
+UNTRIED_INPUTS = (
+    "No valid inputs are known for this op. Those in the test are a guess from its definition and were not tried, so "
+    "the test may fail before it reaches the handler."
+)
 
 
 class Setting(NamedTuple):
@@ -32,59 +36,74 @@ class Outline(NamedTuple):
         return [twin.name for twin in self.twins if shared_words(self.definition.name, twin.name)]
 
     def unpack_inputs(self, tensors: str) -> list[str]:
-        """One line for each input. Lists of tensors are left whole, since attributes give their lengths."""
+        """One line for each input. Several lists of tensors are left whole, since attributes give their lengths."""
         inputs, names = self.definition.inputs, variables(self.definition)
         if sum(argument.variadic for argument in inputs) > 1:
             return [f"tensors = {tensors}  # {listing((argument.name for argument in inputs), limit=4)}"]
-        lines, offset = [], 0
+        lines = []
+        is_after_list = False
         for index, argument in enumerate(inputs):
-            place = str(index - offset)
+            from_end = index - len(inputs)
             if argument.variadic:
-                offset = len(inputs)
-                place = f"{index or ''}:{index + 1 - offset or ''}"
+                is_after_list = True
+                place = f"{index or ''}:{from_end + 1 or ''}"
+            elif is_after_list:
+                place = str(from_end)
+            else:
+                place = str(index)
             lines.append(f"{names[argument.name]} = {tensors}[{place}]  # {self.dtype_of(argument)}")
         return lines
 
     def settings(self, string_prefix: str = "") -> list[Setting]:
-        def text(value: object) -> str:
-            return (string_prefix if isinstance(value, str) else "") + literal(value)
-
+        """`string_prefix` is "b" for a converter that holds texts as bytes."""
         names = variables(self.definition)
-        return [
-            Setting(
-                attribute.name,
-                names[attribute.name],
-                None if attribute.required else text(attribute.default),
-                f"[{', '.join(map(text, attribute.allowed))}]"
-                if attribute.allowed and attribute.type == "string"
-                else None,
-            )
-            for attribute in settable_attributes(self.definition)
-            if "type" not in attribute.type
-        ]
+        attributes = [attribute for attribute in settable_attributes(self.definition) if "type" not in attribute.type]
+        return [_setting(attribute, names[attribute.name], string_prefix) for attribute in attributes]
 
     @staticmethod
     def dtype_of(argument: Argument) -> str:
-        usual = dict.fromkeys([*(dtype for dtype in DTYPES if dtype in argument.dtypes), *argument.dtypes])
-        return listing(usual, "or", limit=5) or "any dtype"
+        usual_first = dict.fromkeys([*(dtype for dtype in DTYPES if dtype in argument.dtypes), *argument.dtypes])
+        return listing(usual_first, "or", limit=5) or "any dtype"
 
     def todo(self, path: str, suggestion: str | None) -> tuple[str, ...]:
-        examples = f" The handlers of {listing(code(op) for op, _ in self.similar)} are the most similar."
-        return (
-            *([f"Try {suggestion}, which has the same signature. That is untested."] if suggestion else []),
-            f"Write the handler's body in {code(path)}.{examples if self.similar else ''}",
-            "Review the test's inputs, which come from the op's definition alone. It fails until the body is written.",
-        )
+        steps = []
+        if suggestion:
+            steps.append(f"Try {suggestion}, which has the same signature. That is untested.")
+        steps.append(f"Write the handler's body in {code(path)}.")
+        if self.similar:
+            steps[-1] += f" The handlers of {listing(code(op) for op, _ in self.similar)} are the most similar."
+        return *steps, "Review the test's inputs."
 
 
-def outline(job: Job) -> Outline:
-    ranked = similar_ops(job.definition, job.registry)
-    paths = [(other.name, job.registry.handlers[other.name][0].source.path) for other in ranked[:POINTERS]]
-    return Outline(job.definition, paths, [other for other in ranked if fits(job.definition, other)])
+def _setting(attribute: Attribute, variable: str, string_prefix: str) -> Setting:
+    def source(value: object) -> str:
+        if isinstance(value, str):
+            return string_prefix + literal(value)
+        return literal(value)
+
+    default = allowed = None
+    if not attribute.required:
+        default = source(attribute.default)
+    if attribute.allowed and attribute.type == "string":
+        allowed = f"[{', '.join(map(source, attribute.allowed))}]"
+    return Setting(name=attribute.name, variable=variable, default=default, allowed=allowed)
 
 
-def template_draft(job: Job, test: GeneratedTest, todo: tuple[str, ...]) -> Draft:
-    return Draft("template", f"A template for {code(job.op)}: its body is left to write, and raises.", test, todo=todo)
+def outline(assignment: Assignment) -> Outline:
+    ranked = similar_ops(assignment.definition, assignment.registry)
+    handlers = assignment.registry.handlers
+    return Outline(
+        definition=assignment.definition,
+        similar=[(other.name, handlers[other.name][0].source.path) for other in ranked[:POINTERS]],
+        twins=[other for other in ranked if fits(assignment.definition, other)],
+    )
+
+
+def template_draft(
+    assignment: Assignment, test: GeneratedTest, todo: tuple[str, ...], test_notes: tuple[str, ...] = ()
+) -> Draft:
+    summary = f"A template for {code(assignment.op)}: its body is left to write, and raises."
+    return Draft(result="template", summary=summary, test=test, todo=todo, test_notes=test_notes)
 
 
 def fits(op: OpDefinition, other: OpDefinition) -> bool:

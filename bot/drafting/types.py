@@ -1,4 +1,4 @@
-"""What passes between the scaffold core, a converter's `scaffold` module and the callers."""
+"""What passes between the scaffold core and a converter's `scaffold` module."""
 
 from __future__ import annotations
 
@@ -7,36 +7,51 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from bot.core.text import code
-
 if TYPE_CHECKING:
-    from bot.core.registry import Location, Registry
+    from bot.core.examples import NodeExample
+    from bot.core.registry import Registry
     from bot.core.source import SourceTree
     from bot.definitions.types import OpDefinition
-    from bot.drafting.edits import Change, Edits
+    from bot.drafting.edits import Edits
 
 
-class Job(NamedTuple):
+class Assignment(NamedTuple):
     """An op that the registry lacks, and the checkout to add it to."""
 
     definition: OpDefinition
     registry: Registry
     source: SourceTree
     edits: Edits  # the converter's module records its changes here; nothing is written yet
-    python: Path | None = None  # may run the converter to prove a candidate; with None, nothing is run
-    match: str | None = None  # the candidate that an earlier search proved
+    python: Path | None = None  # may run the converter to try candidates and test cases; with None, nothing is run
+    match: str | None = None  # an earlier draft's `match`
+    example: NodeExample | None = None  # a node of this op in the reporter's model
 
     @property
     def op(self) -> str:
         return self.definition.name
 
 
+class Requirements(NamedTuple):
+    """The environment in which a generated test runs from a checkout."""
+
+    packages: tuple[str, ...] = ()  # for pip; none if pip cannot provide it
+    python: str | None = None  # a version, where not every one will do
+    workflow: str | None = None  # the checkout's own CI file, if the versions come from there
+    pins: Mapping[str, str] = {}  # the versions that this file names, by library
+
+
 class GeneratedTest(NamedTuple):
-    """How to run the one test that a scaffold adds, from the checkout's root."""
+    """How to run the tests that a scaffold adds, from the checkout's root."""
 
     target: str  # a pytest node id
     package: str  # the converter's package folder, such as "tf2onnx" or "python/tvm"
     variables: Mapping[str, str] = {}
+    further_targets: tuple[str, ...] = ()
+    reruns: tuple[Mapping[str, str], ...] = ()  # other values of `variables` that the converter's CI runs too
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.target, *self.further_targets
 
     @property
     def folders(self) -> tuple[str, ...]:
@@ -45,70 +60,21 @@ class GeneratedTest(NamedTuple):
 
     @property
     def command(self) -> str:
-        parent = self.package.rpartition("/")[0]
-        variables = {"PYTHONPATH": parent, **self.variables} if parent else self.variables
-        assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+        variables = dict(self.variables)
+        if package_parent := self.package.rpartition("/")[0]:
+            variables = {"PYTHONPATH": package_parent, **variables}
+        settings = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
         # A checkout's own options may need plugins, such as pytest-cov.
-        return " ".join([*assignments, "python -m pytest -o addopts=", shlex.quote(self.target)])
+        return " ".join([*settings, "python -m pytest -o addopts=", shlex.join(self.targets)])
 
 
 class Draft(NamedTuple):
     """What a converter's module says of the edits that it made. The sentences are Markdown."""
 
     result: Literal["working", "template"]
-    summary: str  # one sentence: what kind of handler this is, and what it rests on
+    summary: str  # what kind of handler this is, and what it rests on
     test: GeneratedTest
     constraints: tuple[str, ...] = ()  # what the new handler requires of a node
     todo: tuple[str, ...] = ()  # what is left for a person
-    match: str | None = None  # names the candidate that a search proved, so that it can be drafted again without one
-
-
-class Plan(NamedTuple):
-    """A scaffold that is not written yet. It has no changes if the op has a handler, or a template, already."""
-
-    op: str
-    result: Literal["working", "unproven", "template", "exists"]
-    summary: str
-    root: Path
-    changes: tuple[Change, ...] = ()
-    test: GeneratedTest | None = None
-    constraints: tuple[str, ...] = ()
-    todo: tuple[str, ...] = ()
-    match: str | None = None
-    location: Location | None = None  # of the handler or template that was there
-    sign_off: bool = False  # the repository asks for a Signed-off-by line
-    support_tables: tuple[str, ...] = ()  # those of the changed files that tell readers what is supported
-
-    def given(self, verified: str) -> Plan:
-        """The plan once its test has been tried. A whole handler that fails it is not listed as supported."""
-        if self.result != "working" or verified != "failed":
-            return self
-        listings = (f"Once the test passes, list the op in {code(table)}." for table in self.support_tables)
-        return self._replace(
-            result="unproven",
-            summary=f"A whole handler for {code(self.op)}, which fails its test.",
-            changes=tuple(change for change in self.changes if change.path not in self.support_tables),
-            todo=("Get the test to pass.", *listings, *self.todo),
-            support_tables=(),
-        )
-
-    @property
-    def files(self) -> list[str]:
-        return [change.path for change in self.changes]
-
-    @property
-    def patch(self) -> str:
-        """For `git apply`. Encode it as UTF-8 and translate no line ends."""
-        return "".join(change.patch() for change in self.changes)
-
-    @property
-    def test_command(self) -> str | None:
-        return self.test.command if self.test else None
-
-
-class Outcome(NamedTuple):
-    """How the generated test went. `reason` and `log` come from the converter's code: quote them."""
-
-    verified: Literal["passed", "failed", "not-run"]
-    reason: str | None = None  # one line, unless it passed
-    log: str = ""  # the end of pytest's output
+    match: str | None = None  # what running the converter showed, so that the same can be drafted without running it
+    test_notes: tuple[str, ...] = ()  # where the test's inputs come from, and what is known of them

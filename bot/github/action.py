@@ -22,6 +22,7 @@ from bot.github.settings import access_with, known_errors_file
 from bot.github.triage import Settings, answer_event, report_run
 from bot.running.signals import orderly_exit
 from bot.scaffold import requirements
+from bot.scaffold.examples import read_examples, write_examples
 from bot.templates import prose, render
 from bot.threads.thread import Thread
 from bot.triage import Access, Evidence, investigate
@@ -85,24 +86,32 @@ def choose() -> None:
         write_summary(f"No reply. {refusal}")
     else:
         batches = " ".join(map(",".join, order.batches))
-        write_outputs({"publish": "true", "batches": batches, "backend": order.choice.backend or ""})
+        examples = write_examples(scaffolding.with_examples(order, _access()).examples)
+        write_outputs(
+            {"publish": "true", "batches": batches, "backend": order.choice.backend or "", "examples": examples}
+        )
 
 
 def test() -> None:
     """Run the generated tests. This step has no token."""
-    checkout, installer = _checkout(), _installer()
+    checkout = _checkout()._replace(examples=read_examples(_input("examples")))
+    installer = _installer()
     python = _input("converter-python") or None
-    if not python and installer and (needed := requirements(*checkout)):
+    if not python and installer and (needed := requirements(checkout.source, checkout.backend)).packages:
         python = installer.test_environment(needed)
     trials = [trial for batch in _input("batches").split() for trial in checkout.tried(batch.split(","), python)]
     write_summary(render("github/trials.md.j2", trials=trials))
-    write_outputs({"trials": json.dumps({plan.op: Trial(outcome.verified, plan.match) for plan, outcome in trials})})
+    by_op = {
+        plan.op: Trial(verified=verification.verified, match=plan.match, versions=verification.versions)
+        for plan, verification in trials
+    }
+    write_outputs({"trials": json.dumps(by_op)})
 
 
 def publish() -> None:
     """Plan again from the event, then push and reply."""
     scaffolding = _scaffolding()
-    order = _order(scaffolding)
+    order = _order(scaffolding)._replace(examples=read_examples(_input("examples")))
     results = scaffolding.publish(order, read_trials(_input("trials")), os.environ["GITHUB_SHA"], _run_url())
     write_summary(scaffolding.reply(order, results))
     write_outputs({"pull-request-urls": " ".join(result.pull.url for result in results if result.pull)})
@@ -111,7 +120,8 @@ def publish() -> None:
 
 
 def diff() -> None:
-    check_pull_request(os.environ["GITHUB_REPOSITORY"], _input("login"), *_checkout())
+    checkout = _checkout()
+    check_pull_request(os.environ["GITHUB_REPOSITORY"], _input("login"), checkout.source, checkout.backend)
 
 
 STEPS = {step.__name__: step for step in (triage, reproduce, report, choose, test, publish, diff)}

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.core.errors import UsageError
+from bot.core.examples import NodeExample
 from bot.drafting.edits import Change
-from bot.scaffold import Outcome, Plan, apply, plan, verify
+from bot.scaffold import Plan, Verification, apply, plan, verify
+from bot.scaffold.verification import valid_versions
 
 VERDICTS = ("passed", "failed", "not-run")
 
@@ -19,12 +21,14 @@ class Trial(NamedTuple):
     """All that the step with the token takes from the step that ran the tests."""
 
     verified: str = "not-run"
-    match: str | None = None  # `plan` accepts only a name that it would have tried itself
+    match: str | None = None  # `plan` accepts only a choice among what it would have tried itself
+    versions: Mapping[str, str] = {}  # of the libraries that the test ran with
 
 
 class Checkout(NamedTuple):
     source: Path
     backend: str | None = None
+    examples: Mapping[str, NodeExample] = {}  # nodes of the issue's models, by op
 
     def plans(self, ops: Sequence[str], trials: Mapping[str, Trial] = {}, python: str | None = None) -> Iterator[Plan]:
         """Each on top of those before it. That takes a copy, which lasts as long as the iteration."""
@@ -34,12 +38,13 @@ class Checkout(NamedTuple):
                 root = shutil.copytree(root, Path(folder, "copy"), symlinks=True, ignore=shutil.ignore_patterns(".git"))
             for op in ops:
                 trial = trials.get(op, Trial())
-                scaffold = plan(op, root, self.backend, python, trial.match).given(trial.verified)
+                scaffold = plan(op, root, self.backend, python=python, match=trial.match, examples=self.examples)
+                scaffold = scaffold.given(trial.verified)
                 yield scaffold
                 if op != ops[-1]:
                     apply(scaffold)
 
-    def tried(self, ops: Sequence[str], python: str | None) -> Iterator[tuple[Plan, Outcome]]:
+    def tried(self, ops: Sequence[str], python: str | None) -> Iterator[tuple[Plan, Verification]]:
         config = self.source / ".git" / "config"
         if config.is_file() and re.search(rb"(?i)extraheader|git-credentials", config.read_bytes()):
             raise UsageError("The checkout holds a token, so no test was run. Set `persist-credentials: false` on it.")
@@ -61,5 +66,7 @@ def read_trials(text: str) -> dict[str, Trial]:
     except (ValueError, TypeError, AttributeError, RecursionError):
         return {}
     return {
-        op: trial for op, trial in trials.items() if trial.verified in VERDICTS and isinstance(trial.match, str | None)
+        op: trial._replace(versions=valid_versions(trial.versions))
+        for op, trial in trials.items()
+        if trial.verified in VERDICTS and isinstance(trial.match, str | None)
     }

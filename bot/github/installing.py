@@ -6,6 +6,7 @@ from importlib import invalidate_caches
 from pathlib import Path
 from typing import NamedTuple
 
+from bot.drafting.types import Requirements
 from bot.github.runner import log
 from bot.running.child import run
 from bot.running.variables import INSTALLERS
@@ -26,15 +27,17 @@ class Installer(NamedTuple):
         invalidate_caches()  # so that this process finds the new package
         return installed
 
-    def test_environment(self, requirements: Sequence[str]) -> str | None:
+    def test_environment(self, requirements: Requirements) -> str | None:
         """A separate interpreter, so that nothing of the converter's is imported where the token is."""
         python = self.home / "tests" / "bin" / "python"
         base = sys.executable
-        if sys.version_info >= (3, 13):
+        if requirements.python:
+            base = requirements.python
+        elif sys.version_info >= (3, 13):
             base = ">=3.11,<3.13"  # the converters' TensorFlow has no wheels for later ones
         if not self._uv(["venv", "--clear", "--python", base, self.home / "tests"]):
             return None
-        if not self._uv(["pip", "install", "--python", python, *requirements]):
+        if not self._uv(["pip", "install", "--python", python, *requirements.packages]):
             return None
         return str(python)
 

@@ -6,14 +6,17 @@ from typing import NamedTuple
 
 from bot.catalog.choice import Choice
 from bot.core.errors import OptriageError, UsageError
+from bot.core.examples import NodeExample
 from bot.github.drafts import Checkout, Trial, merged_changes
 from bot.github.events import Comment, Event, Issue, IssueGoneError, thread_of
 from bot.github.limit import past_limit
 from bot.github.pulls import Pull, Pulls
 from bot.github.repository import Repository
 from bot.scaffold import Plan, has_working_handler, plan
+from bot.scaffold.examples import examples_in
 from bot.templates import render
 from bot.threads.commands import scaffold_command
+from bot.triage import Access, investigate
 from bot.triage.marker import MARKER_PREFIX, backend_of, missing_ops
 
 BRANCH_PREFIX = "optriage-op-"
@@ -32,7 +35,7 @@ class Note(NamedTuple):
     link: str | None = None
 
 
-class Result(NamedTuple):
+class Proposal(NamedTuple):
     """What became of one batch. With neither a pull request nor an error, there is only the branch."""
 
     ops: Batch
@@ -48,10 +51,11 @@ class Order(NamedTuple):
     command: Comment | None  # None where no one asked
     choice: Choice
     batches: Sequence[Batch] = ()  # to be tested and pushed
-    earlier: Sequence[Result] = ()
+    earlier: Sequence[Proposal] = ()
     patch_for: Batch = ()  # to be shown, not pushed
     notes: Sequence[Note] = ()
     may_push: bool = True
+    examples: Mapping[str, NodeExample] = {}  # nodes of the issue's models, by op
 
 
 class Scaffolding:
@@ -69,25 +73,38 @@ class Scaffolding:
         branches = self._branches()
         for batch in (batch for batch in branches if set(batch) & set(ops)):
             if pull := self.pulls.find(_branch(batch)):
-                earlier.append(Result(batch, pull))
+                earlier.append(Proposal(batch, pull))
             elif _checked(batch, choice)[0] == batch:  # an earlier run stopped after the push
                 batches.append(batch)
             else:
-                earlier.append(Result(batch, compare_url=self.pulls.compare_url(_branch(batch))))
+                earlier.append(Proposal(batch, compare_url=self.pulls.compare_url(_branch(batch))))
         if not self.repository.may_write(command.author):
             wanted = tuple(op for op in ops if not any(op in result.ops for result in earlier))
             return Order(issue, command, choice, earlier=earlier, patch_for=wanted, notes=notes, may_push=False)
         new = tuple(op for op in ops if not any(op in batch for batch in branches))
-        return Order(issue, command, choice, [*batches, new] if new else batches, earlier, notes=notes)
+        if new:
+            batches.append(new)
+        return Order(issue=issue, command=command, choice=choice, batches=batches, earlier=earlier, notes=notes)
 
     def unasked(self, number: int, missing: Sequence[str]) -> Order:
         """A branch for each op with a whole handler, unless one was ever proposed."""
         registries = self.choice.registries()
         working = [op for op in missing if any(has_working_handler(op, registry) for registry in registries)]
         ops = _checked(working, self.choice)[0]
-        shared = {op for batch in self._branches() if len(batch) > 1 for op in batch} if ops else set()
+        shared: set[str] = set()  # the ops on a branch with others, which their own name would not find
+        if ops:
+            shared = {op for batch in self._branches() if len(batch) > 1 for op in batch}
         batches = [(op,) for op in ops if op not in shared and not self.pulls.find(_branch((op,)))]
-        return Order(self.repository.issue(number), None, self.choice, batches)
+        return Order(issue=self.repository.issue(number), command=None, choice=self.choice, batches=batches)
+
+    def with_examples(self, order: Order, access: Access) -> Order:
+        """The order with a node of each op from the issue's models, which are read in the sandbox, as in triage."""
+        ops = {op for batch in order.batches for op in batch}
+        if not ops:
+            return order
+        thread = thread_of(order.issue, self.repository.comments(order.issue), self.repository.login)
+        found = examples_in(investigate(thread, order.choice, access).models)
+        return order._replace(examples={op: example for op, example in found.items() if op in ops})
 
     def acknowledge(self, order: Order) -> str | None:
         """React to a command that will take a while, or that is refused. Returns the refusal."""
@@ -96,7 +113,7 @@ class Scaffolding:
             self.repository.react(order.issue, order.command, "confused" if refusal else "eyes")
         return refusal
 
-    def publish(self, order: Order, trials: Mapping[str, Trial], base: str = "", run_url: str = "") -> list[Result]:
+    def publish(self, order: Order, trials: Mapping[str, Trial], base: str = "", run_url: str = "") -> list[Proposal]:
         """`base` is the checkout's commit; by default, the head of the default branch."""
         results = list(order.earlier)
         for batch in order.batches:
@@ -104,10 +121,10 @@ class Scaffolding:
                 try:
                     results.append(self._propose(order, batch, trials, base, run_url))
                 except OptriageError as error:
-                    results.append(Result(batch, trials=trials, error=str(error)))
+                    results.append(Proposal(batch, trials=trials, error=str(error)))
         return results
 
-    def reply(self, order: Order, results: Sequence[Result]) -> str:
+    def reply(self, order: Order, results: Sequence[Proposal]) -> str:
         """Answer the command, in one comment however often it is delivered."""
         text = _reply(order, results)
         if order.command:
@@ -115,28 +132,32 @@ class Scaffolding:
             self.repository.put_comment(order.issue, f"{key}v1 -->\n\n{text}", lambda body: body.startswith(key))
         return text
 
-    def _propose(self, order: Order, batch: Batch, trials: Mapping[str, Trial], base: str, run_url: str) -> Result:
-        plans = _plans(batch, order.choice, trials)
+    def _propose(self, order: Order, batch: Batch, trials: Mapping[str, Trial], base: str, run_url: str) -> Proposal:
+        plans = _plans(batch, order, trials)
         branch = _branch(batch)
-        whole = all(scaffold.result == "working" for scaffold in plans)
-        title = f"{'Add' if whole else 'Begin'} support for {', '.join(batch)}"
+        title = f"Begin support for {', '.join(batch)}"
+        if all(scaffold.result == "working" for scaffold in plans):
+            title = f"Add support for {', '.join(batch)}"
         was_tested = self.pulls.push(branch, base, merged_changes(plans), title, plans[0].sign_off)
-        outcomes = {op: trials.get(op, Trial()) if was_tested else Trial() for op in batch}
+        if not was_tested:  # the branch holds someone else's commits
+            trials = {}
+        trials = {op: trials.get(op, Trial()) for op in batch}
         body = render(
             "github/pull_request.md.j2",
             order=order,
             plans=plans,
-            trials=outcomes,
+            trials=trials,
             run_url=run_url,
             was_tested=was_tested,
         )
-        return Result(batch, self.pulls.open(branch, title, body), plans, outcomes, self.pulls.compare_url(branch))
+        pull = self.pulls.open(branch, title, body)
+        return Proposal(ops=batch, pull=pull, plans=plans, trials=trials, compare_url=self.pulls.compare_url(branch))
 
     def _branches(self) -> list[Batch]:
         return [tuple(name.removeprefix(BRANCH_PREFIX).split("-")) for name in self.pulls.branches(BRANCH_PREFIX)]
 
 
-def answer_command(event: Event, choice: Choice, login: str, dry_run: bool) -> str | None:
+def answer_command(event: Event, choice: Choice, access: Access, login: str, dry_run: bool) -> str | None:
     """The whole answer in one process. That one holds the token, so the generated test is not run."""
     if dry_run or not event.scaffold_command:
         return preview(event, choice)
@@ -144,6 +165,7 @@ def answer_command(event: Event, choice: Choice, login: str, dry_run: bool) -> s
     with suppress(IssueGoneError):
         order = scaffolding.asked_for(event.issue.number, event.scaffold_command)
         if not scaffolding.acknowledge(order):
+            order = scaffolding.with_examples(order, access)
             return scaffolding.reply(order, scaffolding.publish(order, {}))
     return None
 
@@ -161,7 +183,9 @@ def _as_judged(choice: Choice, offer: str) -> Choice:
     backend = backend_of(offer)
     if choice.backend or not (backend and choice.source):
         return choice
-    return choice._replace(backend=backend) if any(r.backend == backend for r in choice.registries()) else choice
+    if any(registry.backend == backend for registry in choice.registries()):
+        return choice._replace(backend=backend)
+    return choice
 
 
 def _named(comment: Comment) -> Batch:
@@ -191,17 +215,20 @@ def _checked(names: Sequence[str], choice: Choice) -> tuple[Batch, list[Note]]:
     return tuple(dict.fromkeys(ops)), notes
 
 
-def _plans(ops: Batch, choice: Choice, trials: Mapping[str, Trial] = {}) -> list[Plan]:
-    return list(Checkout(choice.source, choice.backend).plans(ops, trials)) if choice.source else []
+def _plans(ops: Batch, order: Order, trials: Mapping[str, Trial]) -> list[Plan]:
+    if not order.choice.source:
+        return []
+    checkout = Checkout(source=order.choice.source, backend=order.choice.backend, examples=order.examples)
+    return list(checkout.plans(ops, trials))
 
 
-def _reply(order: Order, results: Sequence[Result]) -> str:
+def _reply(order: Order, results: Sequence[Proposal]) -> str:
     """What could not be pushed is given as a patch."""
     unpushed: dict[str, Trial] = {}
     for result in results:
         if result.error:  # which may be about a trial's match, so that is left out
             unpushed |= {op: Trial(result.trials.get(op, Trial()).verified) for op in result.ops}
-    plans = _plans((*order.patch_for, *unpushed), order.choice, unpushed)
+    plans = _plans((*order.patch_for, *unpushed), order, unpushed)
     patch = "".join(change.patch() for change in merged_changes(plans))
     return render(
         "github/scaffold_reply.md.j2",

@@ -4,8 +4,8 @@
 known to each converter's own `scaffold` module.
 """
 
-from bot.drafting.types import Outcome, Plan
-from bot.drafting.verification import verify
 from bot.scaffold.planning import apply, has_working_handler, plan, requirements
+from bot.scaffold.plans import Plan
+from bot.scaffold.verification import Verification, verify
 
-__all__ = ["Outcome", "Plan", "apply", "has_working_handler", "plan", "requirements", "verify"]
+__all__ = ["Plan", "Verification", "apply", "has_working_handler", "plan", "requirements", "verify"]

@@ -15,10 +15,11 @@ from hypothesis import strategies as st
 from bot.cli import main
 from bot.github import drafts
 from bot.github.limit import COMMANDS_PER_HOUR
-from bot.scaffold import Outcome
+from bot.scaffold import Verification
 from bot.triage.marker import marker
 from tests.github.cases import copy_of_tf2onnx, log_of, small_tf2onnx, texts_in, triage
 from tests.rig.runner import run_action
+from tests.scaffold.checkouts import WORKFLOW, add_workflow, dilation_model
 from tests.support import ROOT, converter_python, site_packages
 
 MATH = "tf2onnx/onnx_opset/math.py"
@@ -34,7 +35,7 @@ def checkout(tmp_path_factory):
 def outcomes(monkeypatch):
     """Stands in for running a test, by op. The first test below runs a real one."""
     by_op = {}
-    monkeypatch.setattr(drafts, "verify", lambda plan, _: by_op.get(plan.op, Outcome("passed")))
+    monkeypatch.setattr(drafts, "verify", lambda plan, _: by_op.get(plan.op, Verification("passed")))
     return by_op
 
 
@@ -52,6 +53,7 @@ def test_reverse_v2_becomes_a_draft_whose_branch_passes_its_test(repo, tmp_path)
     for name in ("backend_test_base.py", "common.py", "conftest.py", "test_backend.py", "tfjs_runner.py"):
         shutil.copy(site_packages("tf2onnx") / "tests" / name, source / "tests")
     (source / "CONTRIBUTING.md").write_text("Sign your commits under the DCO.\n")
+    add_workflow(source, WORKFLOW.replace("'18', ", ""))
     tensor = source / "tf2onnx/onnx_opset/tensor.py"
     lines = tensor.read_text().splitlines(keepends=True)
     [handler] = [node for node in ast.parse("".join(lines)).body if getattr(node, "name", "") == "ReverseV2"]
@@ -59,7 +61,7 @@ def test_reverse_v2_becomes_a_draft_whose_branch_passes_its_test(repo, tmp_path)
     before = texts_in(source)
     repo.commit(before)
     number, _ = repo.open_issue("Help", "Text")
-    python = converter_python("tf2onnx")
+    python = converter_python("tf2onnx-ci")
 
     event = repo.comment(number, "/scaffold ReverseV2", by="boss")
     job = run_action(repo, event, source, {"mode": "scaffold", "converter-python": python})
@@ -68,6 +70,7 @@ def test_reverse_v2_becomes_a_draft_whose_branch_passes_its_test(repo, tmp_path)
     [pull], [reply] = repo.pulls(), repo.comments(number)
     assert pull["draft"] and job.outputs["pull-request-urls"] == pull["html_url"]
     assert "**Test: passed.**" in pull["body"] and "must be a constant" in pull["body"], job.summary
+    assert "tensorflow 2.15.0, onnx 1.16.1, onnxruntime 1.16.3" in pull["body"] and "unit_test_ci.yml" in pull["body"]
     assert f"#{pull['number']}" in reply and [content for _, content in repo.front.reactions] == ["eyes"]
     assert (
         "\nSigned-off-by: github-actions[bot] <" in repo.call("GET", f"/git/commits/{pull['head']['sha']}")["message"]
@@ -82,7 +85,20 @@ def test_reverse_v2_becomes_a_draft_whose_branch_passes_its_test(repo, tmp_path)
     command = re.search(r"```sh\n(.*)", pull["body"])[1]
     environment = os.environ | {"PATH": f"{python.parent}:{os.defpath}"}
     run = subprocess.run(command, shell=True, cwd=source, env=environment, capture_output=True, text=True, check=False)
-    assert run.returncode == 0 and "1 passed" in run.stdout, run.stdout
+    assert run.returncode == 0 and "2 passed" in run.stdout, run.stdout
+
+
+def test_the_issues_model_gives_the_first_case(repo, outcomes, tmp_path):
+    source = copy_of_tf2onnx(tmp_path / "checkout")
+    repo.commit(texts_in(source))
+    repo.open_issue("Help", f"It fails on [model.pbtxt]({repo.attach('model.pbtxt', dilation_model().encode())})")
+
+    run_action(repo, repo.comment(1, "/scaffold Dilation2D", "boss"), source, {"mode": "scaffold"}, in_process=True)
+
+    [pull] = repo.pulls()
+    test = repo.changes(pull["head"]["ref"])["tests/test_dilation2d.py"].decode()
+    assert "[None, 9, 11, 1]" in test and "0.4375" not in test
+    assert "repeats a node of the reporter's model" in pull["body"]
 
 
 def test_supported_misspelt_and_hostile_names_get_a_sentence_each(repo):
@@ -96,12 +112,12 @@ def test_supported_misspelt_and_hostile_names_get_a_sentence_each(repo):
 
 
 def test_several_ops_share_a_pull_request_and_asking_again_links_it(repo, ask, outcomes):
-    outcomes["Lgamma"] = Outcome("failed", "@acme said so", "::error::from the test")
+    outcomes["Lgamma"] = Verification("failed", "@acme said so", "::error::from the test")
     ask("/scaffold Erfc, Lgamma")
     [pull] = repo.pulls()
     code = b"".join(repo.changes(pull["head"]["ref"]).values())
     assert b'@tf_op("Erfc")' in code and b'@tf_op("Lgamma")' in code
-    assert "**Test: passed.**" in pull["body"] and "**Test: failed.** It fails until" in pull["body"]
+    assert "**Test: passed.**" in pull["body"] and "**Test: failed.** No valid inputs are known" in pull["body"]
     assert "said so" not in pull["body"] + repo.comments(1)[0]
 
     persons = repo.commit({"notes.md": "Mine."}, branch=pull["head"]["ref"])
@@ -117,7 +133,7 @@ def test_a_handler_that_fails_its_test_is_unproven_and_in_no_table(repo, checkou
     (source / "support_status.md").write_text("| Abs | 1 ~ 18 |\n")
     repo.commit(texts_in(source))
     repo.open_issue("Help", "Text")
-    outcomes["Erfc"] = Outcome("failed")
+    outcomes["Erfc"] = Verification("failed")
     if not may_push:
         repo.front.scopes.remove("contents")
 
@@ -262,7 +278,7 @@ def test_no_test_runs_beside_a_persisted_token(repo, checkout, outcomes, tmp_pat
     [({}, "passed", []), ({"auto-scaffold": "true"}, "failed", []), ({"auto-scaffold": "true"}, "passed", [BRANCH])],
 )
 def test_unasked_it_opens_only_a_verified_handler_and_only_once(repo, checkout, outcomes, inputs, verified, branches):
-    outcomes["Erfc"] = Outcome(verified)
+    outcomes["Erfc"] = Verification(verified)
     repo.commit(texts_in(checkout))
     number, event = repo.open_issue("Help", log_of("Erfc") + "\n" + log_of("Lgamma"))
     assert run_action(repo, event, checkout, inputs, in_process=True).succeeded

@@ -14,7 +14,7 @@ from bot.converters.tf2onnx.scaffold import draft
 from bot.definitions import op_names
 from bot.drafting.edits import Edits
 from bot.scaffold import apply, has_working_handler, plan
-from tests.scaffold.checkouts import contents, copy_tf2onnx, jobs
+from tests.scaffold.checkouts import add_workflow, assignments, contents, copy_tf2onnx
 from tests.support import converter_python, optriage
 
 TABLE = """\
@@ -115,6 +115,45 @@ def test_a_wrong_call_changes_nothing(root, arguments, message):
     assert message in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("op", "advice"),
+    [
+        ("StatefulPartitionedCall", "jit_compile=False"),
+        ("DecodeJpeg", "outside the model"),
+        ("CTCBeamSearchDecoder", "logits"),
+    ],
+)
+def test_where_a_handler_is_the_wrong_fix_the_right_one_is_given(root, op, advice):
+    before = contents(root)
+    answer = scaffold(op, root)
+    assert (answer["result"], answer["files"], contents(root)) == ("declined", [], before)
+    assert advice in answer["summary"]
+
+
+def test_the_tables_own_order_is_kept(root):
+    (root / "support_status.md").write_text("| RFFT | 1 ~ 18 |\n| Range | 7 ~ 18 |\n| Relu | 1 ~ 18 |\n")
+    assert "| RFFT | 1 ~ 18 |\n+| RGBToHSV | 11 ~ 18 |\n | Range" in plan("RGBToHSV", root).patch
+
+
+def test_offline_the_environment_of_the_checkouts_ci_is_not_installed(root, tmp_path_factory, monkeypatch):
+    add_workflow(root)
+    monkeypatch.setenv("OPTRIAGE_CACHE", str(tmp_path_factory.mktemp("cache")))
+    done = optriage("scaffold", "Erfc", "--source", root, "--offline", "--format", "json")
+    assert json.loads(done.stdout)["verified"] == "not-run" and "No environment" in done.stderr
+
+
+def test_a_tflite_op_is_known_with_or_without_its_prefix(root):
+    assert [plan(op, root).result for op in ("TFL_VAR_HANDLE", "TFL_ABS")] == ["declined", "exists"]
+    assert plan("TFL_RANK", root).op == "Rank"  # its own handler is there, and hands over to that
+    template = plan("TFL_SKIP_GRAM", root)
+    assert '+@tfl_op("TFL_SKIP_GRAM")' in template.patch and "No valid inputs" in template.test_notes[0]
+
+    answer = scaffold("Convolution2DTransposeBias", root, "--python", converter_python("tf2onnx-ci"))
+
+    assert (answer["op"], answer["verified"]) == ("TFL_Convolution2DTransposeBias", "passed"), answer["reason"]
+    assert plan("Convolution2DTransposeBias", root).result == "exists"
+
+
 def test_a_sign_off_is_noticed(root):
     assert not plan("Inv", root).sign_off
     (root / "CONTRIBUTING.md").write_text("Agree to the Developer Certificate of Origin.")
@@ -132,11 +171,9 @@ def test_an_old_release_gets_a_recipe_only_if_it_can_write_its_opset():
 
 def test_a_sample_of_all_missing_ops_compiles(root):
     """scripts/count_scaffolds.py does them all."""
-    for job in jobs(root, sorted(op_names("tensorflow"))[::75]):
-        if not job.registry.supports(job.op):
+    for assignment in assignments(root, sorted(op_names("tensorflow"))[::75]):
+        if not assignment.registry.supports(assignment.op):
             edits = Edits(root, "tf2onnx/tfonnx.py")
-            draft(job._replace(edits=edits))
-            handler, test = edits.changes()[:2]
-            assert f'@tf_op("{job.op}")' in handler.patch()
-            assert ast.parse(handler.after)
-            assert ast.parse(test.after)
+            draft(assignment._replace(edits=edits))
+            assert f'"{assignment.op}"' in edits.changes()[0].patch()
+            assert all(ast.parse(change.after) for change in edits.changes() if change.path.endswith(".py"))

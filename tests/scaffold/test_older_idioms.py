@@ -58,7 +58,7 @@ def checkout(root, converter, tests=True):
 
 
 @pytest.mark.parametrize("tests", [True, False])
-@pytest.mark.parametrize("op", ["SelectV2", "Where", "CropAndResize", "Merge"])
+@pytest.mark.parametrize("op", ["SelectV2", "Where", "CropAndResize", "Unique"])
 @pytest.mark.parametrize("converter", SOURCES)
 def test_a_template_is_registered_once_and_is_no_support(tmp_path, converter, op, tests):
     planned = plan(op, checkout(tmp_path, converter, tests))

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from bot.cli import main
-from bot.converters.tf2onnx.scaffold import checkout
+from bot.converters.tf2onnx.scaffold import backend_tests
 from bot.core.errors import UsageError
 from bot.scaffold import plan
 from tests.github.cases import small_tf2onnx
@@ -91,13 +91,13 @@ def test_two_runs_at_once_both_write_their_handler(root, tmp_path):
 
 
 def test_a_file_that_is_saved_during_planning_is_not_edited_by_its_old_line_numbers(root, monkeypatch):
-    add_test = checkout.add_test
+    add_tests = backend_tests.add_tests
 
-    def save_first(*arguments):
+    def save_first(*arguments, **options):
         (root / MATH).write_text("# A new line.\n" * 3 + (root / MATH).read_text())
-        return add_test(*arguments)
+        return add_tests(*arguments, **options)
 
-    monkeypatch.setattr(checkout, "add_test", save_first)
+    monkeypatch.setattr(backend_tests, "add_tests", save_first)
     with pytest.raises(UsageError, match="changed while"):
         plan("Erfc", root)
 

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from bot.drafting import verification
+from bot.drafting import staging
 from bot.drafting.edits import Change
 from bot.drafting.types import GeneratedTest
 from bot.scaffold import Plan, verify
@@ -53,6 +53,13 @@ def test_only_a_test_that_ran_to_its_end_has_passed(planned, test, verified, rea
     assert reason in outcome.reason
 
 
+def test_a_test_must_pass_with_each_setting_of_the_ci(planned):
+    once = planned("import os\ndef test_it(): assert os.environ.get('OPSET') != '18'")
+    verification = verify(once._replace(test=once.test._replace(reruns=({"OPSET": "15"}, {"OPSET": "18"}))))
+    assert verification.verified == "failed" and verification.reason.startswith("with OPSET=18, ")
+    assert "onnxruntime" in verification.versions
+
+
 def test_a_template_never_passes(planned):
     outcome = verify(planned("def test_it(): pass", result="template"))
     assert outcome.verified == "not-run"
@@ -60,7 +67,7 @@ def test_a_template_never_passes(planned):
 
 
 def test_a_test_that_hangs_is_stopped(planned, monkeypatch):
-    monkeypatch.setattr(verification, "TIME_LIMIT", 1)
+    monkeypatch.setattr(staging, "TIME_LIMIT", 1)
     outcome = verify(planned("def test_it(): __import__('time').sleep(100)"))
     assert (outcome.verified, outcome.reason) == ("failed", "the test did not end within 1 seconds")
 

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 from bot.core.text import code
 from bot.drafting.onnx.cases import Suite
 from bot.drafting.outline import Outline
-from bot.drafting.types import Job
+from bot.drafting.types import Assignment
 
 
 class Candidate(NamedTuple):
@@ -30,14 +30,14 @@ class TestPlace(NamedTuple):
 
 
 class Backend(ABC):
-    """Each `add_` method records a handler, its registration and its row of the support table in `job.edits`."""
+    """Each `add_` method records a handler, its registration and its row of the support table in `assignment.edits`."""
 
     dtypes: ClassVar[tuple[str, ...]]  # those that the converter keeps as they are
     usual_opset: ClassVar[int | None] = None  # the newest that its onnx knows, if it pins onnx
     libraries: ClassVar[tuple[str, ...]] = ()  # slow to import, and not changed by a scaffold
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, assignment: Assignment) -> None:
+        self.assignment = assignment
 
     def newest_opset(self) -> int | None:
         return self.usual_opset

@@ -10,7 +10,7 @@ from bot.drafting.onnx.backend import Backend, Candidate
 from bot.drafting.onnx.cases import DTYPES, Suite
 from bot.drafting.onnx.testing import add_test
 from bot.drafting.outline import Outline
-from bot.drafting.verification import run_python, staged
+from bot.drafting.staging import run_python, staged
 
 PROBE = Path(__file__).with_name("probe.py")
 MAX_ALIASES = 5
@@ -33,16 +33,16 @@ def prove(
     backend: Backend, suite: Suite, sketch: Outline, choices: Sequence[Candidate], python: Path
 ) -> list[Candidate] | None:
     """The first candidate whose scaffold passes its test, alone in a list or absent. None if none could be tried."""
-    job, trials = backend.job, []
+    assignment, trials = backend.assignment, []
     for candidate in (None, *choices):
-        trial = type(backend)(job._replace(edits=Edits(job.source.root, backend.test_place().path)))
+        trial = type(backend)(assignment._replace(edits=Edits(assignment.source.root, backend.test_place().path)))
         if candidate:
             trial.add_match(candidate)
         else:
             trial.add_template(sketch, None)
         test = add_test(trial, suite)
-        trials.append({change.path: change.after.decode() for change in trial.job.edits.changes()})
-    with staged(job.source.root, test.folders) as stage:
+        trials.append({change.path: change.after.decode() for change in trial.assignment.edits.changes()})
+    with staged(assignment.source.root, test.folders) as stage:
         (stage / PROBE.name).write_bytes(PROBE.read_bytes())
         request = {"libraries": backend.libraries, "test": test.target, "trials": trials}
         (stage / "trials.json").write_text(json.dumps(request), encoding="utf-8")

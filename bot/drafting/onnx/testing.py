@@ -26,24 +26,24 @@ HARNESS = Path(__file__).with_name("harness.py")
 
 def add_test(backend: Backend, suite: Suite) -> GeneratedTest:
     """One function, after the helpers that it needs unless an earlier scaffold left them there."""
-    job, place = backend.job, backend.test_place()
-    known = bound_names(job.source.parse(place.path)) if job.source.exists(place.path) else set()
-    name = free_name(f"test_{job.registry.backend}_{snake_case(job.op)}", known)
+    assignment, place = backend.assignment, backend.test_place()
+    known = bound_names(assignment.source.parse(place.path)) if assignment.source.exists(place.path) else set()
+    name = free_name(f"test_{assignment.registry.backend}_{snake_case(assignment.op)}", known)
     imports, harness = _harness()
     helpers = {"one_node_case": harness, place.checker: place.source}
     calls = [_call(suite, case) for case in suite.cases]
     test = TEMPLATES.render("onnx/test.py.j2", suite=suite, test_name=name, checker=place.checker, calls=calls)
     text = "\n\n".join([*(source for defined, source in helpers.items() if defined not in known), test])
-    statements = sorted(imports + place.imports, key=lambda statement: import_order(job, statement))
+    statements = sorted(imports + place.imports, key=lambda statement: import_order(assignment, statement))
     if known:
         for statement in statements:
-            add_import(job, place.path, statement)
-        add_definition(job, place.path, text)
+            add_import(assignment, place.path, statement)
+        add_definition(assignment, place.path, text)
     else:
-        title = f'"""Compares single ONNX ops with what {job.registry.converter} makes of them."""'
-        groups = itertools.groupby(statements, lambda statement: import_order(job, statement)[0])
+        title = f'"""Compares single ONNX ops with what {assignment.registry.converter} makes of them."""'
+        groups = itertools.groupby(statements, lambda statement: import_order(assignment, statement)[0])
         opening = "\n\n".join([title, *("\n".join(group) for _, group in groups)])
-        job.edits.append(place.path, f"{place.header}{opening}\n\n\n{text}")
+        assignment.edits.append(place.path, f"{place.header}{opening}\n\n\n{text}")
     return GeneratedTest(f"{place.path}::{name}", place.package)
 
 

@@ -12,7 +12,7 @@ from bot.core.errors import UsageError
 from bot.core.source import SourceTree
 from bot.definitions import definition, op_names
 from bot.drafting.edits import Edits
-from bot.drafting.types import Job
+from bot.drafting.types import Assignment
 from bot.scaffold import plan
 from tests.drafting.onnx.checkouts import copy_converter, scaffold
 from tests.support import site_packages
@@ -49,10 +49,10 @@ def test_the_output_compiles(environment, ops):
     missing = [op for op in ops if not registry.supports(op)]
     assert len(missing) >= 5
     for op in missing:
-        job = Job(definition("onnx", op), registry, source, Edits(root, converter.markers[0]))
-        backend_of(job.registry).load_scaffolder().draft(job)
-        assert len(job.edits.changes()) >= 2
-        for change in job.edits.changes():
+        assignment = Assignment(definition("onnx", op), registry, source, Edits(root, converter.markers[0]))
+        backend_of(assignment.registry).load_scaffolder().draft(assignment)
+        assert len(assignment.edits.changes()) >= 2
+        for change in assignment.edits.changes():
             ast.parse(change.after, f"{op}: {change.path}")
 
 

@@ -5,21 +5,24 @@ from bot.converters.onnx2tf.scaffold.checkout import Onnx2tf
 from bot.converters.onnx2tf.scaffold.flatbuffer import FlatbufferDirect
 from bot.converters.onnx2tf.scaffold.tf_converter import TfConverter
 from bot.core.registry import Registry
+from bot.core.source import SourceTree
 from bot.drafting.onnx import drafting
-from bot.drafting.types import Draft, Job
+from bot.drafting.types import Assignment, Draft, Requirements
 
 BACKENDS: dict[str, type[Onnx2tf]] = {TF_CONVERTER: TfConverter, FLATBUFFER_DIRECT: FlatbufferDirect}
 
 
-def draft(job: Job) -> Draft:
-    return drafting.draft(BACKENDS[job.registry.backend](job))
+def draft(assignment: Assignment) -> Draft:
+    return drafting.draft(BACKENDS[assignment.registry.backend](assignment))
 
 
 def has_working_handler(op: str, registry: Registry) -> bool:
     return drafting.has_working_handler(op, registry, BACKENDS[registry.backend])
 
 
-def requirements(registry: Registry) -> tuple[str, ...]:
+def requirements(registry: Registry, source: SourceTree) -> Requirements:
     """The release brings the dependencies that it pins, and the checkout then hides its package."""
     extra = "[tensorflow]" if registry.backend == TF_CONVERTER else ""
-    return f"onnx2tf{extra}<={registry.version}" if registry.version else f"onnx2tf{extra}", "pytest"
+    return Requirements(
+        packages=(f"onnx2tf{extra}<={registry.version}" if registry.version else f"onnx2tf{extra}", "pytest")
+    )

@@ -23,12 +23,12 @@ class Onnx2tf(Backend):
     table_heading: ClassVar[str]
 
     def newest_opset(self) -> int | None:
-        texts = (self.job.source.text(path) for pattern in PINS for path in self.job.source.glob(pattern))
+        texts = (self.assignment.source.text(path) for pattern in PINS for path in self.assignment.source.glob(pattern))
         pins = (re.search(r"\bonnx==1\.(\d+)", text) for text in texts)
         return next((int(pin[1]) + OPSET_AHEAD_OF_RELEASE for pin in pins if pin), self.usual_opset)
 
     def test_place(self) -> TestPlace:
-        backend, main = self.job.registry.backend, self.job.source.text(MAIN)
+        backend, main = self.assignment.registry.backend, self.assignment.source.text(MAIN)
         litert = "ai_edge_litert" in main or "tflite_backend" in main
         checker = f"check_in_{backend}"
         source = TEMPLATES.render(
@@ -43,8 +43,8 @@ class Onnx2tf(Backend):
 
     def set_row(self, *cells: str) -> None:
         """In this backend's table, if the checkout has one."""
-        job = self.job
-        lines = job.source.lines(README) if job.source.exists(README) else []
+        assignment = self.assignment
+        lines = assignment.source.lines(README) if assignment.source.exists(README) else []
         heading = next((n for n, line in enumerate(lines) if line.strip().startswith(self.table_heading)), len(lines))
         rows = []
         for number, line in enumerate(lines[heading + 2 :], start=heading + 3):
@@ -52,10 +52,10 @@ class Onnx2tf(Backend):
                 break
             rows.append(Row(line.split("|")[1].strip(), number, number))
         if rows:
-            job.edits.support_tables.append(README)
-            text = f"{lines[heading].partition('|')[0]}|{'|'.join([job.op, *cells])}|\n"
-            listed = next((row.first_line for row in rows if row.key == job.op), None)
+            assignment.edits.support_tables.append(README)
+            text = f"{lines[heading].partition('|')[0]}|{'|'.join([assignment.op, *cells])}|\n"
+            listed = next((row.first_line for row in rows if row.key == assignment.op), None)
             if not listed:
-                job.edits.insert_sorted(README, rows, job.op, text)
+                assignment.edits.insert_sorted(README, rows, assignment.op, text)
             elif lines[listed - 1] != text[:-1]:
-                job.edits.replace(README, listed, listed, text)
+                assignment.edits.replace(README, listed, listed, text)

@@ -15,7 +15,7 @@ from bot.drafting.onnx.backend import Candidate
 from bot.drafting.onnx.cases import Suite
 from bot.drafting.onnx.drafting import add_expander
 from bot.drafting.outline import Outline
-from bot.drafting.types import Job
+from bot.drafting.types import Assignment
 from bot.drafting.writing import (
     add_definition,
     add_entry,
@@ -39,11 +39,11 @@ class FlatbufferDirect(Onnx2tf):
     tests = "tests/test_tflite_builder_direct.py"
     table_heading = "|ONNX OP|TFLite OP|"
 
-    def __init__(self, job: Job) -> None:
-        super().__init__(job)
-        if not job.source.exists(TABLE):
+    def __init__(self, assignment: Assignment) -> None:
+        super().__init__(assignment)
+        if not assignment.source.exists(TABLE):
             raise UsageError("This flatbuffer_direct has no dispatch table yet. Use onnx2tf 2.0.6 or later.")
-        self._table = syntax.assignments(job.source.parse(TABLE).body)["_DISPATCH_REGISTRY"]
+        self._table = syntax.assignments(assignment.source.parse(TABLE).body)["_DISPATCH_REGISTRY"]
         self._entries = {
             op: {field.arg: field.value for field in entry.keywords}
             for op, _, entry in syntax.entries(self._table)
@@ -51,14 +51,16 @@ class FlatbufferDirect(Onnx2tf):
         }
 
     def target_ops(self) -> list[str]:
-        unary = len(self.job.definition.inputs) == 1 and "_make_unary_builder" in self.job.source.text(TABLE)
-        return [snake_case(self.job.op).upper()] if unary else []
+        unary = len(self.assignment.definition.inputs) == 1 and "_make_unary_builder" in self.assignment.source.text(
+            TABLE
+        )
+        return [snake_case(self.assignment.op).upper()] if unary else []
 
     def add_expansion(self, suite: Suite) -> None:
-        if not self.job.source.exists(path := f"{BUILDERS}/function_nodes.py"):
-            self.job.edits.append(path, TEMPLATES.render("flatbuffer_direct/function_nodes.py.j2"))
+        if not self.assignment.source.exists(path := f"{BUILDERS}/function_nodes.py"):
+            self.assignment.edits.append(path, TEMPLATES.render("flatbuffer_direct/function_nodes.py.j2"))
             self._export("function_nodes", FUNCTION_BUILDER)
-        add_expander(self.job, EXPANDER)
+        add_expander(self.assignment, EXPANDER)
         written = sorted({name for op in suite.body_ops or () for name in self._tflite_ops(op)})
         self._add_entry(written, FUNCTION_BUILDER)
         limits = "; input shapes must be static" if suite.needs_static_shapes else ""
@@ -75,10 +77,10 @@ class FlatbufferDirect(Onnx2tf):
             self.set_row(candidate.name, "-")
 
     def add_template(self, sketch: Outline, suggestion: str | None) -> str:
-        job = self.job
+        assignment = self.assignment
         exported = {
             alias.name: f"{BUILDERS}/{(node.module or '').rpartition('.')[2]}.py"
-            for node in job.source.parse(EXPORTS).body
+            for node in assignment.source.parse(EXPORTS).body
             if isinstance(node, ast.ImportFrom)
             for alias in node.names
         }
@@ -86,13 +88,15 @@ class FlatbufferDirect(Onnx2tf):
         homes = {op: exported.get(builder) for op, builder in builders.items() if builder != FUNCTION_BUILDER}
         sketch = sketch._replace(similar=[(op, homes.get(op) or TABLE) for op, _ in sketch.similar])
         path = next((path for _, path in sketch.similar if path != TABLE), f"{BUILDERS}/elementwise.py")
-        taken = bound_names(job.source.parse(TABLE)) | bound_names(job.source.parse(path)) | exported.keys()
-        builder = free_name(f"build_{snake_case(job.op)}_op", taken)
+        taken = (
+            bound_names(assignment.source.parse(TABLE)) | bound_names(assignment.source.parse(path)) | exported.keys()
+        )
+        builder = free_name(f"build_{snake_case(assignment.op)}_op", taken)
         text = TEMPLATES.render(
             "flatbuffer_direct/template.py.j2", builder=builder, outline=sketch, suggestion=suggestion
         )
-        add_import(job, path, "from typing import Any")
-        add_definition(job, path, text)
+        add_import(assignment, path, "from typing import Any")
+        add_definition(assignment, path, text)
         self._export(path.rpartition("/")[2].removesuffix(".py"), builder)
         self._add_entry([], builder)
         return path
@@ -101,7 +105,7 @@ class FlatbufferDirect(Onnx2tf):
         return syntax.strings(self._entries.get(op, {}).get("tflite_ops"))
 
     def _add_entry(self, tflite_ops: Sequence[str], builder: str, *others: str) -> None:
-        op = self.job.definition
+        op = self.assignment.definition
         required = [attribute.name for attribute in op.attributes if attribute.required]
         limits = [*_counts("inputs", op.inputs), *_counts("outputs", op.outputs)]
         fields = [
@@ -114,25 +118,25 @@ class FlatbufferDirect(Onnx2tf):
             *others,
         ]
         body = textwrap.indent("".join(f"{field},\n" for field in fields), " " * 8)
-        add_entry(self.job, TABLE, self._table, f"DispatchEntry(\n{body}    )")
+        add_entry(self.assignment, TABLE, self._table, f"DispatchEntry(\n{body}    )")
 
     def _export(self, module: str, builder: str) -> None:
         self._import(EXPORTS, f"{PACKAGE}.{module}", builder)
-        listed = syntax.assignments(self.job.source.parse(EXPORTS).body).get("__all__")
+        listed = syntax.assignments(self.assignment.source.parse(EXPORTS).body).get("__all__")
         if isinstance(listed, ast.List) and listed.elts and listed.elts[0].lineno > listed.lineno:
             rows = [Row(syntax.strings(name)[0], name.lineno, name.lineno) for name in listed.elts]
-            self.job.edits.insert_sorted(EXPORTS, rows, builder, f'    "{builder}",\n')
+            self.assignment.edits.insert_sorted(EXPORTS, rows, builder, f'    "{builder}",\n')
         self._import(TABLE, PACKAGE, builder)
 
     def _import(self, path: str, module: str, name: str) -> None:
         """Into the list of that module's names if it has one a line, and otherwise as a statement."""
-        imports = [node for node in self.job.source.parse(path).body if isinstance(node, ast.ImportFrom)]
+        imports = [node for node in self.assignment.source.parse(path).body if isinstance(node, ast.ImportFrom)]
         for node in imports:
             if node.module == module and node.lineno < node.names[0].lineno <= node.names[-1].lineno < last_line(node):
                 rows = [Row(alias.name, alias.lineno, alias.lineno) for alias in node.names]
-                self.job.edits.insert_sorted(path, rows, name, f"    {name},\n")
+                self.assignment.edits.insert_sorted(path, rows, name, f"    {name},\n")
                 return
-        add_import(self.job, path, f"from {module} import {name}")
+        add_import(self.assignment, path, f"from {module} import {name}")
 
 
 def _counts(part: str, arguments: Sequence[Argument]) -> list[str]:

@@ -10,7 +10,7 @@ from bot.drafting.onnx.backend import Candidate
 from bot.drafting.onnx.cases import Suite
 from bot.drafting.onnx.drafting import add_expander
 from bot.drafting.outline import Outline
-from bot.drafting.types import Job
+from bot.drafting.types import Assignment
 from bot.drafting.writing import snake_case
 
 TEMPLATES = CodeTemplates(beside=__file__)
@@ -22,25 +22,27 @@ class TfConverter(Onnx2tf):
     table_heading = "|OP|Status|"
     libraries = ("tensorflow", "onnx2tf.utils.common_functions")
 
-    def __init__(self, job: Job) -> None:
-        super().__init__(job)
-        self._path = f"{OPS}/{job.op}.py"
+    def __init__(self, assignment: Assignment) -> None:
+        super().__init__(assignment)
+        self._path = f"{OPS}/{assignment.op}.py"
         # The imports and decorators of a handler have changed over time.
-        example = job.source.parse(min(handlers[0].source.path for handlers in job.registry.handlers.values()))
+        example = assignment.source.parse(
+            min(handlers[0].source.path for handlers in assignment.registry.handlers.values())
+        )
         imports = (ast.unparse(node) for node in example.body if isinstance(node, ast.Import))
         self._gs_import = next((line for line in imports if line.endswith(" as gs")), "import onnx_graphsurgeon as gs")
         make_node = syntax.functions(example.body).get("make_node")
         self._decorators = [ast.unparse(decorator) for decorator in make_node.decorator_list] if make_node else []
 
     def target_ops(self) -> list[str]:
-        names = dict.fromkeys([snake_case(self.job.op), self.job.op.lower()])
+        names = dict.fromkeys([snake_case(self.assignment.op), self.assignment.op.lower()])
         return [f"tf.{module}.{name}" for module in ("math", "nn", "bitwise", "linalg") for name in names]
 
     def add_expansion(self, suite: Suite) -> None:
         self._add_handler("expansion", PARTIAL if suite.needs_static_shapes else FULL)
         self._add_utility("function_nodes")
         self._add_utility("onnx_order")
-        add_expander(self.job, EXPANDER)
+        add_expander(self.assignment, EXPANDER)
 
     def add_match(self, candidate: Candidate) -> None:
         if candidate.alias:
@@ -54,13 +56,13 @@ class TfConverter(Onnx2tf):
         return self._path
 
     def _add_handler(self, kind: str, status: str, **values: object) -> None:
-        text = self._render("op", kind=kind, op=self.job.op, decorators=self._decorators, **values)
-        self.job.edits.append(self._path, text)
+        text = self._render("op", kind=kind, op=self.assignment.op, decorators=self._decorators, **values)
+        self.assignment.edits.append(self._path, text)
         self.set_row(status)
 
     def _add_utility(self, name: str) -> None:
-        if not self.job.source.exists(path := f"onnx2tf/utils/{name}.py"):
-            self.job.edits.append(path, self._render(name))
+        if not self.assignment.source.exists(path := f"onnx2tf/utils/{name}.py"):
+            self.assignment.edits.append(path, self._render(name))
 
     def _render(self, name: str, **values: object) -> str:
         return TEMPLATES.render(f"tf_converter/{name}.py.j2", gs_import=self._gs_import, **values)

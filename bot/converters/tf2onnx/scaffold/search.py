@@ -1,158 +1,156 @@
-"""Finds an existing handler, or a single ONNX op, that gives TensorFlow's results for an op that has no handler."""
+"""What running the real converter shows about an op: which test cases reach a handler, and which candidate passes them.
 
-import ast
+The answer can be written as a short text and read back, so that a step which must run no code drafts the same patch.
+"""
+
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bot.conditions import syntax
-from bot.converters.tf2onnx.scaffold.checkout import HANDLERS, DtypeGuard, classes, test_file
+from bot.converters.tf2onnx.scaffold import backend_tests, checkout
+from bot.converters.tf2onnx.scaffold.candidates import Candidate, candidates, provable_dtypes
+from bot.converters.tf2onnx.scaffold.checkout import HANDLERS, DtypeGuard
+from bot.converters.tf2onnx.scaffold.recipe import Recipe
 from bot.core.errors import UsageError
 from bot.core.text import code
-from bot.definitions import definition, op_names, versions
-from bot.definitions.types import Attribute, OpDefinition
-from bot.drafting.code_templates import CodeTemplates
-from bot.drafting.outline import Outline, fits
-from bot.drafting.tensorflow_cases import guess_suite, settable_attributes, variant_suites
-from bot.drafting.tensorflow_suite import common_dtypes, typed_inputs
-from bot.drafting.types import Job
-from bot.drafting.verification import run_python, staged
+from bot.drafting.outline import Outline
+from bot.drafting.staging import run_python, staged
+from bot.drafting.tensorflow.calls import OpCall
+from bot.drafting.tensorflow.guesses import Guesses
+from bot.drafting.tensorflow.reported import UnrepeatableError, reported_call
+from bot.drafting.types import Assignment
 
-TEMPLATES = CodeTemplates(beside=__file__)
 PROBE = Path(__file__).with_name("probe.py")
-# Alone, each of these acts like Identity. Its meaning is in the loop around it, which no test of one op shows.
-LOOP_PARTS = re.compile("(Ref)?(Enter|Exit|NextIteration|Merge|Switch|LoopCond)")
-
-
-class Candidate(NamedTuple):
-    op: str
-    node_type: str
-    versions: tuple[int, ...]  # from the one that is tried
-    must_vary: tuple[str, ...]  # the inputs and attributes that a proof has to see with every value
-    path: str | None = None  # an alias: where its handler's class is
-    handler_class: str | None = None
-
-    @property
-    def name(self) -> str:
-        return f"{'handler' if self.handler_class else 'onnx'}:{self.op}"
-
-    @property
-    def description(self) -> str:
-        return f"the handler of {code(self.op)}" if self.handler_class else f"ONNX's {code(self.op)}"
-
-    def source(self, class_name: str, guard: DtypeGuard) -> str:
-        return TEMPLATES.render("match.py.j2", op=guard.op, class_name=class_name, candidate=self, guard=guard)
+# cases=0,2 or cases=0,2;onnx:IsInf=float32,float64
+ANSWER = re.compile(r"cases=(?P<cases>(\d{1,3},?)*)(;(?P<candidate>[\w:]+)=(?P<dtypes>[\w,]+))?", re.ASCII)
 
 
 class Match(NamedTuple):
     candidate: Candidate
-    dtypes: tuple[str, ...]
-
-    def __str__(self) -> str:
-        return f"{self.candidate.name}:{','.join(self.dtypes)}"
+    dtypes: tuple[str, ...]  # those for which it is proven
 
 
-def candidates(job: Job, outline: Outline) -> list[Candidate]:
-    """The likeliest first: ONNX's op of the same name, the handlers, then ONNX's other ops."""
-    op = job.definition
-    if op.stateful or not op.outputs or not _dtypes(op) or LOOP_PARTS.fullmatch(op.name):
-        return []
-    found = [*_aliases(job, outline), *_mappings(job)]
-    return sorted(found, key=lambda candidate: candidate.op != op.name)
+class Study(NamedTuple):
+    """The questions about one op and, once `answer` is set, their answers."""
+
+    assignment: Assignment
+    reported: OpCall | None = None
+    why_not_reported: str | None = None  # if the reporter's model has such a node, and it cannot be repeated
+    guessed: Sequence[OpCall] = ()
+    choices: Sequence[Candidate] = ()
+    answer: str | None = None
+    reaching: Sequence[OpCall] = ()  # the calls that TensorFlow runs, and that get as far as a handler
+    match: Match | None = None
+
+    @property
+    def calls(self) -> list[OpCall]:
+        if self.reported:
+            return [self.reported, *self.guessed]
+        return list(self.guessed)
+
+    def answered(self, answer: str) -> "Study":
+        """The answer may come from a step that ran a stranger's code, so it can only choose among the questions."""
+        refusal = UsageError(f"{code(answer)} is not a candidate for {code(self.assignment.op)}.")
+        parts = ANSWER.fullmatch(answer)
+        if not parts:
+            raise refusal
+        numbers = parts["cases"].split(",")
+        study = self._replace(answer=answer, reaching=[call for n, call in enumerate(self.calls) if str(n) in numbers])
+        if not parts["candidate"]:
+            return study
+        candidate = next((choice for choice in self.choices if choice.name == parts["candidate"]), None)
+        dtypes = tuple(parts["dtypes"].split(","))
+        if not (candidate and study.reaching and set(dtypes) <= set(provable_dtypes(self.assignment.definition))):
+            raise refusal
+        return study._replace(match=Match(candidate=candidate, dtypes=dtypes))
 
 
-def recall(job: Job, choices: Sequence[Candidate]) -> Match:
-    """The match that `job.match` names. That text may come from a step that ran a stranger's code."""
-    name, _, listed = (job.match or "").rpartition(":")
-    dtypes = tuple(listed.split(","))
-    candidate = next((choice for choice in choices if choice.name == name), None)
-    if not candidate or not set(dtypes) <= set(_dtypes(job.definition)):
-        raise UsageError(f"{code(job.match)} is not a candidate for {code(job.op)}.")
-    return Match(candidate, dtypes)
+def study(assignment: Assignment, sketch: Outline) -> Study:
+    return _answered(questions(assignment, sketch))
 
 
-def prove(searches: Sequence[tuple[Job, Sequence[Candidate]]], python: Path) -> dict[str, Match | None]:
-    """Try each op's candidates in the real converter, in one process. An op that could not be tried is left out."""
-    results: dict[str, Match | None] = {}
-    choices = {(job.op, candidate.name): candidate for job, found in searches for candidate in found}
-    pending = {job.op: _trial(job, found) for job, found in searches if found}
+def study_reported_node(assignment: Assignment, recipe: Recipe) -> Study:
+    """A recipe brings its own cases, so only the reporter's is in doubt."""
+    if assignment.example and assignment.definition.framework == "tflite":
+        return Study(assignment, why_not_reported="only the nodes of TensorFlow's own ops are repeated")
+    if assignment.example and not recipe.testable_alone:
+        return Study(assignment, why_not_reported="this op cannot be tested alone on random inputs")
+    return _answered(_with_reported_node(assignment))
+
+
+def questions(assignment: Assignment, sketch: Outline) -> Study:
+    guessed = Guesses(assignment.definition).calls()
+    return _with_reported_node(assignment)._replace(guessed=guessed, choices=candidates(assignment, sketch))
+
+
+def _with_reported_node(assignment: Assignment) -> Study:
+    if not assignment.example:
+        return Study(assignment)
+    try:
+        return Study(assignment, reported=reported_call(assignment.definition, assignment.example))
+    except UnrepeatableError as error:
+        return Study(assignment, why_not_reported=str(error))
+
+
+def _answered(study: Study) -> Study:
+    assignment = study.assignment
+    answer = assignment.match
+    if not answer and assignment.python and study.calls and checkout.has_handler_classes(assignment.source):
+        answer = probe([study], assignment.python).get(assignment.op)
+    if answer:
+        return study.answered(answer)
+    return study
+
+
+def probe(studies: Sequence[Study], python: Path) -> dict[str, str]:
+    """The answer for each op, from one process where possible. An op that could not be tried is left out."""
+    answers: dict[str, str] = {}
+    pending = {study.assignment.op: _task(study) for study in studies}
     while pending:
-        with staged(searches[0][0].source.root, ["tf2onnx"]) as stage:
+        with staged(studies[0].assignment.source.root, ["tf2onnx"]) as stage:
             (stage / PROBE.name).write_bytes(PROBE.read_bytes())
-            (stage / "trials.json").write_text(json.dumps(pending), encoding="utf-8")
-            answers = stage / "answers.jsonl"
-            run = run_python(python, [PROBE.name, "trials.json", answers.name], stage, "tf2onnx")
-            if not answers.exists():  # the converter cannot be imported there
+            (stage / "tasks.json").write_text(json.dumps(pending), encoding="utf-8")
+            output = stage / "answers.jsonl"
+            run = run_python(python, [PROBE.name, "tasks.json", output.name], stage, "tf2onnx")
+            if not output.exists():  # the converter cannot be imported there
                 break
-            lines = answers.read_text(encoding="utf-8").splitlines()
-            for op, name, dtypes in map(json.loads, lines):
-                results[op] = Match(choices[op, name], tuple(dtypes)) if name else None
-                del pending[op]
-        if pending and (run.status is not None or not lines):  # a kernel crashed or hung on this op's inputs
+            lines = output.read_text(encoding="utf-8").splitlines()
+        for op, answer in map(json.loads, lines):
+            answers[op] = answer
+            del pending[op]
+        if pending and (run.status is not None or not lines):  # a kernel crashed or hung on the next op's inputs
             del pending[next(iter(pending))]
-    return results
+    return answers
 
 
-def _trial(job: Job, choices: Sequence[Candidate]) -> dict[str, Any]:
-    opset = job.registry.default_opset or 1
-    unguarded = DtypeGuard(job.op, 0, ())
+def _task(study: Study) -> dict[str, Any]:
+    """What probe.py needs to know of one op. Each case is the very text that a generated test would have."""
+    assignment = study.assignment
+    opset = assignment.registry.default_opset or 1
+    task: dict[str, Any] = {
+        "harness": backend_tests.standalone_file(assignment.source, "pass", opset),
+        "cases": _texts(study.calls),
+        "candidates": [_candidate_task(candidate, assignment.op, opset) for candidate in study.choices],
+    }
+    if study.choices:
+        definition = assignment.definition
+        task["variants"] = {name: _texts(calls) for name, calls in Guesses(definition).variants().items()}
+        task["proofs"] = {dtype: _texts(Guesses(definition, dtype).calls()) for dtype in provable_dtypes(definition)}
+    return task
+
+
+def _candidate_task(candidate: Candidate, op: str, opset: int) -> dict[str, Any]:
+    path = candidate.path or f"{HANDLERS}/math.py"
     return {
-        "tests": {dtype: test_file(guess_suite(job.definition, [dtype]), opset) for dtype in _dtypes(job.definition)},
-        "variant_tests": {
-            name: [test_file(suite, opset) for suite in suites]
-            for name, suites in variant_suites(job.definition).items()
-        },
-        "candidates": [
-            {
-                "name": candidate.name,
-                "module": (candidate.path or f"{HANDLERS}/math.py").removesuffix(".py").replace("/", "."),
-                "source": candidate.source("Candidate", unguarded),
-                "opset": max(opset, candidate.versions[0]),
-                "must_vary": candidate.must_vary,
-            }
-            for candidate in choices
-        ],
+        "name": candidate.name,
+        "module": path.removesuffix(".py").replace("/", "."),
+        "source": candidate.source("Candidate", DtypeGuard(op=op, position=0, dtypes=())),
+        "opset": max(opset, candidate.versions[0]),
+        "must_vary": candidate.must_vary,
     }
 
 
-def _dtypes(op: OpDefinition) -> tuple[str, ...]:
-    """Random numbers say little about an op on strings, and onnxruntime has no complex ones."""
-    typed = typed_inputs(op)
-    return tuple(dtype for dtype in common_dtypes(typed) if typed and dtype not in ("string", "complex64"))
-
-
-def _aliases(job: Job, outline: Outline) -> Iterator[Candidate]:
-    registered = {
-        op: (path, name)
-        for path in job.source.glob(f"{HANDLERS}/*.py")
-        for name, node in classes(job, path).items()
-        for call in node.decorator_list
-        if isinstance(call, ast.Call) and call.args and all(option.arg != "domain" for option in call.keywords)
-        for op in syntax.strings(call.args[0])
-    }
-    for twin in outline.twins:
-        tried = job.registry.handler(twin.name, job.registry.default_opset) or job.registry.first_handler(twin.name)
-        if tried and twin.name in registered:
-            handlers = job.registry.handlers[twin.name]
-            later = tuple(h.since for h in handlers if h.since >= tried.since and not h.domain)
-            node_type = tried.target_op or twin.name
-            yield Candidate(
-                twin.name, node_type, later, _must_vary(job.definition, twin.attributes), *registered[twin.name]
-            )
-
-
-def _mappings(job: Job) -> Iterator[Candidate]:
-    for name in sorted(op_names("onnx")):
-        schema = definition("onnx", name, job.registry.default_opset, "") or versions("onnx", name)[0]
-        since = schema.since or 1
-        if not schema.domain and since <= (job.registry.max_opset or 0) and fits(job.definition, schema):
-            yield Candidate(name, name, (since,), _must_vary(job.definition))
-
-
-def _must_vary(op: OpDefinition, understood: Sequence[Attribute] = ()) -> tuple[str, ...]:
-    """All but the attributes that the candidate's own op has too. Two ops often agree on zero padding, say."""
-    theirs = {attribute.name for attribute in understood}
-    attributes = (a.name for a in settable_attributes(op) if a.name not in theirs and a.type != "type")
-    return (*(argument.name for argument in op.inputs), *attributes)
+def _texts(calls: Sequence[OpCall]) -> list[str]:
+    return [backend_tests.statements([call]) for call in calls]
