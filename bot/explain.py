@@ -13,7 +13,7 @@ from bot.conditions.wording import requirement
 from bot.core.errors import UsageError
 from bot.core.findings import converter_fields
 from bot.core.graph import Framework
-from bot.core.registry import Guard, Handler, Registry
+from bot.core.registry import Guard, Handler, IgnoredAttribute, Registry
 from bot.core.text import code, listing
 from bot.definitions import FRAMEWORKS, definition, op_names
 from bot.definitions.types import Attribute, OpDefinition
@@ -47,6 +47,7 @@ class Explanation(NamedTuple):
     handler: Handler | None  # the working one with the lowest opset
     constraints: tuple[Constraint, ...]
     unread_guards: tuple[Guard, ...]  # refusals whose conditions are beyond extraction
+    ignored: tuple[IgnoredAttribute, ...]
     first_release: str | None  # which may be later than the registry's own
 
     @property
@@ -59,6 +60,16 @@ class Explanation(NamedTuple):
         if self.handler and self.registry.target_opsets:
             return self.handler.since
         return None
+
+    @property
+    def ignored_lines(self) -> list[str]:
+        lines = []
+        for attribute in self.ignored:
+            if attribute.is_confirmed:
+                lines.append(f"ignores attribute {code(attribute.name)}, which was seen to change the result")
+            else:
+                lines.append(f"never reads attribute {code(attribute.name)}; the effect was not checked")
+        return lines
 
     @property
     def opsets(self) -> str:
@@ -78,6 +89,7 @@ class Explanation(NamedTuple):
             ],
             "constraints": [constraint.to_dict() for constraint in self.constraints],
             "unread_guards": [guard.source._asdict() for guard in self.unread_guards],
+            "ignored": [attribute._asdict() for attribute in self.ignored],
             "definition": self.definition and _definition_dict(self.definition),
         }
 
@@ -96,6 +108,7 @@ def explain(op: str, registry: Registry, opset: int | None = None) -> Explanatio
         handler=registry.first_handler(op),
         constraints=_constraints(handlers, defined),
         unread_guards=tuple(unread.values()),
+        ignored=tuple(dict.fromkeys(attribute for handler in handlers for attribute in handler.ignored)),
         first_release=first_release(registry.converter, op, registry.backend),
     )
 

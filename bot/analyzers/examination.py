@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bot.analyzers.constraints import check_constraints
 from bot.analyzers.device import check_device
+from bot.analyzers.ignored import check_ignored
 from bot.analyzers.lapses import with_lapsed_stages
 from bot.analyzers.runtime import check_runtime
 from bot.analyzers.support import check_support
@@ -36,6 +37,7 @@ def examine(model: Model, registry: Registry, request: Request) -> Examination:
     if prepared.review:
         findings = prepared.review(findings)
     if model.framework == "onnx":
+        findings += check_ignored(findings, prepared, registry)
         findings += check_runtime(prepared.sites, model.opsets.get(""))
     elif model.framework == "tensorflow":
         findings += check_device(prepared.sites, model)

@@ -10,7 +10,7 @@ from typing import Any
 
 from bot.core.errors import RegistryError
 from bot.core.graph import Framework
-from bot.core.registry import Guard, Handler, Lapse, Location, Registry
+from bot.core.registry import Guard, Handler, IgnoredAttribute, Lapse, Location, Registry
 from bot.core.text import code
 from bot.definitions import FRAMEWORKS, op_names
 
@@ -30,6 +30,7 @@ _GUARD: Record = {
     "advice": str,
     "unread": str,
 }
+_IGNORED: Record = {"name": str, "matters": str, "is_confirmed": bool, "advice": str}
 _LAPSE: Record = {
     "kind": ("rule", "stage", "wording"),
     "title": str,
@@ -85,6 +86,10 @@ def _handler_record(handler: Handler) -> Record:
     record = _record(handler, _HANDLER, vars(Handler))
     if handler.guards:
         record["guards"] = [_record(guard, _GUARD, Guard._field_defaults) for guard in handler.guards]
+    if handler.ignored and not handler.stub:
+        record["ignored"] = [
+            {name: value for name, value in attribute._asdict().items() if value} for attribute in handler.ignored
+        ]
     return record
 
 
@@ -136,9 +141,14 @@ def _handlers(op: str, records: Any, lazy: bool) -> tuple[Handler, ...]:
     try:
         for record in _list_of(dict, "handlers", records):
             read_guards = partial(_guards, record.get("guards", []))
-            handlers.append(Handler(op, _location(record), read_guards=read_guards, **_fields(record, _HANDLER)))
+            read_ignored = partial(_ignored, record.get("ignored", []))
+            fields = _fields(record, _HANDLER)
+            handlers.append(
+                Handler(op, _location(record), read_guards=read_guards, read_ignored=read_ignored, **fields)
+            )
             if not lazy:
                 read_guards()
+                read_ignored()
         if not handlers:
             raise ValueError("the list is empty")
     except ValueError as error:
@@ -150,6 +160,13 @@ def _guards(records: Any) -> tuple[Guard, ...]:
     return tuple(
         Guard(source=_location(record), **_fields(record, _GUARD, required=("fails",)))
         for record in _list_of(dict, "guards", records)
+    )
+
+
+def _ignored(records: Any) -> tuple[IgnoredAttribute, ...]:
+    return tuple(
+        IgnoredAttribute(**_fields(record, _IGNORED, required=("name", "matters")))
+        for record in _list_of(dict, "ignored", records)
     )
 
 

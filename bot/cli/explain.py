@@ -108,6 +108,7 @@ def _support_lines(explanation: Explanation) -> Iterator[Line]:
     for constraint in explanation.constraints:
         source = constraint.guard.source
         yield Line(f"- {constraint.text}{constraint.scope} ({source.path}:{source.line})", indent=2)
+    yield from (Line(f"- {line}", "yellow", 2) for line in explanation.ignored_lines)
     if unread := explanation.unread_guards:
         places = listing((f"{guard.source.path}:{guard.source.line}" for guard in unread), limit=4)
         yield Line(f"{counted(len(unread), 'check')} that optriage cannot read: {places}", "dim", 2)

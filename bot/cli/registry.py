@@ -94,6 +94,7 @@ def _text(registry: Registry, ops: list[Explanation]) -> Iterator[Line]:
     for op in ops:
         yield Line(with_opsets(op.op, op.opsets))
         yield from (Line(f"- {constraint.text}{constraint.scope}", "dim", 2) for constraint in op.constraints)
+        yield from (Line(f"- {line}", "dim", 2) for line in op.ignored_lines)
         if op.unread_guards:
             yield Line(f"- {counted(len(op.unread_guards), 'check')} that optriage cannot read", "dim", 2)
 

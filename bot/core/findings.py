@@ -9,7 +9,7 @@ from bot.core.registry import Guard, Location, Registry
 
 SCHEMA = 1
 
-Kind = Literal["unsupported", "opset", "constraint", "runtime", "device"]
+Kind = Literal["unsupported", "opset", "constraint", "runtime", "device", "ignored"]
 Status = Literal["violated", "unchecked"]
 Verdict = Literal["blocked", "clear", "unreadable"]
 # What a note means, for code that acts on it. Codes are internal: the JSON holds a note's words only.
@@ -91,6 +91,11 @@ class ModelReport(NamedTuple):
     def runtime_failures(self) -> list[Finding]:
         """These leave the verdict clear, since the converter goes through, but they decide the headline."""
         return [finding for finding in self.findings if finding.fails_at_run_time]
+
+    @property
+    def ignored_attributes(self) -> list[Finding]:
+        """These leave the verdict clear too: the converter goes through, and may compute something else."""
+        return [finding for finding in self.findings if finding.kind == "ignored" and finding.status == "violated"]
 
     @property
     def open_checks(self) -> list[Finding]:

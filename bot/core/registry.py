@@ -44,6 +44,15 @@ class Guard(NamedTuple):
     unread: str | None = None  # a digest of the whole condition, if parts of it were not understood
 
 
+class IgnoredAttribute(NamedTuple):
+    """An attribute of the op that its handler never reads. The conversion succeeds, and may compute something else."""
+
+    name: str
+    matters: str  # the condition under which a node is concerned
+    is_confirmed: bool = False  # the real converter was seen to give wrong numbers for it
+    advice: str | None = None
+
+
 class Lapse(NamedTuple):
     """A written rule, stage or wording whose code is not the code that it was written for."""
 
@@ -74,11 +83,16 @@ class Handler:
     read_guards: Callable[[], Sequence[Guard]] = tuple
     via: str | None = None  # the op that the node is turned into first, whose handler's opset and guards these are
     read_basis: Callable[[], Basis | None] = lambda: None  # without one, guards are never reused
+    read_ignored: Callable[[], Sequence[IgnoredAttribute]] = tuple
 
     @cached_property
     def guards(self) -> Sequence[Guard]:
         """In the order that the handler meets them. Read on first use, since a model needs few of them."""
         return self.read_guards()
+
+    @cached_property
+    def ignored(self) -> Sequence[IgnoredAttribute]:
+        return self.read_ignored()
 
 
 @dataclass(frozen=True, eq=False)

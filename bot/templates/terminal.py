@@ -76,6 +76,9 @@ def _headline(model: ModelReport) -> Line:
     if model.runtime_failures:
         problems = counted(len(model.runtime_failures), "problem")
         return Line(f"{code(model.name)}: {problems} that {model.runtime} will fail on ({basis})", "bold red")
+    if model.ignored_attributes:
+        attributes = counted(len(model.ignored_attributes), "ignored attribute")
+        return Line(f"{code(model.name)}: no known blocker, but {attributes} ({basis})", "bold yellow")
     if model.open_checks:
         checks = counted(len(model.open_checks), "check")
         return Line(f"{code(model.name)}: no known blocker, with {checks} left open ({basis})", "bold yellow")

@@ -13,11 +13,13 @@ from bot.conditions.symbols import Symbol, Symbols
 from bot.conditions.syntax import assignments
 from bot.conditions.terms import UNKNOWN, Term, term
 from bot.conditions.written import described_for, written_guards
+from bot.converters.common.attributes import ignorable, ignored_attributes, names_in
 from bot.converters.onnx2tf import control_flow
+from bot.converters.onnx2tf.ignored import FLATBUFFER_EFFECTS
 from bot.converters.onnx2tf.layout import LOWERING, TABLE
 from bot.converters.onnx2tf.wordings import WORDINGS
 from bot.converters.onnx2tf.written import FLATBUFFER_RULES
-from bot.core.registry import Basis, Guard, Location
+from bot.core.registry import Basis, Guard, IgnoredAttribute, Location
 
 # The command line's defaults, as the builders find them on `ctx`.
 _OPTIONS = {
@@ -146,6 +148,22 @@ class EntryReader:
         own = self._symbols.excerpt_of(Symbol(module=self._module, name=op, node=entry, path=TABLE))
         described = [*described_for(op, FLATBUFFER_RULES), *control_flow.described_for(op)]
         return self._bases.of(context=(op, self._inputs), names=described, own=own)
+
+    def ignored(self, op: str, entry: ast.Call) -> list[IgnoredAttribute]:
+        """A validator mostly reads an attribute to refuse what the builder lacks, so that counts as reading it.
+
+        The exceptions are those with a known effect: for them, only the builder counts.
+        """
+        if not ignorable(op):
+            return []
+        names_read = names_in(self.basis(op, entry), self._symbols.source)
+        with_effect = {name for name in ignorable(op) if f"{op}.{name}" in FLATBUFFER_EFFECTS}
+        builder = next((field.value for field in entry.keywords if field.arg == "builder"), None)
+        if names_read and names_read & with_effect and isinstance(builder, ast.Name):
+            basis = self._bases.of(context=(), names=[self._symbols.qualify(self._module, builder.id)])
+            if read_by_builder := names_in(basis, self._symbols.source):
+                names_read -= with_effect - read_by_builder
+        return ignored_attributes(op, names_read, FLATBUFFER_EFFECTS)
 
     def _spec_guards(self, call: ast.expr | None) -> Iterator[Guard]:
         """The counts, attributes and ranks in a call such as `ValidationSpec(min_inputs=2, input_rank={0: [4]})`."""

@@ -90,6 +90,7 @@ def _op_files(symbols: Symbols) -> Iterator[Handler]:
             stub=stub,
             read_guards=partial(reader.guards, op, path),
             read_basis=partial(reader.basis, op, path),
+            read_ignored=partial(reader.ignored, op, path),
         )
 
 
@@ -106,6 +107,7 @@ def _table_entries(symbols: Symbols) -> Iterator[Handler]:
                 stub=stub,
                 read_guards=partial(reader.guards, op, entry),
                 read_basis=partial(reader.basis, op, entry),
+                read_ignored=partial(reader.ignored, op, entry),
             )
 
 

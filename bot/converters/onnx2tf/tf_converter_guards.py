@@ -6,8 +6,10 @@ from bot.conditions.dialect import Dialect, Rule, names
 from bot.conditions.extract import Extractor
 from bot.conditions.symbols import Symbols
 from bot.conditions.written import described_for, written_guards
+from bot.converters.common.attributes import ignorable, ignored_attributes, names_in
+from bot.converters.onnx2tf.ignored import TF_CONVERTER_EFFECTS
 from bot.converters.onnx2tf.written import TF_CONVERTER_RULES
-from bot.core.registry import Basis, Guard, Location
+from bot.core.registry import Basis, Guard, IgnoredAttribute, Location
 
 _DTYPES = "bool bfloat16 float16 float32 float64 int8 int16 int32 int64 uint8 complex64 complex128 string"
 
@@ -60,6 +62,11 @@ class OpReader:
     def basis(self, op: str, path: str) -> Basis | None:
         handler = self._symbols.qualify(self._symbols.module_of(path), "make_node")
         return self._bases.of(context=(op, path), names=[handler, *described_for(op, TF_CONVERTER_RULES)])
+
+    def ignored(self, op: str, path: str) -> list[IgnoredAttribute]:
+        if not ignorable(op):
+            return []
+        return ignored_attributes(op, names_in(self.basis(op, path), self._symbols.source), TF_CONVERTER_EFFECTS)
 
     def guards(self, op: str, path: str) -> list[Guard]:
         call = "make_node(graph_node=$graph_node, tf_layers_dict=$tf_layers_dict)"

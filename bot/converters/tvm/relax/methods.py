@@ -12,12 +12,29 @@ from bot.conditions.simplify import all_of, closed, conjuncts, negate
 from bot.conditions.symbols import Symbols
 from bot.conditions.terms import literal, term
 from bot.conditions.written import described_for, written_guards
+from bot.converters.common.attributes import (
+    ANTIALIAS,
+    ASPECT_RATIO,
+    OUTPUT_SHAPE,
+    Effect,
+    ignorable,
+    ignored_attributes,
+    names_in,
+)
 from bot.converters.tvm.relax import MODULE, VARIABLE
 from bot.converters.tvm.relax.dialect import DIALECT, MAKERS, form_of
 from bot.converters.tvm.relax.rules import RULES
 from bot.converters.tvm.relax.wordings import WORDINGS
-from bot.core.registry import Basis, Guard
+from bot.core.registry import Basis, Guard, IgnoredAttribute
 
+_ONE_SIGN = Effect("Combine a plain `IsInf` with a test of the sign.")
+_EFFECTS = {
+    "ConvTranspose.output_shape": OUTPUT_SHAPE,
+    "IsInf.detect_negative": _ONE_SIGN,
+    "IsInf.detect_positive": _ONE_SIGN,
+    "Resize.antialias": ANTIALIAS,
+    "Resize.keep_aspect_ratio_policy": ASPECT_RATIO,
+}
 _ARGUMENTS = "($bb, $inputs(), $attrs(), [{}, {}])"
 
 
@@ -36,6 +53,12 @@ class Methods:
             context=(op, method),
             names=[self.symbols.qualify(MODULE, method.partition(".")[0]), *described_for(op, RULES)],
         )
+
+    def ignored(self, op: str, method: str) -> list[IgnoredAttribute]:
+        """Those that no version of the handler reads."""
+        if not ignorable(op):
+            return []
+        return ignored_attributes(op, names_in(self.basis(op, method), self.symbols.source), _EFFECTS)
 
     def _written_guards(self, op: str, method: str) -> list[Guard]:
         handler = self.symbols.find(f"{MODULE}.{method}")

@@ -42,12 +42,17 @@ def read_relax(source: SourceTree, path: str, version: str | None) -> Registry:
         if not versions:
             handlers[op] = (Handler(op, Location(path, line), stub=cls is not None),)
         for since, name, function in versions:
-            guards = partial(methods.guards, op, name)
-            stub = syntax.always_raises(function)
-            basis = partial(methods.basis, op, name)
-            source_line = Location(path, function.lineno)
-            handlers[op] += (Handler(op, source_line, since, stub=stub, read_guards=guards, read_basis=basis),)
-            if not stub and (result := methods.result(name, function)):
+            handler = Handler(
+                op,
+                Location(path, function.lineno),
+                since,
+                stub=syntax.always_raises(function),
+                read_guards=partial(methods.guards, op, name),
+                read_basis=partial(methods.basis, op, name),
+                read_ignored=partial(methods.ignored, op, name),
+            )
+            handlers[op] += (handler,)
+            if not handler.stub and (result := methods.result(name, function)):
                 result_forms[op, since] = result
     if not handlers:
         raise RegistryError(f"Found no handlers in {code('_get_convert_map')} of {code(path)}.")
