@@ -1,7 +1,7 @@
 """Finds the attributes of an ONNX op that its handler never reads.
 
-A handler can read an attribute only by its name. So one whose name stands nowhere in the code that the handler may reach
-is ignored. That code is found generously, which can hide an ignored attribute but not invent one.
+A handler can read an attribute only by its name. So one whose name stands nowhere in the code that the handler may
+reach is ignored. That code is found generously, which can hide an ignored attribute but not invent one.
 """
 
 import re
@@ -50,12 +50,16 @@ def names_in(basis: Basis | None, source: SourceTree) -> frozenset[str] | None:
     """The words that stand in quotes in this code. None if the code is not known."""
     if basis is None:
         return None
-    texts = ("\n".join(source.lines(span.path)[span.first_line - 1 : span.last_line]) for span in basis.spans)
+    texts = ["\n".join(source.lines(span.path)[span.first_line - 1 : span.last_line]) for span in basis.spans]
+    if any("import_module(" in text for text in texts):  # it hands the node to a handler that it picks as it runs
+        return None
     return frozenset(name for text in texts for name in _QUOTED_NAME.findall(text))
 
 
 def ignorable(op: str) -> dict[str, Attribute]:
     """The op's optional attributes that can change its result, each as its newest definition has it."""
+    if op == "Constant":  # each of its attributes is the whole value, so a handler that lacks one refuses the node
+        return {}
     schemas = versions("onnx", op)
     found = {}
     for schema, following in zip(schemas, (*schemas[1:], None), strict=False):
