@@ -49,7 +49,8 @@ def opened(case: str, key: str, position: int) -> Description | None:
 def reseeded(case: str, with_inputs: bool) -> Description | None:
     def reseed(network: Network) -> None:
         weights.replace_learned(network.graph)
-        network.graph.ClearField("debug_info")  # it holds the paths of the model's source files
+        if hasattr(network.graph, "debug_info"):  # Older TensorFlows lack it. It holds the paths of the model's source.
+            network.graph.ClearField("debug_info")
         for nodes in graphs.node_lists(network.graph):
             for node in nodes:
                 node.ClearField("experimental_debug_info")

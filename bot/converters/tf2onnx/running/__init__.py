@@ -19,8 +19,8 @@ from bot.core.text import code, listing
 # A TensorFlow that each release works with, and what those two need, from the newest release down.
 LIBRARIES = {
     "1.17.0": ("2.19.1", "tf_keras==2.19.*", "onnxruntime"),
-    "1.14.0": ("2.13.1", "onnx<1.17", "onnxruntime<1.20"),
-    "1.13.0": ("2.12.1", "onnx<1.17", "onnxruntime<1.20"),
+    "1.16.0": ("2.13.1", "onnx<1.17", "onnxruntime<1.20"),
+    "1.13.0": ("2.12.1", "onnx<1.15", "onnxruntime<1.20"),  # a later onnx refuses their empty lists
 }
 OLDER_OPSET = 13
 
