@@ -16,8 +16,8 @@ from conformance.labelling import interpreter
 IMAGE = "float[1,2,6,8] x"
 _KERNEL = "float[2,1,3,3] w = {1,2,3,4,5,6,7,8,9,9,8,7,6,5,4,3,2,1}"
 _QUANTISED = (
-    "float s = {0.05}, uint8 z = {128}, int8[3,2] w = {1,2,3,4,5,6}, int8 wz = {0}, float ws = {0.1}, "
-    "float halved = {0.05}, int32[2] b = {0,0}"
+    "float s = {0.05}, uint8 z = {128}, int8[3,2] w = {1,2,3,4,5,6}, int8 wz = {0}, float ws = {0.0746}, "
+    "float halved = {0.0373}, int32[2] b = {0,0}"
 )
 _QGEMM = "q = QuantizeLinear(x, s, z) g = com.microsoft.QGemm{} y = DequantizeLinear(g, s, z)"
 _ROI_ALIGN = 'y = RoiAlign<output_height=3, output_width=3, sampling_ratio=2, coordinate_transformation_mode="{}">'
