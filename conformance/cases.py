@@ -7,9 +7,9 @@ from random import Random
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
-from bot.drafting.tensorflow_cases import settable_attributes
 
 from bot.definitions.types import OpDefinition
+from bot.drafting.tensorflow.arguments import settable_attributes
 
 Form = Literal["fed", "open batch", "open sizes", "open rank", "measured", "constant", "computed"]
 FORMS: tuple[Form, ...] = get_args(Form)

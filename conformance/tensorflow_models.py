@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from bot.drafting.tensorflow_suite import keyword_of
 
 from bot.core.registry import Registry
 from bot.definitions import definition
+from bot.drafting.tensorflow.arguments import keyword_of
 from conformance import tensorflow_seeds
 from conformance.cases import Built, Case, Operand
 

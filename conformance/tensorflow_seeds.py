@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from bot.drafting.tensorflow_cases import guess_suite
-from bot.drafting.tensorflow_suite import keyword_of, numpy_type
 
 from bot.definitions.types import OpDefinition
+from bot.drafting.tensorflow.arguments import keyword_of, numpy_type
+from bot.drafting.tensorflow.guesses import Guesses
 from conformance.cases import Case, Operand
 
 
@@ -68,21 +68,21 @@ def _fitted(signature: OpDefinition, values: dict[str, Any], opset: int) -> Case
 
 def _guessed(signature: OpDefinition, opset: int) -> Iterator[Case]:
     """The calls that a scaffolded test of the op would make, which are written as Python."""
-    suite = guess_suite(signature)
-    attributes = {keyword_of(signature, attribute.name): attribute.name for attribute in signature.attributes}
-    for group in suite.groups[:1]:
-        names = {"np": np, "sample": sample, "call": lambda *values, **keywords: (values, keywords)}
-        names["np_type"] = eval(numpy_type(group.dtypes[0]), names)
-        dtypes = [eval(feed.np_type, names) for feed in suite.feeds]
-        for call in group.calls:
-            values, keywords = eval(f"call({call})", names)
-            fed = (np.asarray(value).astype(dtype) for value, dtype in zip(values, dtypes, strict=True))
-            operands = []
-            for argument in signature.inputs:
-                if argument.name in suite.constant_inputs:
-                    value = np.asarray(keywords.pop(keyword_of(signature, argument.name)))
-                    dtype = "int32" if "int32" in argument.dtypes else argument.dtypes[0]
-                    operands.append(Operand(value.astype(dtype), "constant"))
-                else:
-                    operands.append(Operand([next(fed), next(fed)] if argument.variadic else next(fed)))
-            yield Case(signature, tuple(operands), {attributes[key]: value for key, value in keywords.items()}, opset)
+    for call in Guesses(signature).calls():
+        names = {"np": np, "sample": sample}
+        fed = {feed.variable: np.asarray(eval(feed.value, names), eval(numpy_type(feed.dtype))) for feed in call.feeds}
+        if any(array.dtype.kind == "f" and not np.isfinite(array).all() for array in fed.values()):
+            continue  # special floats test a handler's arithmetic, and break no guard
+        given = {keyword: eval(source, names | fed) for keyword, source in call.arguments.items()}
+        operands = []
+        for argument in signature.inputs:
+            value = given[keyword_of(signature, argument.name)]
+            if argument.variadic or any(value is array for array in fed.values()):
+                operands.append(Operand(value))
+            elif "int32" in argument.dtypes:
+                operands.append(Operand(np.asarray(value).astype("int32"), "constant"))
+            else:
+                operands.append(Operand(np.asarray(value).astype(argument.dtypes[0]), "constant"))
+        keywords = {attribute.name: keyword_of(signature, attribute.name) for attribute in signature.attributes}
+        attributes = {name: given[keyword] for name, keyword in keywords.items() if keyword in given}
+        yield Case(signature, tuple(operands), attributes, opset)
