@@ -46,8 +46,7 @@ def runtime_refusals(model: Model) -> list[Finding]:
         finding = Finding(op=node.op, kind="runtime", status="violated", nodes=(node.name,), message="")
         if not node.op.startswith(TFLITE_PREFIX):
             message = "it is a Flex op, which runs only in an interpreter that has the Flex delegate"
-            advice = "Run the file with `tf.lite.Interpreter` of TensorFlow 2.19, or link that delegate."
-            findings.append(finding._replace(message=message, advice=advice))
+            findings.append(finding._replace(message=message))
         elif _is_custom(node.op):
             message = "it is a custom op, which runs only if your application or a delegate has a kernel for it"
             findings.append(finding._replace(status="unchecked", message=message))

@@ -18,6 +18,7 @@ from bot.reproduce.arrays import Feeds, load_arrays
 from bot.reproduce.inputs import candidate_feeds, checked_feeds, read_data, reseeded_feeds
 from bot.reproduce.subject import EXPECTED, Boundary
 from bot.reproduce.tensorflow.cases import Description
+from bot.reproduce.tensorflow.reference import RefusedError
 from bot.reproduce.tensorflow.whole import first_accepted
 from bot.reproduce.tflite import cases, cutting, weights
 from bot.reproduce.tflite.network import Network
@@ -45,19 +46,23 @@ def whole(model: str, inputs: list[str], outputs: list[str], data: str | None, *
 
 def _whole(content: bytes, inputs: Sequence[str], outputs: Sequence[str], data: str | None) -> Description:
     network, notes = Network(decode(content), feeds={}), []
-    if weights.fill_stripped(network):
+    is_stripped = weights.fill_stripped(network)
+    if is_stripped:
         notes.append(SEEDED)
     if inputs or outputs:
         network.main["inputs"] = _indices(network, inputs) or network.main["inputs"]
         network.main["outputs"] = _indices(network, outputs) or network.main["outputs"]
         network.prune()
-    if notes or inputs or outputs:  # otherwise the converter gets the very file
+    if is_stripped or inputs or outputs:  # otherwise the converter gets the very file
         content = encode(network.model)
     if cases.is_quantised(network):
         notes.append(QUANTISED)
     network.feeds, results = first_accepted(
         _candidates(network, data), lambda feeds: run(content, network, feeds, network.main["outputs"])
     )
+    if is_stripped and cases.is_quantised(network) and isinstance(results, RefusedError):
+        # Some kernels take only certain scales, so this need not be the model's fault.
+        results = RefusedError("no-kernel", f"Stripping replaced its scales. {results}")
     return cases.write(content, network, results) | {"notes": notes}
 
 
