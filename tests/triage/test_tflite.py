@@ -4,7 +4,9 @@ from tests.triage.support import banner, missing, serving, triage
 
 def test_a_linked_file_is_scanned_without_fetching_its_weights():
     main = LiteFile().subgraph()
-    shifted = main.op("ADD", [main.input("x", [1]), main.constant("weights", range(5_000_000), "float32")], [5_000_000])
+    shifted = main.op(
+        "MAXIMUM", [main.input("x", [1]), main.constant("weights", range(5_000_000), "float32")], [5_000_000]
+    )
     file = main.returns(main.op("GELU", [shifted], [5_000_000]))
     with serving() as server:
         server.routes["/model.tflite"] = file.content()
