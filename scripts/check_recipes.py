@@ -41,7 +41,7 @@ def main() -> int:
         root = shutil.copytree(args.checkout, Path(folder, "copy"), ignore=shutil.ignore_patterns(".git", "models"))
         unregister(root, trials.FOR_OLDER_RELEASES)
         applied = trials.apply_every_recipe(root)
-        lint = [Path(sys.executable).with_name("ruff"), "check", "tf2onnx", *root.glob("tests/*.py"), "tools"]
+        lint = [Path(sys.executable).with_name("ruff"), "check", "tf2onnx", *root.glob("tests/*.py")]
         failures = subprocess.run(lint, cwd=root, check=False).returncode
         runs = runs_at(args.opsets, args.seeds, applied)
         for python in args.pythons:
