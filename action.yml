@@ -128,6 +128,7 @@ runs:
         INPUT_ORDER: ${{ inputs.order }}
         INPUT_SOURCE: ${{ inputs.source }}
         INPUT_CONVERTER: ${{ inputs.converter }}
+        INPUT_REGISTRY: ${{ inputs.registry }}
         INPUT_BACKEND: ${{ inputs.backend }}
         INPUT_ALLOWED_HOSTS: ${{ inputs.allowed-hosts }}
         INPUT_CONVERTER_PYTHON: ${{ inputs.converter-python }}
@@ -144,6 +145,7 @@ runs:
         INPUT_ORDER: ${{ inputs.order }}
         INPUT_SOURCE: ${{ inputs.source }}
         INPUT_CONVERTER: ${{ inputs.converter }}
+        INPUT_REGISTRY: ${{ inputs.registry }}
         INPUT_BACKEND: ${{ inputs.backend }}
         INPUT_LABELS: ${{ inputs.labels }}
         INPUT_ALLOWED_HOSTS: ${{ inputs.allowed-hosts }}

@@ -9,6 +9,10 @@ on:
         description: A release to judge against in place of the checkout, as NAME or NAME==VERSION.
         type: string
         default: ""
+      registry:
+        description: A registry file to judge against, for a converter that optriage does not know.
+        type: string
+        default: ""
       backend:
         description: One of the converter's registries. By default, the one that it would use.
         type: string
@@ -62,6 +66,7 @@ jobs:
           mode: triage
           hand-over: true
           converter: ${{ inputs.converter }}
+          registry: ${{ inputs.registry }}
           backend: ${{ inputs.backend }}
           labels: ${{ inputs.labels }}
           allowed-hosts: ${{ inputs.allowed-hosts }}
@@ -84,6 +89,7 @@ jobs:
           mode: reproduce
           order: ${{ needs.triage.outputs.order }}
           converter: ${{ inputs.converter }}
+          registry: ${{ inputs.registry }}
           backend: ${{ inputs.backend }}
           allowed-hosts: ${{ inputs.allowed-hosts }}
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
@@ -126,6 +132,7 @@ jobs:
           mode: report
           order: ${{ needs.triage.outputs.order }}
           converter: ${{ inputs.converter }}
+          registry: ${{ inputs.registry }}
           backend: ${{ inputs.backend }}
           labels: ${{ inputs.labels }}
           allowed-hosts: ${{ inputs.allowed-hosts }}
@@ -148,6 +155,7 @@ jobs:
           mode: scaffold
           missing-ops: ${{ needs.triage.outputs.missing-ops }}
           converter: ${{ inputs.converter }}
+          registry: ${{ inputs.registry }}
           backend: ${{ inputs.backend }}
           allowed-hosts: ${{ inputs.allowed-hosts }}
           dry-run: ${{ inputs.dry-run }}

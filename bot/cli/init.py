@@ -18,5 +18,6 @@ def run(args: argparse.Namespace) -> int:
     origin = Origin(url=args.address or installed.url, commit=args.commit or installed.commit)
     path = write_workflow(args.checkout, workflow_text(origin), args.force)
     print(f"Wrote {one_line(str(path))}. The bot starts once that is on the default branch.")
+    print(f"It runs commit {origin.commit.strip()[:7]} of optriage, which must have been pushed to GitHub.")
     print('For /scaffold, also turn on "Allow GitHub Actions to create and approve pull requests" in the settings.')
     return 0

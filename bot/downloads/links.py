@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
 
+from bot.core.suffixes import ANY_MODEL_SUFFIXES
 from bot.downloads.urls import find_urls
 
 GITHUB = "https://github.com"
 
-MODEL_SUFFIX = r"\.(?:onnx|ort|pb|pbtxt|graphdef|meta|tflite|h5|hdf5|keras|ckpt|pt|pth)"
+MODEL_SUFFIX = rf"\.(?:{ANY_MODEL_SUFFIXES})"
 MODEL_NAME = re.compile(rf"(?i){MODEL_SUFFIX}(?:\.txt)?(?:\.gz|\.zip)?$")
 ARCHIVE_NAME = re.compile(r"(?i)\.(?:zip|tar|t?gz|bz2|xz|7z|rar)$")
 # run.log, run.log.1, nohup.out.gz, report.md, convert.ipynb.zip, logs_123.zip

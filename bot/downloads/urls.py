@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from bot.core.suffixes import ANY_MODEL_SUFFIXES
+
 # It ends at a letter of another script, since Chinese and Japanese put no space after an address.
 URL = re.compile(r"(?i)https?://(?:[\w!#$%&*+,./:;=?@~-]|\([\w%.,-]*+\))++", re.ASCII)
 # But a path may go on in that script, as far as a file's suffix: `模型(1).onnx`, or `èle/réseau.pb?dl=0` after `mod`.
 REST_OF_PATH = re.compile(
     r"(?:(?!https?:)[^\s<>\"'`|()\[\]?#\uff0c\u3002\uff1b\uff1a]|\([\w%.,-]{0,99}+\)){1,400}?"
-    r"(?:\.(?ai:onnx|ort|pb|pbtxt|graphdef|meta|tflite|h5|hdf5|keras|ckpt|pt|pth|zip|tar|t?gz|bz2|xz|7z|rar"
+    rf"(?:\.(?ai:{ANY_MODEL_SUFFIXES}|zip|tar|t?gz|bz2|xz|7z|rar"
     r"|txt|log|out|err|md|ipynb)(?![A-Za-z0-9/]))++(?a:[?#][\w!#$%&*+,./:;=?@~-]*+)?"
 )
 # Addresses that are whole as they are, so that what follows is a sentence: `…/export.py导出的model.onnx`.

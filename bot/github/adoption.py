@@ -48,7 +48,7 @@ def workflow_text(origin: Origin) -> str:
     address = ADDRESS.fullmatch(origin.url.strip())
     if not address:
         raise UsageError(
-            "I cannot tell where optriage is on GitHub. Give its address, as in `--address OWNER/optriage`."
+            "I cannot tell where optriage is on GitHub. Push or fork it, and add `--address OWNER/optriage`."
         )
     commit = origin.commit.strip().lower()
     if not COMMIT.fullmatch(commit):

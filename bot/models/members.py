@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from bot.core.graph import Model, Unreadable
+from bot.core.suffixes import MODEL_SUFFIXES
 from bot.core.text import code, listing
 from bot.models import limits, unreadable
 from bot.models.formats import FORMATS
@@ -20,7 +21,7 @@ _COMPANION = re.compile(
 _NAMED_AS_MODEL = re.compile(r"\.(pb|onnx|tflite)$", re.IGNORECASE)
 # "README.md", "weights.bin": no loss where an archive fails to give them up
 _NAMED_AS_OTHER = re.compile(
-    r"/(readme|license|checkpoint)$|\.(?!(pb|pbtxt|meta|onnx|tflite|zip|tar|t?gz|bz2|xz|7z|rar|zst)$)[a-z][\w-]*$",
+    rf"/(readme|license|checkpoint)$|\.(?!({MODEL_SUFFIXES}|zip|tar|t?gz|bz2|xz|7z|rar|zst)$)[a-z][\w-]*$",
     re.IGNORECASE,
 )
 

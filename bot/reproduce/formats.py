@@ -6,22 +6,24 @@ from bot.core.graph import Framework
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelFormat:
+class RunnableFormat:
     framework: Framework
     guest: str  # the module that does a `SandboxedSubject`'s work
     runs_beside_the_converter: bool  # in its environment; otherwise in optriage's own
     has_external_files: bool = False  # the guest's `external_files` names those that a model needs
 
 
-TENSORFLOW = ModelFormat(framework="tensorflow", guest="bot.reproduce.tensorflow.guest", runs_beside_the_converter=True)
+TENSORFLOW = RunnableFormat(
+    framework="tensorflow", guest="bot.reproduce.tensorflow.guest", runs_beside_the_converter=True
+)
 
 # By the names that `bot.models` gives them.
-FORMATS: dict[str, ModelFormat] = {
-    "onnx": ModelFormat(
+RUNNABLE_FORMATS: dict[str, RunnableFormat] = {
+    "onnx": RunnableFormat(
         framework="onnx", guest="bot.reproduce.onnx.guest", runs_beside_the_converter=False, has_external_files=True
     ),
     "graphdef": TENSORFLOW,
     "saved_model": TENSORFLOW,
     "keras": TENSORFLOW,
-    "tflite": ModelFormat(framework="tflite", guest="bot.reproduce.tflite.guest", runs_beside_the_converter=True),
+    "tflite": RunnableFormat(framework="tflite", guest="bot.reproduce.tflite.guest", runs_beside_the_converter=True),
 }

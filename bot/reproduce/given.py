@@ -8,7 +8,7 @@ from pathlib import Path
 from bot.core.errors import ModelError, UsageError
 from bot.core.text import code, listing
 from bot.models import archives, formats, limits, unreadable
-from bot.reproduce.formats import FORMATS
+from bot.reproduce.formats import RUNNABLE_FORMATS
 from bot.reproduce.unpacking import is_packed, unpack
 
 HEAD_BYTES = archives.BUFFER_BYTES
@@ -61,9 +61,9 @@ def _models(path: Path, name: str, store: _Store, depth: int) -> Iterator[GivenM
     with path.open("rb") as stream:
         head = stream.read(HEAD_BYTES)
     model_format = _format_of(path, head)
-    if model_format == "saved_model" and model_format in FORMATS:
+    if model_format == "saved_model" and model_format in RUNNABLE_FORMATS:
         yield GivenModel(name=name, path=_saved_model_folder(path), format=model_format)
-    elif model_format in FORMATS:
+    elif model_format in RUNNABLE_FORMATS:
         yield GivenModel(name=name, path=path, format=model_format)
     elif model_format is None and is_packed(head):
         yield from _models(store.unpacked(path), name, store, depth + 1)

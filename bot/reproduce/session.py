@@ -20,7 +20,7 @@ from bot.reproduce.command_judge import CommandJudge
 from bot.reproduce.converter_judge import Converter, ConverterJudge, Invocation
 from bot.reproduce.delivery import delivered_failure, delivered_remedy
 from bot.reproduce.findings import Reproduction, Stop
-from bot.reproduce.formats import FORMATS, ModelFormat
+from bot.reproduce.formats import RUNNABLE_FORMATS, RunnableFormat
 from bot.reproduce.given import GivenModel, find_model
 from bot.reproduce.hints import scanned_suspects
 from bot.reproduce.installations import Installations
@@ -92,7 +92,7 @@ class _Session:
         self._search: RemedySearch | None = None
         self._installations: Installations | None = None
         self._judge: ConverterJudge | CommandJudge
-        model_format = FORMATS[given.format]
+        model_format = RUNNABLE_FORMATS[given.format]
         if options.command is not None:
             self._judge = CommandJudge(bench, options.command, options.python)
             self._subject = self._start_subject(model_format, converter=None)
@@ -104,7 +104,7 @@ class _Session:
                 bench, self._subject, Invocation(converter, options.request, options.arguments)
             )
 
-    def _start_subject(self, model_format: ModelFormat, converter: Converter | None) -> Subject:
+    def _start_subject(self, model_format: RunnableFormat, converter: Converter | None) -> Subject:
         if converter and model_format.runs_beside_the_converter:
             worker = converter.worker
         else:
