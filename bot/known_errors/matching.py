@@ -33,15 +33,23 @@ def find_known_errors(text: str, errors: Iterable[KnownError], version: str | No
     found: list[tuple[range, KnownError]] = []
     for error in errors:
         span = log.last(error.patterns)
-        if not span or log.last(error.unless) or not error.applies_to(version):
-            continue
-        if error.context and not log.last(error.context):
+        if not span or not log.admits(error, version):
             continue
         lines = log.lines_of(span)
         if not any(lines.start < taken.stop and taken.start < lines.stop for taken, _ in found):
             found.append((lines, error))
     found.sort(key=lambda each: (each[1].fallback, -each[0].stop))
     return [Match(error=error, quote=log.quote(lines)) for lines, error in found]
+
+
+def find_in_title(title: str, text: str, errors: Iterable[KnownError], version: str | None = None) -> list[Match]:
+    """The first error whose message the title quotes, perhaps without its type. `text` is the whole report."""
+    squeezed = squeeze(title)
+    quoted = [error for error in errors if any(each.without_type().last_in(squeezed) for each in error.patterns)]
+    if not quoted:
+        return []
+    log = _Log(text)
+    return [Match(error=error, quote=title) for error in quoted if log.admits(error, version)][:1]
 
 
 class _Log:
@@ -56,6 +64,12 @@ class _Log:
     def last(self, patterns: Iterable[Pattern]) -> Span | None:
         spans = [span for pattern in patterns if (span := pattern.last_in(self._squeezed))]
         return max(spans, key=lambda span: span.end, default=None)
+
+    def admits(self, error: KnownError, version: str | None) -> bool:
+        """Whether all that the entry asks for holds, apart from its patterns."""
+        if self.last(error.unless) or not error.applies_to(version):
+            return False
+        return not error.context or self.last(error.context) is not None
 
     def lines_of(self, span: Span) -> range:
         return range(bisect_right(self._line_ends, span.start), bisect_right(self._line_ends, span.end - 1) + 1)

@@ -3,11 +3,14 @@
 It is no regular expression. It is found by plain searches for its pieces, so no pattern can be slow.
 """
 
+import re
 from typing import NamedTuple, Self
 
 GAP = "..."
 REACH = 400  # how far, in squeezed characters, a match may extend on each side of the longest piece
 MAX_ATTEMPTS = 100  # of the places that hold the longest piece, only the last ones are tried
+EXCEPTION_TYPE = re.compile(r"^[a-z.]+error:")  # squeezed: `valueerror:`
+MIN_BARE_LENGTH = 12  # a shorter message without its exception's type could be anyone's words
 
 # Wrapping adds and removes spaces anywhere, Markdown swallows these marks, and Windows turns a path's slashes.
 # Quotation marks stay, as one kind: they tell `'tensorflow'` from `'tensorflow_text'`.
@@ -38,6 +41,13 @@ class Pattern(NamedTuple):
             return cls(before=(), longest="", after=())
         index = pieces.index(max(pieces, key=len))
         return cls(before=tuple(pieces[:index]), longest=pieces[index], after=tuple(pieces[index + 1 :]))
+
+    def without_type(self) -> Self:
+        """As a title quotes it: `... is not in graph` for `AssertionError: ... is not in graph`."""
+        bare = self.parse(EXCEPTION_TYPE.sub("", GAP.join([*self.before, self.longest, *self.after])))
+        if len(bare.longest) < MIN_BARE_LENGTH:
+            return self
+        return bare
 
     def last_in(self, squeezed: str) -> Span | None:
         """The last match. It looks for the longest piece, and then outwards for the nearest of each other piece."""

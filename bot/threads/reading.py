@@ -28,6 +28,7 @@ QUOTE = re.compile(r"(?m)^ {0,3}>.*")
 SCREENSHOT = re.compile(r"!\[|<img ")
 # A line of a log that may be an error, although it does not say so: "Depth of input (20) is not a multiple of..."
 COMPLAINT = re.compile(r"(?im)^(?![$#>]|if |assert |raise )[^\n=]{0,200}\b(?:not|cannot|must|failed|invalid)\b.{0,200}")
+MIN_COMPLAINT_WORDS = 4  # fewer are a status, such as "not ok"
 MAX_NAMED_OPS = 3  # a text that names more describes a model, not a failure
 UNSUPPORTED_OP = re.compile(r"(?i)unsupported op|\bop(?:erator)?s? (?:is |are )?not supported")
 CLAUSE_END = re.compile(r"[,;(]| - | (?:as|because|since|to|so|for better) ")
@@ -186,7 +187,8 @@ def _request(options: Mapping[str, str], opset: int | None) -> Request:
 
 def _complaint(passages: list[_Passage]) -> str | None:
     lines = [match[0] for passage in passages for match in COMPLAINT.finditer(passage.pasted)]
-    return next(reversed(lines), None)
+    sentences = [line for line in lines if len(line.split()) >= MIN_COMPLAINT_WORDS]
+    return next(reversed(sentences), None)
 
 
 def _with_error(mentions: list[Mention], error: str | None) -> list[Mention]:
@@ -248,15 +250,21 @@ def _in_sentences(passages: list[_Passage], logs: Logs, subject: Topic, error: s
 def _requests(title: str, prose: str, logs: Logs, frameworks: Sequence[Framework]) -> list[Mention]:
     """Exact names are tried before loose ones; the first framework with any wins."""
     for loosely, framework in product((False, True), frameworks):
-        found = [
-            *requested_ops(title, framework, is_title=True, loosely=loosely),
-            *requested_ops(prose, framework, is_title=False, loosely=loosely),
-        ]
+        found = _requested(title, prose, framework, loosely)
+        if found and not loosely:  # a loose name may stand in the same list: "Tile, leakyRelu and Erfc"
+            found += _requested(title, prose, framework, loosely=True)
         if not found and loosely and logs.request_heading:
             found += ops_in_form(f"{title}\n{prose}", logs.request_heading, framework)
         if found:
             return _first_of_each(found)
     return []
+
+
+def _requested(title: str, prose: str, framework: Framework, loosely: bool) -> list[Mention]:
+    return [
+        *requested_ops(title, framework, is_title=True, loosely=loosely),
+        *requested_ops(prose, framework, is_title=False, loosely=loosely),
+    ]
 
 
 def _named(title: str, prose: str, frameworks: Sequence[Framework]) -> list[Mention]:

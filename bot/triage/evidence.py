@@ -7,7 +7,7 @@ from bot.catalog.choice import Choice
 from bot.core.findings import ModelReport
 from bot.core.registry import Registry
 from bot.downloads.access import Access
-from bot.known_errors.matching import Match, find_known_errors
+from bot.known_errors.matching import Match, find_in_title, find_known_errors
 from bot.known_errors.sources import known_errors_of
 from bot.threads.reading import Reading, read_thread
 from bot.threads.thread import Thread
@@ -142,11 +142,13 @@ def investigate(thread: Thread, choice: Choice, access: Access) -> Evidence:
 
 
 def _known_errors(reading: Reading, registry: Registry, access: Access) -> tuple[Match, ...]:
-    """In the reporter's text, and then in the attached logs."""
+    """In the reporter's text, then in the attached logs, and last in the title's looser words."""
     errors = known_errors_of(registry.converter, access.known_errors_file)
     by_name = {error.name: error for error in errors if error.applies_to(reading.version)}
     in_logs = [Match(by_name[name], quote) for name, quote in reading.run.known_errors.items() if name in by_name]
     matches = [*find_known_errors(reading.said, errors, reading.version), *in_logs]
+    if not matches:
+        matches = find_in_title(reading.title, reading.said, errors, reading.version)
     return tuple(sorted(matches, key=lambda match: match.error.fallback))
 
 

@@ -67,6 +67,17 @@ def test_inputs_reach_triage(repo, tmp_path):
     assert not repo.comments(number)
 
 
+def test_the_checkout_s_known_errors_are_answered(repo, tmp_path):
+    errors = tmp_path / ".github" / "optriage-known-errors.toml"
+    errors.parent.mkdir()
+    errors.write_text('[plugin]\npatterns = ["cannot load the plugin"]\ncause = "No plugin."\nremedy = "Build it."\n')
+    number, event = repo.open_issue("Help", "OSError: cannot load the plugin")
+    job = run_action(repo, event, tmp_path, {"converter": "tf2onnx"}, in_process=True)
+    assert job.succeeded, job.log
+    [reply] = repo.comments(number)
+    assert "Build it." in reply and "this repository's maintainers" in reply
+
+
 @pytest.mark.parametrize(
     ("inputs", "cause"),
     [({"mode": "triag"}, "mode must be"), ({"dry-run": "yes"}, "`true` or `false`"), ({}, "does not hold the source")],

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from bot.cli import main
 from bot.core.errors import OptriageError
 from tests.support import SHARED, needs_shared
-from tests.triage.support import banner, missing, onnx_model, text_graph, triage
+from tests.triage.support import ATTACHMENTS, banner, missing, onnx_model, text_graph, triage
 
 KERAS_3 = "AttributeError: 'Sequential' object has no attribute 'output_names'"
 INBOX = SHARED / "field" / "inbox"
@@ -139,3 +140,68 @@ def test_the_shared_inbox():
         assert {**decision.read, "reply": True} == case["expect"], case["id"]
         assert all(words in decision.reply for words in case.get("reply_has", ())), case["id"]
         assert not any(words in decision.reply for words in case.get("reply_lacks", ())), case["id"]
+
+
+def test_a_frozen_variable_is_blamed_on_training_only_where_a_node_assigns_to_it():
+    error = "ValueError: Input 0 of node {} was passed float from dense/kernel:0 incompatible with expected resource."
+    assert "training=False" in triage(error.format("norm/AssignMovingAvg")).reply
+    reply = triage(error.format("StatefulPartitionedCall")).reply
+    assert "still expects a variable" in reply
+    assert "training" not in reply
+
+
+def test_a_reply_does_not_deny_a_traceback_that_was_cut_short():
+    log = 'Traceback (most recent call last):\nFile "/env/keras2onnx/parser.py", line 9, in parse_graph'
+    reply = triage(log, converter="keras2onnx").reply
+    assert "no longer developed" in reply
+    assert "I found no" not in reply
+
+
+def test_the_lines_that_follow_every_onnx2tf_error_are_not_quoted_as_one():
+    log = (
+        "ERROR: input_onnx_file_path: net.onnx\nERROR: onnx_op_name: /head/Softmax\nERROR: Read this and deal with it."
+    )
+    reply = triage(log, converter="onnx2tf").reply
+    assert "`Softmax`" in reply
+    assert "The error is" not in reply
+
+
+def test_a_status_in_a_listing_is_no_error():
+    body = f"```\nnot ok 2\n```\n{ATTACHMENTS}/model.zip"
+    assert "not ok" not in triage(body, converter="tvm").reply
+
+
+def test_a_title_may_quote_a_known_error_without_its_type():
+    assert "`--outputs`" in triage("See the title.", title="logits is not in graph").reply
+    assert triage("My node is not in graph order.", title="A question on order").reply is None
+    assert triage("It has no context.", title="Error parsing message").reply is None
+
+
+def test_a_loosely_spelled_op_does_not_end_a_list():
+    decision = triage("Please add support for Erfc, leakyRelu and Digamma.", title="Three wishes")
+    assert sorted(decision.read["ops"]) == ["Digamma", "Erfc", "LeakyRelu"]
+
+
+def test_a_log_that_ends_in_the_tflite_interpreter_is_told_from_one_that_goes_on():
+    log = banner("1.16.1", 15) + "INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
+    assert "sparse weights" in triage(log).reply
+    assert "has not been tested" in triage(log).reply
+    assert triage(log + "INFO - Optimizing ONNX model").reply is None
+
+
+def test_the_command_line_takes_a_file_of_known_errors(tmp_path, capsys):
+    errors, event = tmp_path / "errors.toml", tmp_path / "event.json"
+    errors.write_text('[plugin]\npatterns = ["cannot load the plugin"]\ncause = "No plugin."\nremedy = "Build it."\n')
+    user = {"login": "reporter", "type": "User"}
+    issue = {"number": 1, "title": "Help", "body": "OSError: cannot load the plugin", "state": "open", "user": user}
+    event.write_text(
+        json.dumps({"action": "opened", "issue": issue, "repository": {"full_name": "a/b"}, "sender": user})
+    )
+
+    def reply(*options):
+        command = ["triage", f"--event={event}", "--converter=tf2onnx", "--dry-run", "--offline", "--format=json"]
+        assert main([*command, *options]) == 0
+        return json.loads(capsys.readouterr().out)["reply"]
+
+    assert reply() is None
+    assert "Build it." in reply(f"--known-errors={errors}")

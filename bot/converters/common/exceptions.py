@@ -16,8 +16,12 @@ EXCEPTION = re.compile(
 WRAPPER = re.compile(r"Exception encountered when calling|in (?:user|converted) code:|Traceback \(most recent")
 FRAME = re.compile(r'File "|\d{1,3}: |at |\[bt\]|Stack trace')  # of Python or C++
 BOILERPLATE = re.compile(r"\W*$|An error occurred during|For more information")
+# What onnx2tf logs around every error.
+STANDING_LINES = "The trace log|input_onnx_file_path|onnx_op_name|Read this and|Alternatively,|If the input OP|Also,"
 # A failure that is no Python exception.
-OTHER_FAILURE = re.compile(r"(?m)\bERROR ?[:-] ?(?!The trace log)\S.*|Check failed: .*|Segmentation fault.*|^Killed$")
+OTHER_FAILURE = re.compile(
+    rf"(?m)\bERROR ?[:-] ?(?!{STANDING_LINES})\S.*|Check failed: .*|Segmentation fault.*|^Killed$"
+)
 
 
 def exception_after(text: str, position: int) -> str | None:
