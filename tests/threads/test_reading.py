@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.catalog.choice import Choice
+from bot.core.prepared import Request
 from bot.definitions import op_names
 from bot.threads.reading import read_thread
 from bot.threads.thread import Post, Thread
@@ -141,7 +142,7 @@ def test_the_reporters_command_gives_the_options_and_triage_overrides_them():
         "python -m tf2onnx.convert \\\n --input=m.pb --inputs=x:0[1,2],k:0 \\\n --outputs y:0 --output m.onnx --opset 9"
     )
     reading = read(command, comments=[Post("/triage --opset 13", role="maintainer")])
-    assert reading.request == (13, ("x:0[1,2]", "k:0"), ("y:0",), None)
+    assert reading.request == Request(opset=13, inputs=("x:0[1,2]", "k:0"), outputs=("y:0",))
     assert reading.model_format == "graphdef"
 
 
