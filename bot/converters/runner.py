@@ -73,6 +73,7 @@ class Situation:
     op: str | None
     input_shapes: Mapping[str, tuple[int, ...]]  # of the inputs that were fed
     has_dynamic_inputs: bool
+    error: str = ""  # the converter's
     ops: tuple[str, ...] = ()  # of the reproducer, since the op that fails is often not the one at fault
 
 

@@ -64,6 +64,7 @@ class RemedySearch:
             outcome=self._investigation.verdict.outcome,
             op=self._investigation.found[0].op,
             ops=tuple(step.op for step in steps.working_steps(self._investigation.found[0].case)),
+            error=self._investigation.verdict.error,
             input_shapes={tensor.name: tensor.shape for tensor in whole.inputs},
             has_dynamic_inputs=any(tensor.is_dynamic for tensor in whole.inputs),
         )

@@ -90,3 +90,8 @@ def test_a_model_is_cut_before_an_op_that_nothing_helps_with(tmp_path):
     [remedy] = report.remedies
     assert (remedy.kind, remedy.model, remedy.file) == ("cut", None, "part.onnx")
     assert [node.op_type for node in onnx.load(tmp_path / remedy.file).graph.node] == ["Relu", "Tanh"]
+
+
+def test_names_lose_their_leading_slash(rewritten):
+    assert rewritten(PARTS, "plain-names")
+    assert not any(node.name.startswith("/") for node in onnx.load("model.onnx").graph.node)

@@ -103,6 +103,22 @@ def _expand(model: ModelProto, feeds: Feeds, op: str) -> ModelProto:
     return expanded
 
 
+def _plain_names(model: ModelProto, _feeds: Feeds) -> ModelProto:
+    """PyTorch's exporter begins each name with a slash. Those of the inputs and outputs stay."""
+    kept = {value.name for graph in graphs.all_graphs(model.graph) for value in (*graph.input, *graph.output)}
+    renamed = {}
+    for node in graphs.all_nodes(model.graph.node):
+        node.name = node.name.lstrip("/")
+        for place, name in enumerate(node.output):
+            if name.startswith("/") and name not in kept:
+                node.output[place] = renamed[name] = name.lstrip("/")
+    for graph in graphs.all_graphs(model.graph):
+        for value in graph.value_info:
+            value.name = renamed.get(value.name, value.name)
+    graphs.rename_reads(model.graph, renamed)
+    return model
+
+
 def _gather_parts(model: ModelProto, feeds: Feeds) -> ModelProto:
     return respell(respell(model, feeds, "Slice", slice_as_gather), feeds, "Split", split_as_gathers)
 
@@ -111,5 +127,6 @@ REWRITES: dict[str, Callable[[ModelProto, Feeds], ModelProto]] = {
     "fix-shapes": _fix_shapes,
     "fold": _fold,
     "simplify": _simplify,
+    "plain-names": _plain_names,
     "gather-parts": _gather_parts,
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from bot.converters.common.onnx_remedies import opset_rewrites, rewrite_candidates
+from bot.converters.common.onnx_remedies import FAMILY, opset_rewrites, rewrite_candidates
 from bot.converters.common.scripts import filled_script
 from bot.converters.onnx2tf.facts import backend_option
 from bot.converters.onnx2tf.own_options import option_words
@@ -18,6 +18,7 @@ from bot.core.text import code, listing
 
 FLATBUFFER_DIRECT = "flatbuffer_direct"
 TF_CONVERTER = "tf_converter"
+REFUSED_NAME = "root scope name"  # TensorFlow: A root scope name has to match the following pattern
 JOINING_OPS = ("Add", "Concat", "MatMul", "Mul")
 
 
@@ -45,6 +46,10 @@ def _command(job: Job, _model_format: str) -> str:
 
 
 def _candidates(situation: Situation) -> Iterator[Candidate]:
+    if REFUSED_NAME in situation.error:
+        text = "Write signatures, as the command does by default. In Python, set `output_signaturedefs=True`."
+        yield Candidate(text=text, arguments=("-osd",), family="options")
+        yield Candidate(text="Take the leading `/` off the names.", rewrite="plain-names", family=FAMILY)
     yield from _option_candidates(situation)
     yield from rewrite_candidates(situation, opset_rewrites(17) | _layout_rewrites(situation))
     other = TF_CONVERTER if situation.registry.backend == FLATBUFFER_DIRECT else FLATBUFFER_DIRECT

@@ -8,6 +8,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -37,7 +38,15 @@ def fork_onnxsim() -> None:
 def run_command(job: Job) -> Path:
     shutil.copyfile(job.model, MODEL)  # onnx2tf overwrites its input
     sys.argv = ["onnx2tf", "-i", MODEL, *job.arguments]
-    onnx2tf.main()
+    convert = onnx2tf.convert
+
+    def convert_as_python_does(**options: Any) -> Any:
+        """The command always writes signatures. `onnx2tf.convert` does so only if asked, and fails on more models."""
+        options["output_signaturedefs"] = not {"-osd", "--output_signaturedefs"}.isdisjoint(job.arguments)
+        return convert(**options)
+
+    with patch.object(onnx2tf, "convert", convert_as_python_does):
+        onnx2tf.main()
     return next(Path().rglob("*_float32.tflite"), RESULT)
 
 
