@@ -29,7 +29,7 @@ NETWORKS = {
         "blocked quantization",
         opset=21,
     ),
-    "computed pads": Network(300, 0.5, "pads = Max(zeros, zeros)  OUT = Pad(IN, pads)", "Dynamic pads"),
+    "computed pads": Network(300, 0.5, "pads = Sign(zeros)  OUT = Pad(IN, pads)", "Dynamic pads"),
     "empty scales": Network(400, 0.9, "OUT = Resize(IN, nothing, nothing, sizes)", "Only one of scales and sizes"),
 }
 

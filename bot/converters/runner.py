@@ -115,3 +115,5 @@ class Runner:
     candidates: Callable[[Situation], Iterator[Candidate]]  # the least intrusive first
     script: Callable[[Script], str]  # Python source that needs only the converter's environment
     folds_constants: bool  # it computes what follows from constants before it looks for handlers
+    # Where users call a converter in ways that differ, the arguments that make each other way. A remedy must suit all.
+    other_ways: Callable[[Registry], tuple[tuple[str, ...], ...]] = lambda _registry: ()

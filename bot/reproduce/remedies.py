@@ -13,6 +13,7 @@ from bot.reproduce.converter_judge import Converter, ConverterJudge, Invocation
 from bot.reproduce.findings import RemedyKind
 from bot.reproduce.investigation import Investigation
 from bot.reproduce.subject import Case, Step, Subject
+from bot.reproduce.verdicts import Verdict
 
 MAX_CUTS = 4
 LEAST_SHARE_BEFORE_A_CUT = 0.5  # of the steps; converting less than that is no remedy
@@ -139,6 +140,11 @@ class RemedySearch:
         finally:
             converter.worker.stop()
 
+    def _trial(self, remedy: Proposal, way: tuple[str, ...]) -> Verdict:
+        self.runs += 1
+        invocation = replace(remedy.invocation, further_arguments=remedy.invocation.further_arguments + way)
+        return ConverterJudge(self._bench, self._subject, invocation).trial(remedy.case, self._investigation.patience)
+
     def _verify(self, remedy: Proposal) -> bool:
         case = remedy.case
         run = (remedy.invocation.converter, case.digest, remedy.invocation.arguments(case))
@@ -146,10 +152,11 @@ class RemedySearch:
         if run not in self._tried:
             self._tried.add(run)
             self._bench.tell(f"Trying a remedy: {remedy.text}")
-            self.runs += 1
-            judge = ConverterJudge(self._bench, self._subject, remedy.invocation)
-            verdict = judge.trial(case, self._investigation.patience)
-            is_cure = verdict.outcome == "matches"
+            converter = remedy.invocation.converter
+            verdict = self._trial(remedy, ())
+            is_cure = verdict.outcome == "matches" and all(
+                self._trial(remedy, way).outcome == "matches" for way in converter.runner.other_ways(converter.registry)
+            )
             is_further = verdict.fails and verdict.signature != self._investigation.verdict.signature
             if is_further and remedy.needs_no_options:
                 self._partial_cure = self._partial_cure or remedy

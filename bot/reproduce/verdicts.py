@@ -14,7 +14,9 @@ from bot.reproduce.subject import Case
 MAX_ERROR = 400
 SIGNATURE_WORDS = 12
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-FOLDERS = re.compile(r"(?<![\w.])/(?:[\w.+-]+/)+(?=[\w+-]+\.[a-z]+(?![\w/]))")  # of /usr/lib/python3/site-packages/ops.py
+FOLDERS = re.compile(
+    r"(?<![\w.])/(?:[\w.+-]+/)+(?=[\w+-]+\.[a-z]+(?![\w/]))"
+)  # of /usr/lib/python3/site-packages/ops.py
 LIST = re.compile(r"\[[^\[\]]*\]|\([^()]*[,\d][^()]*\)")  # [1, ?, 8] and (None, 3)
 WORD = re.compile(r"[A-Za-z][A-Za-z_.]*[A-Za-z]")
 PUNCTUATION = "'\"`()[]{}<>.,:;!?"

@@ -30,7 +30,7 @@ def rewritten(tmp_path, monkeypatch):
         for folder in ("whole/given", "copy"):
             (tmp_path / folder).mkdir(parents=True, exist_ok=True)
         monkeypatch.chdir(tmp_path / "whole")
-        whole = guest.whole(str(write(tmp_path / "whole/given/m.onnx", text, weights)), [], [], None, None)
+        whole = guest.whole(str(write(tmp_path / "whole/given/m.onnx", text, weights)), [], [], None, None, {})
         monkeypatch.chdir(tmp_path / "copy")
         copy = guest.rewritten(str(tmp_path / "whole"), rewrite, 1e-3)
         if copy is None:

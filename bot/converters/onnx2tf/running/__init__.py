@@ -41,6 +41,13 @@ def _arguments(registry: Registry, _model_format: str, request: Request) -> tupl
     return *backend_option(registry), *option_words(request)
 
 
+def _other_ways(registry: Registry) -> tuple[tuple[str, ...], ...]:
+    """The command always writes signatures. That renames tensors, which can change what this backend guesses."""
+    if registry.backend == TF_CONVERTER:
+        return (("-osd",),)
+    return ()
+
+
 def _command(job: Job, _model_format: str) -> str:
     return shlex.join(["onnx2tf", "-i", str(job.model), *job.arguments])
 
@@ -95,4 +102,5 @@ RUNNER = Runner(
     candidates=_candidates,
     script=partial(filled_script, Path(__file__).with_name("script.py.in")),
     folds_constants=True,
+    other_ways=_other_ways,
 )
