@@ -53,7 +53,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m conformance.guards", description=__doc__)
     parser.add_argument("sources", nargs="*", type=Path, metavar="DIR", help="checkouts, beside the installed releases")
     converter, version = parse_requirement(KERAS2ONNX)
-    folders = [*map(site_packages, SIZES), release_source(converter, str(version)), *parser.parse_args().sources]
+    environments = [name for name in SIZES if name != "tflite"]  # that suite runs in the environment of tf2onnx
+    folders = [*map(site_packages, environments), release_source(converter, str(version)), *parser.parse_args().sources]
     print_header("Registry", *COLUMNS)
     for folder in folders:
         source = SourceTree(locate(folder)[1])

@@ -30,5 +30,7 @@ jobs:
           path: ${{ runner.temp }}/snapshots.patch
       - name: Run the conformance suite
         run: .venv/bin/python -m conformance
+      - name: Score whole networks
+        run: .venv/bin/python -m conformance.networks --only tvm onnx2tf-2
       - name: Fail if the committed snapshots are out of date
         run: git diff --cached --quiet
