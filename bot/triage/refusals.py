@@ -5,8 +5,9 @@ that lifts it. Anything else is a crash, of which only the handler's history can
 """
 
 import re
+from collections.abc import Iterable
 
-from bot.catalog.handler_history import Raise, handler_history
+from bot.catalog.handler_history import Raise, condition_key, handler_history
 from bot.conditions.wording import queries_of
 from bot.core.registry import Guard, Handler
 from bot.core.text import code
@@ -41,15 +42,26 @@ def failed_in_handler(known: Answer, opset: int | None, reading: Reading) -> Ans
     handler = handler or registry.first_handler(known.op)
     if handler is None:  # the converter takes care of the op elsewhere
         return _crash(known)
-    known = known._replace(limits=limits_of(known.op, registry, handler.since))
     error = mention.error or ""
     raises = [each for each in raises_behind(error, registry.converter) if known.op in each.ops]
+    if registry.target_opsets and not (opset or mention.handler_opset):
+        handler = _only_raiser(raises, registry.handlers[known.op]) or handler
+    known = known._replace(limits=limits_of(known.op, registry, handler.since))
     guards = guards_behind(error, raises, handler, op_definition(known.op, registry))
     if not guards and mention.cause != "refused":
         guards = [limit.guard for limit in named_by(reading.title, known)]
     if guards or raises or WANTS_A_CONSTANT.search(error):
         return _refusal(known, handler, guards, raises)
     return _with_history(_crash(known))
+
+
+def _only_raiser(raises: list[Raise], handlers: Iterable[Handler]) -> Handler | None:
+    """Where a report gives no opset, a message that only one version of the handler raises tells which one ran."""
+    conditions = {key for each in raises for key in each.conditions}
+    raisers = [each for each in handlers if not conditions.isdisjoint(map(condition_key, each.guards))]
+    if len(raisers) == 1:
+        return raisers[0]
+    return None
 
 
 def _needed_opset(known: Answer, opset: int | None) -> int | None:

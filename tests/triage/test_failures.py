@@ -205,3 +205,21 @@ def test_the_command_line_takes_a_file_of_known_errors(tmp_path, capsys):
 
     assert reply() is None
     assert "Build it." in reply(f"--known-errors={errors}")
+
+
+def test_a_message_of_one_version_of_a_handler_tells_the_opset():
+    log = "ValueError: StridedSlice: attribute new_axis_mask not supported"
+    assert "needs opset 10" in triage(log).reply
+
+
+def test_the_log_of_an_early_release_names_its_op_by_its_node():
+    log = banner("0.4.1", 7) + "ERROR:tf2onnx:node up/ResizeBilinear: exception get tensor value: size must be Const"
+    decision = triage(log)
+    assert decision.read["ops"] == ["ResizeBilinear"]
+    assert "needs opset" in decision.reply
+
+
+def test_ops_that_only_a_title_names_are_not_all_said_to_fail():
+    reply = triage("IndexError: out of range", title="Error in an ONNX model with Erf and TopK", converter="tvm").reply
+    assert "may be at fault" in reply
+    assert "failing" not in reply

@@ -30,6 +30,8 @@ HANDLER_FAILED = (
 )
 # OP=TopK, and on the next line Name=net/TopKV2
 SUMMARY = rf"""(?m)^['"]?OP={OP}(?:\\n|\s)Name=(?P<node>[^\s\\]{{1,600}}+)"""
+# ERROR:tf2onnx:node resize/ResizeBilinear: exception get tensor value: size must be Const, before 1.5
+HANDLER_FAILED_EARLY = r"ERROR:tf2onnx:node (?P<node>[^\s:]{1,600}+): exception (?P<error>.{1,300})"
 UNREADABLE_NODE = rf"""pass1 convert failed for name: "(?P<node>[^"]{{1,600}}+)" op: "{OP}\""""
 # ValueError: StridedSlice: only strides=1 is supported
 REFUSAL = rf"Error: (?P<error>{OP}(?::? attribute\s|: only\s|\sis not supported to convert).{{1,200}})"
@@ -75,6 +77,7 @@ def _mentions(text: str, registry: Registry) -> Iterator[Mention]:
         yield mention._replace(warning=CARRIES_ON)
     yield from named(NO_HANDLER_RAISED, text, "missing", "tensorflow")
     yield from _failed_handlers(text, registry)
+    yield from _failed_in_early_releases(text)
     yield from named(UNREADABLE_NODE, text, "refused", "tensorflow")
     for pattern in (REFUSAL, REFUSED_USE):
         yield from (m for m in named(pattern, text, "refused", "tensorflow") if m.op in op_names("tensorflow"))
@@ -99,6 +102,15 @@ def _failed_handlers(text: str, registry: Registry) -> Iterator[Mention]:
             ops.add(op)
             error, opset = exception_after(text, match.end()), _handler_opset(text, match.start())
             yield Mention(op, "refused", "tensorflow", node=node, error=error, handler_opset=opset)
+
+
+def _failed_in_early_releases(text: str) -> Iterator[Mention]:
+    """These logged the node alone, so only its name tells its op."""
+    for match in matches(HANDLER_FAILED_EARLY, text):
+        op = _original_op(shown=None, handler=None, node=match["node"], renamed={})
+        op = op or NODE_NAMES.get(match["node"].rpartition("/")[2])
+        if op:
+            yield Mention(op, "refused", "tensorflow", node=match["node"], error=match["error"])
 
 
 def _handler_opset(text: str, position: int) -> int | None:
