@@ -117,3 +117,4 @@ class Runner:
     folds_constants: bool  # it computes what follows from constants before it looks for handlers
     # Where users call a converter in ways that differ, the arguments that make each other way. A remedy must suit all.
     other_ways: Callable[[Registry], tuple[tuple[str, ...], ...]] = lambda _registry: ()
+    is_built: Callable[[Path], bool] = lambda _folder: True  # whether the package in that folder can be imported

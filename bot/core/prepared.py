@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bot.core.errors import UsageError
 from bot.core.findings import Finding, Fix, NoteCode
@@ -29,6 +29,14 @@ class Request(NamedTuple):
     use_default: tuple[str, ...] = ()  # the nodes that keep them
     input_shapes: tuple[str, ...] = ()  # each NAME:1,3,224,224
     batch_size: int | None = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The options that are set."""
+        return {name: value for name, value in self._asdict().items() if value}
+
+    def overridden_by(self, other: Request) -> Request:
+        return self._replace(**other.given)
 
     @property
     def given_own_options(self) -> list[str]:

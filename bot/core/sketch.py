@@ -16,8 +16,8 @@ MAX_NAMES = 40
 Name = Annotated[str, Meta(max_length=MAX_NAME)]
 Names = Annotated[tuple[Name, ...], Meta(max_length=MAX_NAMES)]
 Number = Annotated[str, Meta(pattern=r"\A-?((0|[1-9][0-9]{0,19})(\.[0-9]{1,20})?(e[-+]?[0-9]{1,3})?|inf|nan)\Z")]
-# Printable ASCII without three single quotes in a row, so that it cannot end the string that holds it.
-ModelText = Annotated[str, Meta(max_length=MAX_TEXT, pattern=r"\A(?![\s\S]*''')[ -~\n]*\Z")]
+# Printable ASCII. Three single quotes or backticks in a row would end the string or the block that holds it.
+ModelText = Annotated[str, Meta(max_length=MAX_TEXT, pattern=r"\A(?![\s\S]*('''|```))[ -~\n]*\Z")]
 Dtype = Annotated[str, Meta(pattern=r"\A(bool|u?int(8|16|32|64)|float(16|32|64))\Z")]
 
 

@@ -31,7 +31,9 @@ def _result(order: RunOrder, options: Options) -> RunResult:
         return RunResult(outcome="unchecked", reason="The issue has no attached or linked model.")
     choice = options.choice._replace(backend=options.choice.backend or order.backend)
     try:
-        report = reproduce_with(order.url, replace(options, choice=choice, request=order.request, sketch=True))
+        report = reproduce_with(
+            order.url, replace(options, choice=choice, request=order.request, sketch=True, takes_first_member=True)
+        )
     except OptriageError as error:
         return RunResult(outcome="unchecked", reason=_sentence(str(error)))
     return RunResult(

@@ -14,6 +14,7 @@ class RunOrder(Struct, frozen=True, kw_only=True):
     request: Request
     backend: str | None
     was_asked_for: bool
+    problem: str | None = None  # a sentence on an option of the command that was left out
 
     def packed(self) -> str:
         """As one word, since it passes through a job's output and holds a stranger's text."""

@@ -23,8 +23,7 @@ def reproduce_issue(name: str, number: int, options: Options) -> Reproduction:
     thread = repository.thread(repository.issue(number))
     choice = choice_for(name, options.choice)
     reading = read_thread(thread, choice.registries(), options.access.server_url)
-    given = {field: value for field, value in options.request._asdict().items() if value}
-    options = replace(options, request=reading.request._replace(**given))
+    options = replace(options, request=reading.request.overridden_by(options.request))
     if options.command is None:
         options = replace(options, choice=_reporters_choice(choice, reading, options))
     # A later comment usually corrects an earlier one.

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from bot.catalog.choice import Choice
+from bot.core.prepared import Request
 from bot.core.registry import Registry
+from bot.core.sketch import MAX_NAME
 from bot.github.events import Issue
 from bot.github.orders import RunOrder
 from bot.github.related import issues_with_failure
@@ -32,7 +34,7 @@ def order_for(evidence: Evidence, command: TriageCommand | None) -> RunOrder:
     request = evidence.reading.request
     backend = evidence.reading.backend
     if command:
-        request = request._replace(**{name: value for name, value in command.request._asdict().items() if value})
+        request = request.overridden_by(command.request)
         backend = command.backend or backend
     link = model_to_run(evidence)
     return RunOrder(
@@ -41,6 +43,7 @@ def order_for(evidence: Evidence, command: TriageCommand | None) -> RunOrder:
         request=request,
         backend=backend,
         was_asked_for=command is not None,
+        problem=command.problem if command else None,
     )
 
 
@@ -49,9 +52,9 @@ def seen_after(run: EndedRun, earlier: Seen | None, evidence: Evidence, choice: 
     if run.order.model_key != model_key(evidence):  # the model was replaced while it ran
         return earlier
     if run.result is None:
-        return replace(earlier or Seen(model_key=run.order.model_key), lost_run_url=run.url)
+        return replace(earlier or Seen(model_key=run.order.model_key), lost_run_url=run.url, lost_run_reason=None)
     if run.result.outcome == "unchecked" and earlier and earlier.is_conclusive:
-        return replace(earlier, lost_run_url=run.url)
+        return replace(earlier, lost_run_url=run.url, lost_run_reason=run.result.reason)
     registry = _registry_of(run.result, choice)
     result = vetted(run.result, registry)
     opset = run.order.request.opset or _scanned_opset(evidence) or registry.default_opset
@@ -61,6 +64,8 @@ def seen_after(run: EndedRun, earlier: Seen | None, evidence: Evidence, choice: 
         converter=registry.converter,
         label=_label(registry),
         handlers=handler_lines(result, registry, opset),
+        options=_options(run.order.request),
+        problem=run.order.problem,
         run_url=run.url,
     )
 
@@ -73,7 +78,9 @@ def with_same_failures(seen: Seen, repository: Repository, issue: Issue) -> Seen
 
 def _registry_of(result: RunResult, choice: Choice) -> Registry:
     """The result may choose among our registries, and no more."""
-    registries = choice.registries()
+    from bot.reproduce.installations import runnable  # here, since triage alone has no use for the runner
+
+    registries = runnable(choice).registries()
     return next((registry for registry in registries if registry.backend == result.backend), registries[0])
 
 
@@ -81,6 +88,15 @@ def _scanned_opset(evidence: Evidence) -> int | None:
     link = model_to_run(evidence)
     opsets = (scan.report.opset for visit in evidence.visits if visit.link == link for scan in visit.scans)
     return next(filter(None, opsets), None)
+
+
+def _options(request: Request) -> tuple[str, ...]:
+    """Such as `opset 18`."""
+    options = []
+    for name, value in request.given.items():
+        shown = " ".join(value) if isinstance(value, tuple) else value
+        options.append(f"{name.replace('_', ' ')} {shown}"[:MAX_NAME])
+    return tuple(options)
 
 
 def _label(registry: Registry) -> str:

@@ -1,11 +1,13 @@
 """From what the user names, a file, a folder, an archive or a link, to one model on disk."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from bot.core.errors import ModelError, UsageError
+from bot.core.graph import Framework
 from bot.core.text import code, listing
 from bot.models import archives, formats, limits, unreadable
 from bot.reproduce.formats import RUNNABLE_FORMATS
@@ -21,9 +23,25 @@ class GivenModel:
     path: Path  # for a SavedModel, its folder
     format: str
 
+    @property
+    def typed_name(self) -> str:
+        """What its owner would call it in a command, once it is unpacked. `path` may be a scratch copy's."""
+        name = PurePosixPath(self.name)
+        if not self.path.is_dir():
+            return re.sub(r"(?i)\.(gz|bz2|xz)$", "", name.name)
+        if name.parent.name and not name.parent.suffix:  # and so is a folder, not an archive
+            return name.parent.name
+        return "saved_model"
 
-def find_model(path: Path, store: Path, member: str | None = None) -> GivenModel:
-    """`store` is an empty folder for what is unpacked. `member` chooses among several models by the end of its path."""
+
+def find_model(
+    path: Path, store: Path, member: str | None, is_read: Callable[[Framework], bool], takes_first: bool
+) -> GivenModel:
+    """`store` is an empty folder for what is unpacked.
+
+    Of several models, `member` chooses by the end of its path. Without it, one that the converter does not read gives
+    way to one that it does, since people pack a converter's result with its source.
+    """
     name = Path(os.path.abspath(path)).name  # noqa: PTH100 - resolving would name a link's target
     try:
         models = list(_models(path, name, _Store(store), depth=0))
@@ -32,7 +50,9 @@ def find_model(path: Path, store: Path, member: str | None = None) -> GivenModel
     if not models:
         raise ModelError(f"{code(name)}: {_why_no_model(path)}")
     chosen = [model for model in models if member is None or f"/{model.name}".endswith(f"/{member}")]
-    if len(chosen) != 1:
+    if member is None:
+        chosen = [model for model in chosen if is_read(RUNNABLE_FORMATS[model.format].framework)] or chosen
+    if not chosen or (len(chosen) > 1 and not takes_first):
         names = listing(code(model.name.removeprefix(f"{name}/")) for model in models)
         raise UsageError(f"{code(name)} holds {names}. Choose one with `--member`.")
     return chosen[0]

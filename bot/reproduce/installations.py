@@ -36,6 +36,8 @@ class Installations:
     def __init__(self, bench: Bench, choice: Choice, python: Path | None, framework: Framework) -> None:
         if choice.registry_file:
             raise UsageError("A registry file cannot be run. Name a converter, or give its command with `--command`.")
+        as_given, choice = choice, runnable(choice)
+        self.replaces_checkout = choice != as_given
         self._bench = bench
         self._python = python
         self._framework = framework
@@ -93,6 +95,17 @@ class Installations:
                 offline=self.choice.offline or not may_install,
                 on_build=lambda: self._bench.tell(f"Installing {registry.label}, which is needed only once"),
             )
+
+
+def runnable(choice: Choice) -> Choice:
+    """The choice itself, or the latest release in place of a checkout that cannot be imported until it is built."""
+    if not choice.source:
+        return choice
+    converter, _ = locate(choice.source)
+    for backend in converter.backends:
+        if backend.load_runner and not backend.load_runner().is_built(_import_root(choice.source)):
+            return choice._replace(converter=converter.name, source=None)
+    return choice
 
 
 def _runner(registry: Registry) -> Runner:

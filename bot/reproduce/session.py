@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from bot.catalog.choice import Choice
 from bot.core.errors import ModelError, UsageError
+from bot.core.graph import Framework
 from bot.core.prepared import Request
 from bot.core.text import code
 from bot.downloads.access import Access
@@ -45,6 +46,7 @@ class Options:
     python: Path | None = None
     data: Path | None = None
     member: str | None = None
+    takes_first_member: bool = False  # of several models, where no one can be asked which
     output: Path | None = None
     quick: bool = False
     time_limit: float = DEFAULT_SECONDS
@@ -64,9 +66,17 @@ def reproduce_with(model: str | Path, options: Options) -> Reproduction:
 
             options.progress("Downloading the model")
             path = download(str(model), options.access, Path(tempfile.mkdtemp(dir=store)))
-        given = find_model(path, Path(store), options.member)
+        given = find_model(
+            path, Path(store), options.member, partial(_is_read, options.choice), options.takes_first_member
+        )
         with open_bench(options.time_limit, options.trust, options.progress) as bench:
             return _Session(bench, given, options).run()
+
+
+def _is_read(choice: Choice, framework: Framework) -> bool:
+    if not (choice.converter or choice.source):
+        return True
+    return any(registry.reads(framework) for registry in choice.registries())
 
 
 def _check(options: Options) -> None:
@@ -173,6 +183,8 @@ class _Session:
             sketch = verified_sketch(self._bench, self._framework_worker, judge.invocation, first.case, first.verdict)
             failures = (replace(failures[0], sketch=sketch), *failures[1:])
         notes = list(whole.notes)
+        if self._installations and self._installations.replaces_checkout:
+            notes.append("The checkout has not been built, so the latest release ran in its place.")
         if verdict.largest_gap is not None:
             notes.append(f"The largest difference is {verdict.largest_gap:.1g} of a result's largest magnitude.")
         if failures and whole.obstacle:
@@ -201,7 +213,7 @@ class _Session:
             is_compared=judge.compares_results,
             runs=judge.runs + (search.runs if search else 0),
             failures=failures,
-            remedies=tuple(delivered_remedy(remedy, self._given.path, self._folder) for remedy in verified),
+            remedies=tuple(delivered_remedy(remedy, Path(self._given.typed_name), self._folder) for remedy in verified),
             notes=tuple(notes),
             stopped=self._stopped,
             folder=self._folder.path,

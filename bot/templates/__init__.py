@@ -75,6 +75,7 @@ def cell(markdown: str) -> str:
 
 
 def fenced(text: str, language: str = "") -> str:
+    text = re.sub(f"`{{{MAX_FENCE},}}", "`" * (MAX_FENCE - 1), text)  # no fence could be longer than such a run
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 

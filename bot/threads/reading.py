@@ -95,12 +95,13 @@ def read_thread(
 
 def _obeying(command: TriageCommand, reading: Reading, backends: Sequence[str]) -> Reading:
     """The options of a `/triage` replace those of the reporter's command."""
-    given = {name: value for name, value in command.request._asdict().items() if value}
     if command.backend not in (None, *backends):
         problem = f"I left out {code(f'--backend {command.backend}')}: choose {listing(map(code, backends), 'or')}."
         command = command._replace(backend=None, problem=problem)
     return reading._replace(
-        request=reading.request._replace(**given), backend=command.backend or reading.backend, command=command
+        request=reading.request.overridden_by(command.request),
+        backend=command.backend or reading.backend,
+        command=command,
     )
 
 

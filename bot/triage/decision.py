@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
-from bot.converters.table import CONVERTERS
+from bot.converters.table import backend_of
 from bot.templates import render, tidy
 from bot.threads.logs import logs_of
 from bot.threads.reading import Reading
@@ -58,7 +58,6 @@ class Decision(NamedTuple):
     labels: tuple[str, ...]
     read: dict[str, Any]
     missing_ops: tuple[str, ...]
-    is_unexplained: bool = False  # a failure is reported, and triage found no cause; a reproduction may
 
     def to_dict(self) -> dict[str, Any]:
         return {"reply": self.reply, "labels": list(self.labels), "read": self.read}
@@ -83,7 +82,7 @@ def decide(thread: Thread, evidence: Evidence, related: Sequence[Related] = (), 
     wants_model = _wants_model(evidence)
     # An earlier reply must not go on saying what an edit has made untrue.
     if not (_has_news(evidence) or has_run_news or reading.command or thread.previous_reply):
-        return Decision(None, (), reading.to_dict(), (), is_unexplained=evidence.is_unexplained)
+        return Decision(None, (), reading.to_dict(), ())
     statuses = set(evidence.statuses.values())
     if statuses != {"supported"} or evidence.unread or (seen and seen.failures):  # it invites closing the issue
         statuses.discard("supported")
@@ -95,7 +94,6 @@ def decide(thread: Thread, evidence: Evidence, related: Sequence[Related] = (), 
         labels=tuple(labels),
         read=reading.to_dict(),
         missing_ops=evidence.missing_ops,
-        is_unexplained=evidence.is_unexplained,
     )
 
 
@@ -205,9 +203,10 @@ def _release_note(evidence: Evidence) -> str | None:
 
 
 def _can_reproduce(evidence: Evidence) -> bool:
-    converter = CONVERTERS.get(evidence.registry.converter)
-    has_runner = converter is not None and any(backend.load_runner for backend in converter.backends)
-    return has_runner and evidence.is_unexplained
+    """Every model of the issue must be for a backend that can be run."""
+    registries = [model.registry for model in evidence.models if model.registry] or [evidence.registry]
+    backends = [backend_of(registry) for registry in registries]
+    return evidence.is_unexplained and all(backend and backend.load_runner for backend in backends)
 
 
 def _grouped(answers: Sequence[Answer]) -> list[list[Answer]]:

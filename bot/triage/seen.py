@@ -69,8 +69,11 @@ class Seen(Struct, frozen=True, kw_only=True):
     converter: Name = ""
     label: Name = ""  # the converter and its version
     handlers: dict[str, HandlerLine] = {}  # by op
+    options: Names = ()  # those that the converter was given
+    problem: Sentence | None = None  # an option of the command that was left out
     run_url: Address | None = None
     lost_run_url: Address | None = None  # of a later run that ended without a result
+    lost_run_reason: Sentence | None = None  # if that run gave one
     same_failure: tuple[int, ...] = ()  # the numbers of other open issues
 
     @property

@@ -21,8 +21,8 @@ from bot.running.outputs import OutputError, read_output
 from bot.triage.seen import MAX_RESULT_BYTES, HandlerLine, RunResult, SeenFailure, SeenRemedy
 
 RESULT_FILE = "result.json"
-# An option, or a tensor's name with its shape: `-kat`, `wa/conv/out:0[1,3]`. It cannot name a file elsewhere.
-PLAIN_WORD = re.compile(r"(?!/|.*(?:\.\.|://|=/))[\w./:,=\[\]+-]+", re.ASCII)
+# An option, a file or a tensor: `-kat`, `model (1).onnx`, `wa/conv/out:0[1,3]`. It cannot name a file elsewhere.
+PLAIN_WORD = re.compile(r"(?!/|.*(?:\.\.|://|=/))[\w ./:,=()\[\]+-]+")
 LOADS_CODE = "--lo"  # how each abbreviation of tf2onnx's `--load_op_libraries` begins
 # These TensorFlow ops are marked stateful, or take strings, and yet cannot reach outside the graph.
 HARMLESS_OPS = re.compile(r"While|If|Case|StatefulPartitionedCall|Random\w+|TensorArray\w+")
@@ -84,7 +84,7 @@ def _may_touch_files(sketch: Sketch) -> bool:
         return True
     for node in model.walk():
         known = definition("tensorflow", node.op)
-        if known is None or node.op == "ImmutableConst":  # which has its path in an attribute
+        if known is None or node.op.startswith(("ImmutableConst", "Debug")):  # their paths are in attributes
             return True
         takes_a_string = any(argument.dtypes == ("string",) for argument in known.inputs)
         if (known.stateful or takes_a_string) and not HARMLESS_OPS.fullmatch(node.op):

@@ -165,6 +165,16 @@ def test_a_fault_at_any_request_ends_in_the_same_one_comment(repo, fault):
         repo.call("PATCH", f"/issues/{number}", {"state": "closed"})
 
 
+def test_the_comment_names_a_runs_options_and_why_a_later_one_told_nothing(repo):
+    number, _ = repo.open_issue("It fails", "No link, which spares the scans.")
+    deliver(repo, repo.comment(number, "/reproduce --opset 18 --fast", by="boss"), leaving(RESULT))
+    unchecked = {"outcome": "unchecked", "reason": "There is no tensor `typo`."}
+    deliver(repo, repo.comment(number, "/reproduce --outputs typo", by="boss"), leaving(unchecked))
+    [reply] = repo.comments(number)
+    assert "with `opset 18`" in reply and "I left out `--fast`" in reply
+    assert "There is no tensor `typo`." in reply and "killed" not in reply
+
+
 def test_only_a_writer_starts_a_run(repo, model):
     number, _ = report_failure(repo, model)
     jobs = deliver(repo, repo.comment(number, "/reproduce"), {})
@@ -189,8 +199,8 @@ def test_issues_with_the_same_failure_are_linked_and_grouped(repo, model, capsys
     for result in (RESULT, other, RESULT):
         numbers.append(report_failure(repo, model)[0])
         deliver(repo, repo.comment(numbers[-1], "/reproduce", by="boss"), leaving(result))
-    assert f"The same failure was seen in #{numbers[0]}." in repo.comments(numbers[2])[0]
-    assert "The same failure" not in repo.comments(numbers[1])[0]
+    assert f"The results also go wrong at that op in #{numbers[0]}." in repo.comments(numbers[2])[0]
+    assert "also go wrong" not in repo.comments(numbers[1])[0]
 
     capsys.readouterr()
     assert main(["backlog", repo.name, "--converter", "tvm", "--format", "json"]) == 0

@@ -24,7 +24,6 @@ def test_a_crash_gets_the_handlers_history_and_no_requirement():
     assert "has changed since your 0.19.0" in decision.reply
     assert "/reproduce" in decision.reply
     assert "must" not in decision.reply
-    assert decision.is_unexplained
     assert "op-constraint" not in decision.labels
 
 
@@ -38,7 +37,7 @@ def test_no_upgrade_is_advised_where_the_new_release_refuses_the_same_use():
     decision = failed_in_tvm("TopK", "AssertionError: TopK k must be a constant", "0.19.0")
     assert "still has that check" in decision.reply
     assert "pip install" not in decision.reply
-    assert not decision.is_unexplained
+    assert "/reproduce" not in decision.reply
     request = triage("tf2onnx 1.5.1", title="Support for ReverseV2 with a dynamic axis")
     assert "`axis` must be a constant" in request.reply
     assert "pip install" not in request.reply
@@ -93,13 +92,13 @@ def test_a_clear_scan_does_not_head_a_reply_to_an_error(attach):
     assert decision.reply.split("\n")[2].startswith("**I cannot tell what causes this error")
     assert "You are on 1.15.2" in decision.reply
     assert "No known blockers" not in decision.reply
-    assert decision.is_unexplained
+    assert "/reproduce" in decision.reply
 
 
 def test_a_known_error_is_found_in_an_attached_log(attach):
     decision = attach({"run.log": f"Traceback\nFile convert.py, in from_keras\n{KERAS_3}"})
     assert "Keras 3" in decision.reply
-    assert not decision.is_unexplained
+    assert "/reproduce" not in decision.reply
 
 
 def test_a_repository_adds_its_own_errors_and_learns_of_a_mistake(tmp_path):

@@ -44,7 +44,15 @@ def test_whatever_a_sketch_holds_stays_a_literal(text, name, number):
 
 
 @pytest.mark.parametrize(
-    ("op", "is_kept"), [("Sin", True), ("ReadFile", False), ("WriteFile", False), ("PyFunc", False), ("Unknown", False)]
+    ("op", "is_kept"),
+    [
+        ("Sin", True),
+        ("ReadFile", False),
+        ("WriteFile", False),
+        ("PyFunc", False),
+        ("DebugIdentity", False),
+        ("Unknown", False),
+    ],
 )
 def test_a_graph_that_could_touch_files_gets_no_script(op, is_kept):
     text = f'node {{ name: "x" op: "Placeholder" }}\nnode {{ name: "y" op: "{op}" input: "x" }}'
@@ -58,6 +66,7 @@ def test_a_graph_that_could_touch_files_gets_no_script(op, is_kept):
     ("rest", "is_kept"),
     [
         ("--graphdef fixed.pb --inputs 'x:0[1,3]' --opset=13", True),
+        ("--graphdef '模型 (1).pb'", True),
         ("--graphdef a.pb; id", False),
         ("--graphdef $(id)", False),
         ("--output /etc/passwd", False),

@@ -21,6 +21,11 @@ def _installation(registry: Registry) -> Installation:
     return Installation(python="3.11", requirements=(requirement, "onnx", "onnxruntime"))
 
 
+def _is_built(folder: Path) -> bool:
+    """A wheel has its compiled libraries inside the package, and a checkout in `build/` beside `python/`."""
+    return any(folder.glob("tvm/lib*/libtvm*")) or any(folder.parent.glob("build/**/libtvm*"))
+
+
 def _command(job: Job, _model_format: str) -> str:
     return shlex.join(["python", "-c", IMPORT, str(job.model)])
 
@@ -37,4 +42,5 @@ RUNNER = Runner(
     candidates=_candidates,
     script=partial(filled_script, Path(__file__).with_name("script.py.in")),
     folds_constants=False,
+    is_built=_is_built,
 )
