@@ -64,7 +64,7 @@ def build(case: Case) -> Built:
     fixed = all(operand.form in ("fed", "constant", "computed") for operand in case.operands if operand)
     for output, value in zip(model.graph.output, _run(model, feeds), strict=True):
         value = value if isinstance(value, list) else np.asarray(value)
-        output.CopyFrom(harness.value_info_like(output.name, value, 0 if fixed else 99))
+        output.CopyFrom(harness.value_info_like(output.name, value, range(0 if fixed else 99)))
     model = onnx.shape_inference.infer_shapes(model, strict_mode=True)
     onnx.checker.check_model(model, full_check=True)
     return Built(model.SerializeToString(deterministic=True))

@@ -172,7 +172,14 @@ def runs(op: OpDefinition, case: Case) -> bool:
     try:
         inputs = [given and given.array() for given in case.inputs]
         model, feeds, expected = harness.one_node_case(
-            op.name, op.since, inputs, {**case.attributes, **graphs}, constants, case.outputs, case.dynamic, op.domain
+            op.name,
+            op.since,
+            inputs,
+            {**case.attributes, **graphs},
+            constants,
+            case.outputs,
+            case.unknown_axes(),
+            op.domain,
         )
         onnx.checker.check_model(model, full_check=True)
     except Exception:

@@ -4,7 +4,7 @@ from typing import Any
 
 from bot.core.examples import InputExample, NodeExample
 from bot.core.findings import Finding
-from bot.core.graph import UNKNOWN_TENSOR, Scalar, Tensor
+from bot.core.graph import UNKNOWN_TENSOR, Scalar
 from bot.core.prepared import Site
 
 MAX_ITEMS = 256  # inputs of a node, values of a list, or characters of a text
@@ -26,18 +26,22 @@ def with_examples(findings: list[Finding], sites: list[Site]) -> list[Finding]:
 
 
 def _has_known_ranks(site: Site) -> bool:
-    return all(site.tensors.get(name, UNKNOWN_TENSOR).shape is not None for name in site.node.inputs)
+    return all(site.tensors.get(name, UNKNOWN_TENSOR).shape is not None for name in site.node.inputs if name)
 
 
 def _example(site: Site) -> NodeExample:
     return NodeExample(
-        inputs=tuple(_input(site.tensors.get(name, UNKNOWN_TENSOR)) for name in site.node.inputs),
+        inputs=tuple(_input(name, site) for name in site.node.inputs),
         attrs={name: value for name, value in site.node.attrs.items() if _is_plain(value) and name[:1] != "_"},
+        outputs=len(site.node.outputs) or 1,
     )
 
 
-def _input(tensor: Tensor) -> InputExample:
+def _input(name: str, site: Site) -> InputExample:
     """Integers, flags and single numbers are settings. Several floats may be learned, however few."""
+    if not name:
+        return InputExample(dtype=None, shape=None, is_absent=True)
+    tensor = site.tensors.get(name, UNKNOWN_TENSOR)
     values = None
     if tensor.constant and tensor.values is not None and _is_plain(tensor.values):
         is_setting = tensor.dtype in ("int32", "int64", "bool") and len(tensor.shape or ()) <= 2

@@ -10,6 +10,7 @@ class InputExample(NamedTuple):
     shape: Shape | None
     is_constant: bool = False
     values: tuple[Scalar, ...] | None = None  # only of a constant that is a setting, such as an axis
+    is_absent: bool = False  # an optional input that an ONNX node leaves out
 
 
 class NodeExample(NamedTuple):
@@ -17,3 +18,4 @@ class NodeExample(NamedTuple):
 
     inputs: tuple[InputExample, ...]
     attrs: dict[str, Any]  # scalars and lists of them
+    outputs: int = 1

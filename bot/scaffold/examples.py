@@ -30,12 +30,18 @@ def read_examples(text: str) -> dict[str, NodeExample]:
         return {}
 
 
-def _example(inputs: Any, attrs: Any) -> NodeExample:
-    return NodeExample(inputs=tuple(_input(*fields) for fields in inputs), attrs=dict(attrs))
+def _example(inputs: Any, attrs: Any, outputs: Any) -> NodeExample:
+    return NodeExample(inputs=tuple(_input(*fields) for fields in inputs), attrs=dict(attrs), outputs=outputs)
 
 
-def _input(dtype: Any, shape: Any, is_constant: Any, values: Any) -> InputExample:
-    return InputExample(dtype=dtype, shape=_tuple(shape), is_constant=bool(is_constant), values=_tuple(values))
+def _input(dtype: Any, shape: Any, is_constant: Any, values: Any, is_absent: Any) -> InputExample:
+    return InputExample(
+        dtype=dtype,
+        shape=_tuple(shape),
+        is_constant=bool(is_constant),
+        values=_tuple(values),
+        is_absent=bool(is_absent),
+    )
 
 
 def _tuple(items: Any) -> tuple[Any, ...] | None:

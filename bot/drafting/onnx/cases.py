@@ -4,7 +4,7 @@ scripts/snapshot_onnx_cases.py writes cases.jsonl, and keeps only cases that ONN
 """
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +26,14 @@ class Input(NamedTuple):
     constant: bool = False
     length: int | None = None  # of a sequence of such tensors
 
+    @classmethod
+    def noise(cls, shape: list[int]) -> "Input":
+        return cls(dtype="float32", shape=shape, bounds=[-1, 1])
+
+    @classmethod
+    def weights(cls, shape: list[int]) -> "Input":
+        return cls.noise(shape)._replace(constant=True)
+
     def array(self) -> Any:
         import numpy as np
 
@@ -35,15 +43,28 @@ class Input(NamedTuple):
             return [self._replace(length=None).array() for _ in range(self.length)]
         if self.values is None:
             return sample_input(self.dtype, self.shape, *self.bounds or ())
-        return np.array(self.values, object if self.dtype == "string" else self.dtype).reshape(self.shape)
+        if self.dtype == "string":
+            return np.array(self.values, object).reshape(self.shape)
+        return np.array(self.values, self.dtype).reshape(self.shape)
 
 
 class Case(NamedTuple):
-    inputs: list[Input | None]
+    inputs: Sequence[Input | None]
     attributes: Mapping[str, Any] = {}  # a graph is in ONNX's text syntax
     outputs: int = 1
     dynamic: bool = False  # the batch size of the fed inputs is unknown
     expands: bool = False  # the function body can stand for this node
+    open_axes: Mapping[int, list[int]] = {}  # in place of `dynamic`: the axes of unknown size, by input
+    remark: str | None = None  # a comment for the test
+    refusal: str | None = None  # words of the ValueError that the handler must raise
+
+    def unknown_axes(self) -> dict[int, list[int]]:
+        if not self.dynamic:
+            return dict(self.open_axes)
+        fed = {index: given for index, given in enumerate(self.inputs) if given and not given.constant}
+        batches = {index: given.shape[:1] for index, given in fed.items() if not given.length}
+        first_batch = batches.get(min(fed, default=0))
+        return {index: [0] for index, batch in batches.items() if batch and batch == first_batch}
 
 
 class Suite(NamedTuple):
@@ -51,6 +72,7 @@ class Suite(NamedTuple):
     cases: list[Case]
     checked: bool = False  # the reference has run them; otherwise they are guesses
     body_ops: Collection[str] | None = None  # what is left of the function body, if it expands for every static case
+    runs_in_onnxruntime: bool = False  # no case needs ONNX's own evaluator
 
     @property
     def opset(self) -> int:
@@ -75,7 +97,7 @@ def suite_of(op: str) -> Suite:
     if op not in _lines():
         return Suite(tested, [guess(tested, [2, 3])])
     _, body_ops, cases = json.loads(_lines()[op])
-    return Suite(tested, [_case(**fields) for fields in cases], True, body_ops)
+    return Suite(definition=tested, cases=[_case(**fields) for fields in cases], checked=True, body_ops=body_ops)
 
 
 def tested_definition(op: str) -> OpDefinition:
@@ -98,7 +120,9 @@ def _sample(argument: Argument, shape: list[int]) -> Input:
     dtype = next((dtype for dtype in DTYPES if dtype in argument.dtypes), DTYPES[0])
     if dtype == "string":
         return Input(dtype, [2], values=["a b", "Ab"])
-    return Input(dtype, shape, None if dtype.startswith("float") else [0, 1])
+    if dtype.startswith("float"):
+        return Input(dtype, shape)
+    return Input(dtype, shape, bounds=[0, 1])
 
 
 def _case(inputs: list[dict[str, Any] | None], **fields: Any) -> Case:

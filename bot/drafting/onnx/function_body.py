@@ -59,6 +59,7 @@ def _check_shapes(op: str, step: Step) -> None:
 
 
 def _inline(node: Step, has_handler: Callable[[str], bool], steps: list[Step]) -> list[Value]:
+    """Walk the node's body in order, with `values` mapping the body's names to what they hold."""
     schema = onnx.defs.get_schema(node.op, node.opset)
     defaults = (spec.default_value for spec in schema.attributes.values())
     attributes = {a.name: helper.get_attribute_value(a) for a in defaults if a.type}
@@ -67,7 +68,8 @@ def _inline(node: Step, has_handler: Callable[[str], bool], steps: list[Step]) -
     values = dict(zip(body.input, node.inputs, strict=False))
     for formal, (name, value) in zip(schema.inputs, values.items(), strict=False):
         if formal.type_str == "Tind" and value and value.constant is not None:
-            values[name] = _constant(value.name, value.constant.astype(np.int64))  # as Shape gives
+            # The body joins indices with what Shape gives.
+            values[name] = constant_value(value.name, value.constant.astype(np.int64))
 
     def run(nodes: Sequence[onnx.NodeProto]) -> None:
         for inner in nodes:
@@ -75,7 +77,8 @@ def _inline(node: Step, has_handler: Callable[[str], bool], steps: list[Step]) -
             while inputs and inputs[-1] is None:
                 inputs.pop()
             outputs = [Value(f"{node.outputs[0].name}_{name}", None, ()) for name in inner.output]
-            step = Step(inner.op_type, opset, dict(_bind(inner, attributes)), inputs, outputs)
+            bound = dict(_bind(inner, attributes))
+            step = Step(inner.op_type, opset, attributes=bound, inputs=inputs, outputs=outputs)
             if step.op == "If" and step.inputs[0].constant is not None:
                 taken = "then_branch" if step.inputs[0].constant else "else_branch"
                 branch = step.attributes[taken]
@@ -84,7 +87,7 @@ def _inline(node: Step, has_handler: Callable[[str], bool], steps: list[Step]) -
             elif step.op in ("If", "Loop", "Scan"):
                 raise NotImplementedError(f"The body of this {node.op} needs {step.op}.")
             else:
-                results = _add(_plainer(step), has_handler, steps)
+                results = add_step(_plainer(step), has_handler, steps)
             values.update(zip(inner.output, results, strict=True))
 
     run(body.node)
@@ -124,27 +127,29 @@ def _plainer(step: Step) -> Step:
         data, given, fill, axes = step.inputs
         pads = np.zeros((2, len(data.shape)), np.int64)
         pads[:, axes.constant] = given.constant.reshape(2, -1)
-        inputs = [data, _constant(f"{given.name}_all_axes", pads.ravel()), fill]
-        return step._replace(inputs=inputs if fill else inputs[:2])
+        inputs = [data, constant_value(f"{given.name}_all_axes", pads.ravel()), fill]
+        return step._replace(inputs=[value for value in inputs if value])
     if step.op == "Concat":
         filled = [value for value in step.inputs if 0 not in value.shape]
         return step._replace(inputs=filled or step.inputs)
     return step
 
 
-def _add(step: Step, has_handler: Callable[[str], bool], steps: list[Step]) -> list[Value]:
+def add_step(step: Step, has_handler: Callable[[str], bool], steps: list[Step]) -> list[Value]:
+    """Returns the step's results. It is appended to `steps` unless it can be folded or inlined."""
     if step.op == "Identity":
         return list(step.inputs)
     arrays = _fold(step)
     if arrays is not None:
-        return [_constant(v.name, array) for v, array in zip(step.outputs, arrays, strict=True)]
+        names = [value.name for value in step.outputs]
+        return list(map(constant_value, names, arrays))
     schema: Any = onnx.defs.get_schema(step.op, step.opset)
     if not has_handler(step.op) and (schema.has_function or schema.has_context_dependent_function):
         return _inline(step, has_handler, steps)
     first, outputs = step.inputs[0], _infer(schema, step)
     if step.op == "Reshape" and _is_static(outputs):  # spares its handler the zeros and the -1
-        shape = _constant(f"{outputs[0].name}_shape", np.array(outputs[0].shape, np.int64))
-        step = step._replace(inputs=[first, shape])
+        shape = np.array(outputs[0].shape, np.int64)
+        step = step._replace(inputs=[first, constant_value(f"{outputs[0].name}_shape", shape)])
     steps.append(step._replace(outputs=outputs))
     if step.op == "Cast" or (step.op in _REARRANGING and _is_static(outputs)):
         return [first if _type(value) == _type(first) else value for value in outputs]
@@ -155,7 +160,9 @@ def _fold(step: Step) -> Sequence[Any] | None:
     given = [value for value in step.inputs if value]
     if step.op == "Shape":
         sizes = given[0].shape[step.attributes.get("start") : step.attributes.get("end")]
-        return None if None in sizes else [np.array(sizes, np.int64)]
+        if None in sizes:
+            return None
+        return [np.array(sizes, np.int64)]
     if step.op == "Size" and _is_static(given):
         return [np.prod(given[0].shape, dtype=np.int64)]
     if any(value.constant is None for value in given):
@@ -195,7 +202,7 @@ def _type(value: Value | None) -> onnx.TypeProto:
     return helper.make_tensor_type_proto(element, value.shape)
 
 
-def _constant(name: str, array: Any) -> Value:
+def constant_value(name: str, array: Any) -> Value:
     array = np.asarray(array)
     return Value(name, array.dtype, array.shape, array)
 

@@ -16,12 +16,14 @@ def sample_input(dtype: str, shape: Any, low: float = -3, high: float = 3) -> An
     return np.asarray(SAMPLES.randint(int(low), int(high) + 1, shape), dtype)
 
 
-def value_info_like(name: str, value: Any, unknown_axes: int = 0) -> Any:
+def value_info_like(name: str, value: Any, unknown_axes: Any = ()) -> Any:
     """A list of arrays stands for a sequence."""
     if isinstance(value, list):
-        element = onnx.helper.np_dtype_to_tensor_dtype(value[0].dtype) if value else 1
+        element = onnx.TensorProto.FLOAT
+        if value:
+            element = onnx.helper.np_dtype_to_tensor_dtype(value[0].dtype)
         return onnx.helper.make_tensor_sequence_value_info(name, element, None)
-    shape = [None if axis < unknown_axes else size for axis, size in enumerate(value.shape)]
+    shape = [None if axis in unknown_axes else size for axis, size in enumerate(value.shape)]
     element = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
     return onnx.helper.make_tensor_value_info(name, element, shape)
 
@@ -43,28 +45,31 @@ def one_node_case(
     attributes: Any = None,
     constants: Any = (),
     outputs: int = 1,
-    dynamic: bool = False,
+    dynamic: Any = None,
     domain: str = "",
 ) -> Any:
-    """A model, its feeds and ONNX's results. `dynamic` leaves the batch size of the feeds open."""
+    """A model, its feeds and ONNX's results. `dynamic` lists the axes to leave open, by input."""
     helper = onnx.helper
     names = ["" if value is None else f"x{index}" for index, value in enumerate(inputs)]
     feeds = {names[i]: value for i, value in enumerate(inputs) if names[i] and i not in constants}
     results = [f"y{index}" for index in range(outputs)]
-    batches = [getattr(value, "shape", ())[:1] for value in feeds.values()]
-    unknown = [dynamic and batch == batches[0] for batch in batches]
     graph = helper.make_graph(
-        [helper.make_node(op, names, results, op, domain=domain, **(attributes or {}))],
-        op,
-        list(map(value_info_like, feeds, feeds.values(), unknown)),
-        [helper.make_empty_tensor_value_info(name) for name in results],
-        [onnx.numpy_helper.from_array(inputs[index], names[index]) for index in constants],
+        nodes=[helper.make_node(op, names, results, op, domain=domain, **(attributes or {}))],
+        name=op,
+        inputs=[value_info_like(name, value) for name, value in feeds.items()],
+        outputs=[helper.make_empty_tensor_value_info(name) for name in results],
+        initializer=[onnx.numpy_helper.from_array(inputs[i], names[i]) for i in constants],
     )
+    for index, axes in (dynamic or {}).items():
+        dims = graph.input[list(feeds).index(names[index])].type.tensor_type.shape.dim
+        for axis in axes:
+            dims[axis].dim_param = f"dim_{dims[axis].dim_value}"
     opsets = [helper.make_opsetid(*entry) for entry in {"": 17, domain: opset}.items()]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
     expected = reference_outputs(model, feeds)
     for output, value in zip(model.graph.output, expected, strict=True):
-        output.CopyFrom(value_info_like(output.name, value, np.ndim(value) if dynamic else 0))
+        unknown_axes = range(np.ndim(value)) if dynamic else ()
+        output.CopyFrom(value_info_like(output.name, value, unknown_axes))
     if not feeds and isinstance(expected[0], np.ndarray):  # a converter needs a model with an input
         feeds["zeros"] = np.zeros_like(expected[0])
         model.graph.input.append(value_info_like("zeros", feeds["zeros"]))

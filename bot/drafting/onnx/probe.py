@@ -18,7 +18,9 @@ def run_test(target: str) -> None:
     try:
         runpy.run_path(path)[name]()
     except NotImplementedError as error:
-        sys.exit(REACHED_TEMPLATE if "only a template" in str(error) else FAILED)
+        if "only a template" in str(error):
+            sys.exit(REACHED_TEMPLATE)
+        sys.exit(FAILED)
     except SystemExit:  # some handlers refuse by exiting
         sys.exit(FAILED)
 

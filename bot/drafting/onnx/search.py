@@ -6,9 +6,9 @@ from pathlib import Path
 
 from bot.definitions.types import Attribute, OpDefinition
 from bot.drafting.edits import Edits
-from bot.drafting.onnx.backend import Backend, Candidate
 from bot.drafting.onnx.cases import DTYPES, Suite
 from bot.drafting.onnx.testing import add_test
+from bot.drafting.onnx.writer import Candidate, HandlerWriter
 from bot.drafting.outline import Outline
 from bot.drafting.staging import run_python, staged
 
@@ -16,39 +16,51 @@ PROBE = Path(__file__).with_name("probe.py")
 MAX_ALIASES = 5
 
 
-def candidates(backend: Backend, suite: Suite, sketch: Outline) -> list[Candidate]:
-    """None for an op whose test cannot tell a right handler from a wrong one."""
-    op, given = suite.definition, [given for case in suite.cases for given in case.inputs if given]
-    tensors_only = all(set(argument.dtypes) & set(DTYPES) for argument in op.inputs + op.outputs)
-    if not suite.checked or suite.random or not tensors_only or all(each.constant for each in given):
+def candidates(writer: HandlerWriter, suite: Suite, outline: Outline) -> list[Candidate]:
+    """The likeliest first."""
+    if not _can_tell_right_from_wrong(suite):
         return []
-    if not all(_varies(attribute, suite) for attribute in op.attributes):
-        return []  # with a kernel of size 1, say, any two pools agree
-    plain = not op.attributes and len(op.outputs) == 1 and not any(a.optional or a.variadic for a in op.inputs)
-    aliases = [Candidate(twin.name, True) for twin in sketch.twins if _covers(twin, op)][:MAX_ALIASES]
-    return [*(Candidate(name, False) for name in backend.target_ops() if plain), *aliases]
+    op = suite.definition
+    aliases = [Candidate(twin.name, alias=True) for twin in outline.twins if _covers(twin, op)][:MAX_ALIASES]
+    has_fixed_inputs = not any(argument.optional or argument.variadic for argument in op.inputs)
+    if op.attributes or len(op.outputs) != 1 or not has_fixed_inputs:
+        return aliases
+    return [*(Candidate(name, alias=False) for name in writer.target_ops()), *aliases]
 
 
 def prove(
-    backend: Backend, suite: Suite, sketch: Outline, choices: Sequence[Candidate], python: Path
+    writer: HandlerWriter, suite: Suite, outline: Outline, choices: Sequence[Candidate], python: Path
 ) -> list[Candidate] | None:
     """The first candidate whose scaffold passes its test, alone in a list or absent. None if none could be tried."""
-    assignment, trials = backend.assignment, []
+    assignment = writer.assignment
+    trials = []
     for candidate in (None, *choices):
-        trial = type(backend)(assignment._replace(edits=Edits(assignment.source.root, backend.test_place().path)))
+        edits = Edits(assignment.source.root, model_file=writer.test_place(suite).path)
+        trial = type(writer)(assignment._replace(edits=edits))
         if candidate:
             trial.add_match(candidate)
         else:
-            trial.add_template(sketch, None)
+            trial.add_template(outline, None)
         test = add_test(trial, suite)
-        trials.append({change.path: change.after.decode() for change in trial.assignment.edits.changes()})
+        trials.append({change.path: change.after.decode() for change in edits.changes()})
     with staged(assignment.source.root, test.folders) as stage:
         (stage / PROBE.name).write_bytes(PROBE.read_bytes())
-        request = {"libraries": backend.libraries, "test": test.target, "trials": trials}
+        request = {"libraries": writer.libraries, "test": test.target, "trials": trials}
         (stage / "trials.json").write_text(json.dumps(request), encoding="utf-8")
         answer = stage / "answer.json"
         run_python(python, [PROBE.name, "trials.json", answer.name], stage, test.package)
-        return [choices[index] for index in json.loads(answer.read_bytes())] if answer.exists() else None
+        if not answer.exists():
+            return None
+        return [choices[index] for index in json.loads(answer.read_bytes())]
+
+
+def _can_tell_right_from_wrong(suite: Suite) -> bool:
+    op = suite.definition
+    takes_only_tensors = all(set(argument.dtypes) & set(DTYPES) for argument in op.inputs + op.outputs)
+    feeds_something = any(not given.constant for case in suite.cases for given in case.inputs if given)
+    # With a kernel of size 1, say, any two pools agree.
+    varies_attributes = all(_varies(attribute, suite) for attribute in op.attributes)
+    return suite.checked and not suite.random and takes_only_tensors and feeds_something and varies_attributes
 
 
 def _varies(attribute: Attribute, suite: Suite) -> bool:

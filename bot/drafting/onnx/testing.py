@@ -1,50 +1,49 @@
 """Writes the test of an ONNX op."""
 
 import ast
-import itertools
 import re
 from pathlib import Path
 
 from bot.drafting.code_templates import CodeTemplates
-from bot.drafting.onnx.backend import Backend
 from bot.drafting.onnx.cases import Case, Input, Suite
+from bot.drafting.onnx.writer import HandlerWriter
+from bot.drafting.testfiles import add_to_test_file, names_in
 from bot.drafting.types import GeneratedTest
-from bot.drafting.writing import (
-    add_definition,
-    add_import,
-    bound_names,
-    free_name,
-    import_order,
-    literal,
-    snake_case,
-    wrapped,
-)
+from bot.drafting.writing import free_name, literal, snake_case, wrapped
 
 TEMPLATES = CodeTemplates(beside=__file__)
 HARNESS = Path(__file__).with_name("harness.py")
 
 
-def add_test(backend: Backend, suite: Suite) -> GeneratedTest:
+def add_test(writer: HandlerWriter, suite: Suite) -> GeneratedTest:
     """One function, after the helpers that it needs unless an earlier scaffold left them there."""
-    assignment, place = backend.assignment, backend.test_place()
-    known = bound_names(assignment.source.parse(place.path)) if assignment.source.exists(place.path) else set()
-    name = free_name(f"test_{assignment.registry.backend}_{snake_case(assignment.op)}", known)
-    imports, harness = _harness()
-    helpers = {"one_node_case": harness, place.checker: place.source}
-    calls = [_call(suite, case) for case in suite.cases]
-    test = TEMPLATES.render("onnx/test.py.j2", suite=suite, test_name=name, checker=place.checker, calls=calls)
-    text = "\n\n".join([*(source for defined, source in helpers.items() if defined not in known), test])
-    statements = sorted(imports + place.imports, key=lambda statement: import_order(assignment, statement))
-    if known:
-        for statement in statements:
-            add_import(assignment, place.path, statement)
-        add_definition(assignment, place.path, text)
+    assignment, place = writer.assignment, writer.test_place(suite)
+    known = names_in(assignment, place.path)
+    if place.own_generator:
+        name = f"test_{snake_case(assignment.op)}"
+        helpers = {place.checker: place.source}
+        imports = place.imports
     else:
-        title = f'"""Compares single ONNX ops with what {assignment.registry.converter} makes of them."""'
-        groups = itertools.groupby(statements, lambda statement: import_order(assignment, statement)[0])
-        opening = "\n\n".join([title, *("\n".join(group) for _, group in groups)])
-        assignment.edits.append(place.path, f"{place.header}{opening}\n\n\n{text}")
-    return GeneratedTest(f"{place.path}::{name}", place.package)
+        name = f"test_{assignment.registry.backend}_{snake_case(assignment.op)}"
+        harness_imports, harness = _harness()
+        helpers = {"one_node_case": harness, place.checker: place.source}
+        imports = harness_imports + place.imports
+    if any(case.refusal for case in suite.cases):
+        imports += ("import pytest",)
+    name = free_name(name, known)
+    calls = [_call(suite, case, place.own_generator) for case in suite.cases]
+    test = TEMPLATES.render("onnx/test.py.j2", suite=suite, test_name=name, place=place, calls=calls)
+    definitions = [*(source for defined, source in helpers.items() if defined not in known), test]
+    title = f'"""Compares single ONNX ops with what {assignment.registry.converter} makes of them."""'
+    add_to_test_file(assignment, place.path, "\n\n".join(definitions), imports, opening=place.header + title)
+    return GeneratedTest(target=f"{place.path}::{name}", package=place.package)
+
+
+def reference_script(suite: Suite, case: Case) -> str:
+    """A program that succeeds if ONNX's implementations run the case. It first writes the file `imported`."""
+    imports, harness = _harness()
+    call = _call(suite, case, generator=None)
+    return TEMPLATES.render("onnx/reference.py.j2", suite=suite, imports=imports, harness=harness, call=call)
 
 
 def _harness() -> tuple[tuple[str, ...], str]:
@@ -55,32 +54,45 @@ def _harness() -> tuple[tuple[str, ...], str]:
     return needed, "\n".join(text.split("\n")[imports[-1].end_lineno :]).lstrip()
 
 
-def _call(suite: Suite, case: Case) -> str:
+def _call(suite: Suite, case: Case, generator: str | None) -> str:
+    arguments = [wrapped("[", (_array(given, generator) for given in case.inputs), "]", fill=False)]
+    if case.attributes:
+        arguments.append(wrapped("{", _attributes(suite, case), "}", fill=False))
+    if constants := [index for index, given in enumerate(case.inputs) if given and given.constant]:
+        arguments.append(f"constants={constants}")
+    if case.outputs != 1:
+        arguments.append(f"outputs={case.outputs}")
+    if unknown := case.unknown_axes():
+        arguments.append(f"dynamic={unknown}")
+    return wrapped("check(", (text.replace("\n", "\n    ") for text in arguments), ")", fill=False)
+
+
+def _attributes(suite: Suite, case: Case) -> list[str]:
     graphs = {attribute.name for attribute in suite.definition.attributes if attribute.type == "graph"}
-    attributes = [
-        f'"{name}": ' + (f"onnx.parser.parse_graph({literal(value)})" if name in graphs else literal(value))
-        for name, value in case.attributes.items()
-    ]
-    constants = [index for index, given in enumerate(case.inputs) if given and given.constant]
-    arguments = [
-        wrapped("[", map(_array, case.inputs), "]", fill=False),
-        attributes and wrapped("{", attributes, "}", fill=False),
-        constants and f"constants={constants}",
-        case.outputs != 1 and f"outputs={case.outputs}",
-        case.dynamic and "dynamic=True",
-    ]
-    texts = (text.replace("\n", "\n    ") for text in arguments if isinstance(text, str))
-    return wrapped("check(", texts, ")", fill=False)
+    entries = []
+    for name, value in case.attributes.items():
+        source = literal(value)
+        if name in graphs:
+            source = f"onnx.parser.parse_graph({source})"
+        entries.append(f'"{name}": {source}')
+    return entries
 
 
-def _array(given: Input | None) -> str:
+def _array(given: Input | None, generator: str | None) -> str:
     if not given:
         return "None"
     if given.length:
-        return f"[{_array(given._replace(length=None))} for _ in range({given.length})]"
-    dtype = "object" if given.dtype == "string" else literal(given.dtype)
+        return f"[{_array(given._replace(length=None), generator)} for _ in range({given.length})]"
+    dtype = literal(given.dtype)
+    if given.dtype == "string":
+        dtype = "object"
     if 0 in given.shape:
         return f"np.zeros({given.shape}, {dtype})"
     if given.values is not None:
         return f"np.array({literal(given.values)}, {dtype})"
-    return f"sample_input({', '.join([dtype, *map(literal, [given.shape, *(given.bounds or ())])])})"
+    if generator is None:
+        return f"sample_input({', '.join([dtype, *map(literal, [given.shape, *(given.bounds or ())])])})"
+    low, high = given.bounds or (-3, 3)
+    if given.dtype.startswith("float"):
+        return f"{generator}.uniform({low}, {high}, {given.shape}).astype({dtype})"
+    return f"{generator}.integers({low}, {high + 1}, {given.shape}).astype({dtype})"

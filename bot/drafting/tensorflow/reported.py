@@ -5,33 +5,22 @@ number, a dtype of a fixed list or a short word.
 """
 
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from bot.core.examples import InputExample, NodeExample
 from bot.core.text import code
 from bot.definitions.types import Argument, Attribute, OpDefinition
+from bot.drafting.reported import UnrepeatableError, check_size, checked_scalar, sizes_in_test
 from bot.drafting.tensorflow.arguments import DTYPES, keyword_of, numpy_type, settable_attributes, variables
 from bot.drafting.tensorflow.calls import Feed, OpCall
 from bot.drafting.writing import literal, wrapped
 
 FEEDABLE = {*DTYPES, "uint16", "uint32", "uint64"} - {"complex64"}  # onnxruntime has no complex tensors
-UNKNOWN_SIZE = 2  # the size that a test gives to a dimension that the model leaves open
-MAX_ELEMENTS = 2**24  # of all inputs together
-MAX_INPUTS = 16
-WORD = re.compile(r"[\w ,.>-]{0,64}", re.ASCII)  # SAME, half_to_even or ij,jk->ik
-
-
-class UnrepeatableError(Exception):
-    """The node cannot be made into a test case. The text is a clause that says why."""
 
 
 def reported_call(definition: OpDefinition, example: NodeExample) -> OpCall:
-    if len(example.inputs) > MAX_INPUTS:
-        raise UnrepeatableError(f"it has more than {MAX_INPUTS} inputs")
-    if sum(math.prod(_sizes(tensor)) for tensor in example.inputs) > MAX_ELEMENTS:
-        raise UnrepeatableError(f"its inputs have more than {MAX_ELEMENTS:,} elements")
+    check_size(example)
     # With nothing but constants, the converter would fold the op away.
     must_feed_first = all(tensor.is_constant for tensor in example.inputs)
     feeds: list[Feed] = []
@@ -80,7 +69,7 @@ def _feed(variable: str, tensor: InputExample) -> Feed:
 
 
 def _array(tensor: InputExample) -> str:
-    dtype, sizes = _dtype(tensor.dtype), _sizes(tensor)
+    dtype, sizes = _dtype(tensor.dtype), sizes_in_test(tensor)
     if tensor.values is not None and len(tensor.values) == math.prod(sizes):
         if not sizes:
             return f"np.array({_scalar(tensor.values[0])}, {numpy_type(dtype)})"
@@ -96,15 +85,6 @@ def _array(tensor: InputExample) -> str:
         return f"np.random.randint(0, 128, {sizes}).astype({numpy_type(dtype)})"
     # Wider integers are mostly indices, and these two are in range for nearly any axis.
     return f"np.random.randint(0, 2, {sizes}).astype({numpy_type(dtype)})"
-
-
-def _sizes(tensor: InputExample) -> list[int]:
-    if not isinstance(tensor.shape, list | tuple):
-        raise UnrepeatableError("the rank of one of its inputs is not known")
-    sizes = [UNKNOWN_SIZE if size is None else size for size in tensor.shape]
-    if len(sizes) > 16 or not all(type(size) is int and 0 <= size <= MAX_ELEMENTS for size in sizes):
-        raise UnrepeatableError("one of its inputs has a shape that a test cannot have")
-    return sizes
 
 
 def _dtype(dtype: object) -> str:
@@ -126,6 +106,4 @@ def _attribute(attribute: Attribute, value: Any) -> str:
 
 
 def _scalar(value: object) -> str:
-    if isinstance(value, bool | int | float) or (isinstance(value, str) and WORD.fullmatch(value)):
-        return literal(value)
-    raise UnrepeatableError("one of its settings is neither a number nor a short word")
+    return literal(checked_scalar(value))

@@ -9,20 +9,22 @@ from bot.core.source import SourceTree
 from bot.drafting.onnx import drafting
 from bot.drafting.types import Assignment, Draft, Requirements
 
-BACKENDS: dict[str, type[Onnx2tf]] = {TF_CONVERTER: TfConverter, FLATBUFFER_DIRECT: FlatbufferDirect}
+WRITERS: dict[str, type[Onnx2tf]] = {TF_CONVERTER: TfConverter, FLATBUFFER_DIRECT: FlatbufferDirect}
 
 
 def draft(assignment: Assignment) -> Draft:
-    return drafting.draft(BACKENDS[assignment.registry.backend](assignment))
+    return drafting.draft(WRITERS[assignment.registry.backend](assignment))
 
 
 def has_working_handler(op: str, registry: Registry) -> bool:
-    return drafting.has_working_handler(op, registry, BACKENDS[registry.backend])
+    return drafting.has_working_handler(op, registry, WRITERS[registry.backend])
 
 
 def requirements(registry: Registry, source: SourceTree) -> Requirements:
     """The release brings the dependencies that it pins, and the checkout then hides its package."""
-    extra = "[tensorflow]" if registry.backend == TF_CONVERTER else ""
-    return Requirements(
-        packages=(f"onnx2tf{extra}<={registry.version}" if registry.version else f"onnx2tf{extra}", "pytest")
-    )
+    release = "onnx2tf"
+    if registry.backend == TF_CONVERTER:
+        release += "[tensorflow]"
+    if registry.version:
+        release += f"<={registry.version}"
+    return Requirements(packages=(release, "pytest"))

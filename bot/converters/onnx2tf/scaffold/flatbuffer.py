@@ -3,6 +3,7 @@
 import ast
 import textwrap
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from bot.conditions import syntax
 from bot.converters.onnx2tf.layout import BUILDER, TABLE
@@ -11,9 +12,10 @@ from bot.core.errors import UsageError
 from bot.definitions.types import Argument
 from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.edits import Row
-from bot.drafting.onnx.backend import Candidate
 from bot.drafting.onnx.cases import Suite
-from bot.drafting.onnx.drafting import add_expander
+from bot.drafting.onnx.drafting import copy_module
+from bot.drafting.onnx.recipe import Recipe
+from bot.drafting.onnx.writer import Candidate
 from bot.drafting.outline import Outline
 from bot.drafting.types import Assignment
 from bot.drafting.writing import (
@@ -24,6 +26,7 @@ from bot.drafting.writing import (
     free_name,
     last_line,
     literal,
+    new_file,
     snake_case,
     wrapped,
 )
@@ -51,32 +54,49 @@ class FlatbufferDirect(Onnx2tf):
         }
 
     def target_ops(self) -> list[str]:
-        unary = len(self.assignment.definition.inputs) == 1 and "_make_unary_builder" in self.assignment.source.text(
-            TABLE
+        has_unary_builder = "_make_unary_builder" in self.assignment.source.text(TABLE)
+        if has_unary_builder and len(self.assignment.definition.inputs) == 1:
+            return [snake_case(self.assignment.op).upper()]
+        return []
+
+    def add_recipe(self, recipe: Recipe) -> None:
+        self._add_function_nodes()
+        self.add_recipe_support()
+        builder = free_name(f"build_{recipe.name}_op", bound_names(self.assignment.source.parse(EXPORTS)))
+        path = new_file(self.assignment, BUILDERS, recipe.name)
+        self.assignment.edits.append(
+            path, TEMPLATES.render("flatbuffer_direct/recipe.py.j2", recipe=recipe, builder=builder)
         )
-        return [snake_case(self.assignment.op).upper()] if unary else []
+        self._export(PurePosixPath(path).stem, builder)
+        written = self._tflite_ops(*recipe.onnx_ops)
+        self._add_entry(written, builder)
+        self.set_row(" + ".join(written), " ".join(recipe.load().CONSTRAINTS))
 
     def add_expansion(self, suite: Suite) -> None:
-        if not self.assignment.source.exists(path := f"{BUILDERS}/function_nodes.py"):
-            self.assignment.edits.append(path, TEMPLATES.render("flatbuffer_direct/function_nodes.py.j2"))
+        self._add_function_nodes()
+        if FUNCTION_BUILDER not in bound_names(self.assignment.source.parse(EXPORTS)):
             self._export("function_nodes", FUNCTION_BUILDER)
-        add_expander(self.assignment, EXPANDER)
-        written = sorted({name for op in suite.body_ops or () for name in self._tflite_ops(op)})
-        self._add_entry(written, FUNCTION_BUILDER)
-        limits = "; input shapes must be static" if suite.needs_static_shapes else ""
-        self.set_row(" + ".join(written) or "-", f"Lowered as its ONNX function body{limits}")
+        copy_module(self.assignment, "function_body.py", EXPANDER)
+        written = self._tflite_ops(*suite.body_ops or ())
+        self._add_entry(sorted(written), FUNCTION_BUILDER)
+        remark = "Lowered as its ONNX function body"
+        if suite.needs_static_shapes:
+            remark += "; input shapes must be static"
+        self.set_row(" + ".join(sorted(written)) or "-", remark)
 
     def add_match(self, candidate: Candidate) -> None:
-        if candidate.alias:
-            twin, written = self._entries[candidate.name], self._tflite_ops(candidate.name)
-            validator = [f"extra_validator={ast.unparse(twin['extra_validator'])}"] if "extra_validator" in twin else []
-            self._add_entry(written, ast.unparse(twin["builder"]).replace("'", '"'), *validator)
-            self.set_row(" + ".join(written), f"As for `{candidate.name}`")
-        else:
+        if not candidate.alias:
             self._add_entry([candidate.name], f'_make_unary_builder("{candidate.name}")')
             self.set_row(candidate.name, "-")
+            return
+        twin, written = self._entries[candidate.name], self._tflite_ops(candidate.name)
+        others = []
+        if "extra_validator" in twin:
+            others.append(f"extra_validator={ast.unparse(twin['extra_validator'])}")
+        self._add_entry(written, ast.unparse(twin["builder"]).replace("'", '"'), *others)
+        self.set_row(" + ".join(written), f"As for `{candidate.name}`")
 
-    def add_template(self, sketch: Outline, suggestion: str | None) -> str:
+    def add_template(self, outline: Outline, suggestion: str | None) -> str:
         assignment = self.assignment
         exported = {
             alias.name: f"{BUILDERS}/{(node.module or '').rpartition('.')[2]}.py"
@@ -86,35 +106,42 @@ class FlatbufferDirect(Onnx2tf):
         }
         builders = {op: ast.unparse(fields["builder"]) for op, fields in self._entries.items() if "builder" in fields}
         homes = {op: exported.get(builder) for op, builder in builders.items() if builder != FUNCTION_BUILDER}
-        sketch = sketch._replace(similar=[(op, homes.get(op) or TABLE) for op, _ in sketch.similar])
-        path = next((path for _, path in sketch.similar if path != TABLE), f"{BUILDERS}/elementwise.py")
+        outline = outline._replace(similar=[(op, homes.get(op) or TABLE) for op, _ in outline.similar])
+        path = next((path for _, path in outline.similar if path != TABLE), f"{BUILDERS}/elementwise.py")
         taken = (
             bound_names(assignment.source.parse(TABLE)) | bound_names(assignment.source.parse(path)) | exported.keys()
         )
         builder = free_name(f"build_{snake_case(assignment.op)}_op", taken)
         text = TEMPLATES.render(
-            "flatbuffer_direct/template.py.j2", builder=builder, outline=sketch, suggestion=suggestion
+            "flatbuffer_direct/template.py.j2", builder=builder, outline=outline, suggestion=suggestion
         )
         add_import(assignment, path, "from typing import Any")
         add_definition(assignment, path, text)
-        self._export(path.rpartition("/")[2].removesuffix(".py"), builder)
+        self._export(PurePosixPath(path).stem, builder)
         self._add_entry([], builder)
         return path
 
-    def _tflite_ops(self, op: str) -> list[str]:
-        return syntax.strings(self._entries.get(op, {}).get("tflite_ops"))
+    def _add_function_nodes(self) -> None:
+        path = f"{BUILDERS}/function_nodes.py"
+        if not self.assignment.source.exists(path):
+            self.assignment.edits.append(path, TEMPLATES.render("flatbuffer_direct/function_nodes.py.j2"))
+
+    def _tflite_ops(self, *ops: str) -> list[str]:
+        """Those that the table lists for any of these ONNX ops."""
+        listed = (syntax.strings(self._entries.get(op, {}).get("tflite_ops")) for op in ops)
+        return list(dict.fromkeys(name for names in listed for name in names))
 
     def _add_entry(self, tflite_ops: Sequence[str], builder: str, *others: str) -> None:
         op = self.assignment.definition
         required = [attribute.name for attribute in op.attributes if attribute.required]
         limits = [*_counts("inputs", op.inputs), *_counts("outputs", op.outputs)]
+        if required:
+            limits.append(f"required_attrs={literal(required)}")
         fields = [
             f'onnx_op="{op.name}"',
             wrapped("tflite_ops=[", map(literal, tflite_ops), "]"),
             f"builder={builder}",
-            wrapped(
-                "validation=ValidationSpec(", limits + [f"required_attrs={literal(required)}"] * bool(required), ")"
-            ),
+            wrapped("validation=ValidationSpec(", limits, ")"),
             *others,
         ]
         body = textwrap.indent("".join(f"{field},\n" for field in fields), " " * 8)

@@ -6,9 +6,10 @@ from bot.conditions import syntax
 from bot.converters.onnx2tf.layout import OPS
 from bot.converters.onnx2tf.scaffold.checkout import EXPANDER, Onnx2tf
 from bot.drafting.code_templates import CodeTemplates
-from bot.drafting.onnx.backend import Candidate
 from bot.drafting.onnx.cases import Suite
-from bot.drafting.onnx.drafting import add_expander
+from bot.drafting.onnx.drafting import copy_module
+from bot.drafting.onnx.recipe import Recipe
+from bot.drafting.onnx.writer import Candidate
 from bot.drafting.outline import Outline
 from bot.drafting.types import Assignment
 from bot.drafting.writing import snake_case
@@ -32,17 +33,28 @@ class TfConverter(Onnx2tf):
         imports = (ast.unparse(node) for node in example.body if isinstance(node, ast.Import))
         self._gs_import = next((line for line in imports if line.endswith(" as gs")), "import onnx_graphsurgeon as gs")
         make_node = syntax.functions(example.body).get("make_node")
-        self._decorators = [ast.unparse(decorator) for decorator in make_node.decorator_list] if make_node else []
+        self._decorators: list[str] = []
+        if make_node:
+            self._decorators = [ast.unparse(decorator) for decorator in make_node.decorator_list]
 
     def target_ops(self) -> list[str]:
         names = dict.fromkeys([snake_case(self.assignment.op), self.assignment.op.lower()])
         return [f"tf.{module}.{name}" for module in ("math", "nn", "bitwise", "linalg") for name in names]
 
-    def add_expansion(self, suite: Suite) -> None:
-        self._add_handler("expansion", PARTIAL if suite.needs_static_shapes else FULL)
+    def add_recipe(self, recipe: Recipe) -> None:
+        self._add_handler("recipe", PARTIAL, recipe=recipe)
         self._add_utility("function_nodes")
         self._add_utility("onnx_order")
-        add_expander(self.assignment, EXPANDER)
+        self.add_recipe_support()
+
+    def add_expansion(self, suite: Suite) -> None:
+        if suite.needs_static_shapes:
+            self._add_handler("expansion", PARTIAL)
+        else:
+            self._add_handler("expansion", FULL)
+        self._add_utility("function_nodes")
+        self._add_utility("onnx_order")
+        copy_module(self.assignment, "function_body.py", EXPANDER)
 
     def add_match(self, candidate: Candidate) -> None:
         if candidate.alias:
@@ -51,8 +63,8 @@ class TfConverter(Onnx2tf):
             self._add_handler("mapping", FULL, function=candidate.name)
             self._add_utility("onnx_order")
 
-    def add_template(self, sketch: Outline, suggestion: str | None) -> str:
-        self._add_handler("template", WANTED, outline=sketch, suggestion=suggestion)
+    def add_template(self, outline: Outline, suggestion: str | None) -> str:
+        self._add_handler("template", WANTED, outline=outline, suggestion=suggestion)
         return self._path
 
     def _add_handler(self, kind: str, status: str, **values: object) -> None:

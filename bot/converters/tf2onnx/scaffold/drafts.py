@@ -13,6 +13,7 @@ from bot.core.graph import TFLITE_PREFIX
 from bot.core.text import code, listing
 from bot.drafting.likeness import shared_words
 from bot.drafting.outline import UNTRIED_INPUTS, Outline, template_draft
+from bot.drafting.reported import REPEATED, not_repeated
 from bot.drafting.tensorflow.arguments import typed_inputs
 from bot.drafting.types import Assignment, Draft
 from bot.drafting.writing import add_entry, bound_names, free_name, insert_function, snake_case
@@ -180,7 +181,7 @@ def _reported_case(study: Study) -> str | None:
 
 def _reported_notes(study: Study) -> tuple[str, ...]:
     if _reported_case(study):
-        note = "The first case repeats a node of the reporter's model, with seeded data in place of inputs and weights."
+        note = REPEATED
         if not study.answer:
             note += " Whether TensorFlow accepts that data was not tried beforehand."
         return (note,)
@@ -188,7 +189,7 @@ def _reported_notes(study: Study) -> tuple[str, ...]:
     if study.reported:
         reason = "alone and with seeded data, TensorFlow refuses it or it never meets a handler"
     if reason:
-        return (f"The node in the reporter's model is not among the cases: {reason}.",)
+        return (not_repeated(reason),)
     return ()
 
 

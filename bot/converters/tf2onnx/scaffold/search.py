@@ -16,10 +16,11 @@ from bot.converters.tf2onnx.scaffold.recipe import Recipe
 from bot.core.errors import UsageError
 from bot.core.text import code
 from bot.drafting.outline import Outline
+from bot.drafting.reported import UnrepeatableError
 from bot.drafting.staging import run_python, staged
 from bot.drafting.tensorflow.calls import OpCall
 from bot.drafting.tensorflow.guesses import Guesses
-from bot.drafting.tensorflow.reported import UnrepeatableError, reported_call
+from bot.drafting.tensorflow.reported import reported_call
 from bot.drafting.types import Assignment
 
 PROBE = Path(__file__).with_name("probe.py")

@@ -2,24 +2,28 @@
 
 import ast
 import itertools
-from functools import cached_property
+from functools import cached_property, partial
 
 from bot.conditions import syntax
 from bot.converters.tvm import PREFIXES, RELAX_FRONTEND
+from bot.converters.tvm.relax.respelling import SUPPORT, method_body, respelled
 from bot.core.registry import Registry
 from bot.core.source import SourceTree
 from bot.definitions import versions
 from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.onnx import drafting
-from bot.drafting.onnx.backend import Backend, Candidate, TestPlace
 from bot.drafting.onnx.cases import Suite
+from bot.drafting.onnx.recipe import Recipe
+from bot.drafting.onnx.writer import Candidate, HandlerWriter, TestPlace
 from bot.drafting.outline import Outline
+from bot.drafting.testfiles import names_in
 from bot.drafting.types import Assignment, Draft, Requirements
 from bot.drafting.writing import add_entry, add_import, bound_names, free_name, insert_after, snake_case
 
 TEMPLATES = CodeTemplates(beside=__file__)
 TESTS = "tests/python/relax/test_frontend_onnx.py"
 TEST_IMPORTS = ("import tvm", "from tvm import relax", "from tvm.relax.frontend.onnx import from_onnx")
+OWN_TEST_HELPERS = {"check_correctness", "helper", "np", "onnx", "pytest", "rg"}
 
 
 def draft(assignment: Assignment) -> Draft:
@@ -34,7 +38,7 @@ def has_working_handler(op: str, registry: Registry) -> bool:
     return drafting.has_working_handler(op, registry, Relax)
 
 
-class Relax(Backend):
+class Relax(HandlerWriter):
     dtypes = ("float32", "float64", "float16", "int64", "int32", "int8", "uint8", "bool")
     libraries = ("tvm.relax",)
 
@@ -51,25 +55,46 @@ class Relax(Backend):
         names = dict.fromkeys([snake_case(self.assignment.op), self.assignment.op.lower()])
         return [f"{module}.{name}" for module in ("relax.op", "relax.op.nn") for name in names]
 
-    def test_place(self) -> TestPlace:
-        older = self.assignment.source.exists(TESTS) and "relax.build(" in self.assignment.source.text(TESTS)
-        source = TEMPLATES.render("checker.py.j2", build="relax.build" if older else "tvm.compile")
-        return TestPlace(TESTS, f"{self._prefix}tvm", "check_in_relax", source, TEST_IMPORTS, self._licence)
+    def test_place(self, suite: Suite) -> TestPlace:
+        place = TestPlace(
+            path=TESTS,
+            package=f"{self._prefix}tvm",
+            checker="check_in_relax",
+            source=TEMPLATES.render("checker.py.j2", build=self._build_function()),
+            imports=TEST_IMPORTS,
+            header=self._licence,
+        )
+        if suite.runs_in_onnxruntime and names_in(self.assignment, TESTS) >= OWN_TEST_HELPERS:
+            source = TEMPLATES.render("own_checker.py.j2")
+            return place._replace(checker="verify_single_node", source=source, imports=(), own_generator="rg")
+        return place
+
+    def add_recipe(self, recipe: Recipe) -> None:
+        """The recipe's own code, in Relax's ops, so that nothing stands between the handler and its reader."""
+        source, index_ops = self.assignment.source, f"{self._prefix}tvm/relax/op/index.py"
+        take_has_modes = source.exists(index_ops) and '"fast"' in source.text(index_ops)
+        respell = partial(respelled, type_field=self._spellings["type_field"], take_has_modes=take_has_modes)
+        whole = respell(recipe.source)
+        helpers = {name: TEMPLATES.render(f"{name}.py.j2", **self._spellings) for name in SUPPORT if name in whole}
+        helpers |= {name: respell(text) for name, text in recipe.helpers.items()}
+        self._add_class(
+            "recipe",
+            helpers=[text for name, text in helpers.items() if name not in bound_names(self._module)],
+            opset=recipe.load().OPSET,
+            body=method_body(respell(recipe.convert)),
+        )
 
     def add_expansion(self, suite: Suite) -> None:
-        generic = "GenericConst" in self._text
         self._add_class(
             "expansion",
             first="_convert_function_body" not in bound_names(self._module),
             # Where the schema has no body yet, the handler says so, rather than apply a later meaning.
             opsets=[version.since for version in versions("onnx", self.assignment.op) if not version.domain],
-            constant_class="tvm.ir.GenericConst" if generic else "relax.Constant",
-            constant_field="value" if generic else "data",
-            type_field="struct_info" if ".struct_info" in self._text else "ty",
-            tir="tirx" if "tirx" in bound_names(self._module) else "tir",
+            **self._spellings,
         )
         add_import(self.assignment, self._path, "from . import function_body")
-        drafting.add_expander(self.assignment, self._path.replace("onnx_frontend", "function_body"), self._licence)
+        expander = self._path.replace("onnx_frontend", "function_body")
+        drafting.copy_module(self.assignment, "function_body.py", expander, header=self._licence)
 
     def add_match(self, candidate: Candidate) -> None:
         if candidate.alias:
@@ -78,8 +103,8 @@ class Relax(Backend):
         else:
             self._add_class("mapping", opset=self.assignment.definition.since, function=candidate.name)
 
-    def add_template(self, sketch: Outline, suggestion: str | None) -> str:
-        self._add_class("template", outline=sketch, suggestion=suggestion)
+    def add_template(self, outline: Outline, suggestion: str | None) -> str:
+        self._add_class("template", outline=outline, suggestion=suggestion)
         return self._path
 
     def _add_class(self, kind: str, **values: object) -> None:
@@ -88,6 +113,24 @@ class Relax(Backend):
         classes = [n for n in self._module.body if isinstance(n, ast.ClassDef) and n.lineno < self._map.lineno]
         insert_after(self.assignment, self._path, classes[-1], f"\n\n{text}")
         add_entry(self.assignment, self._path, self._table, name)
+
+    def _build_function(self) -> str:
+        source = self.assignment.source
+        if source.exists(TESTS) and "relax.build(" in source.text(TESTS):
+            return "relax.build"
+        return "tvm.compile"
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """This checkout's names for what TVM has renamed."""
+        names = {"constant_class": "relax.Constant", "constant_field": "data", "type_field": "ty", "tir": "tir"}
+        if "GenericConst" in self._text:
+            names.update(constant_class="tvm.ir.GenericConst", constant_field="value")
+        if ".struct_info" in self._text:
+            names.update(type_field="struct_info")
+        if "tirx" in bound_names(self._module):
+            names.update(tir="tirx")
+        return names
 
     @cached_property
     def _licence(self) -> str:

@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 
 from bot.core.text import code
 from bot.drafting.onnx.cases import Suite
+from bot.drafting.onnx.recipe import Recipe
 from bot.drafting.outline import Outline
 from bot.drafting.types import Assignment
 
@@ -12,12 +13,14 @@ from bot.drafting.types import Assignment
 class Candidate(NamedTuple):
     """Something that the converter has, and that may do for the new op as it is."""
 
-    name: str  # a handled op, or one op of the target
+    name: str  # a handled op if it is an alias, and otherwise one op of the target
     alias: bool
 
     @property
     def description(self) -> str:
-        return f"the handler of {code(self.name)}" if self.alias else code(self.name)
+        if self.alias:
+            return f"the handler of {code(self.name)}"
+        return code(self.name)
 
 
 class TestPlace(NamedTuple):
@@ -27,14 +30,18 @@ class TestPlace(NamedTuple):
     source: str  # its definition
     imports: tuple[str, ...]
     header: str = ""  # of a new file
+    # The checker takes the arguments of `harness.one_node_case`, and rests on the file's own helpers in place of the
+    # harness. Random values then come from the file's NumPy generator of this name.
+    own_generator: str | None = None
 
 
-class Backend(ABC):
+class HandlerWriter(ABC):
     """Each `add_` method records a handler, its registration and its row of the support table in `assignment.edits`."""
 
     dtypes: ClassVar[tuple[str, ...]]  # those that the converter keeps as they are
     usual_opset: ClassVar[int | None] = None  # the newest that its onnx knows, if it pins onnx
     libraries: ClassVar[tuple[str, ...]] = ()  # slow to import, and not changed by a scaffold
+    unfit_for_recipes: ClassVar[tuple[str, ...]] = ()  # ops whose handlers cannot take the steps of a recipe
 
     def __init__(self, assignment: Assignment) -> None:
         self.assignment = assignment
@@ -47,7 +54,10 @@ class Backend(ABC):
         """Names that the op may have in the converter's target, whether or not they exist."""
 
     @abstractmethod
-    def test_place(self) -> TestPlace: ...
+    def test_place(self, suite: Suite) -> TestPlace: ...
+
+    @abstractmethod
+    def add_recipe(self, recipe: Recipe) -> None: ...
 
     @abstractmethod
     def add_expansion(self, suite: Suite) -> None: ...
@@ -56,5 +66,5 @@ class Backend(ABC):
     def add_match(self, candidate: Candidate) -> None: ...
 
     @abstractmethod
-    def add_template(self, sketch: Outline, suggestion: str | None) -> str:
+    def add_template(self, outline: Outline, suggestion: str | None) -> str:
         """Returns the file that holds the body to write."""
