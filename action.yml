@@ -173,7 +173,7 @@ runs:
 
     - id: test
       name: Run the generated tests, without a token
-      if: steps.choose.outputs.batches != ''
+      if: steps.choose.outputs.batches != '' || steps.choose.outputs.bugs != ''
       continue-on-error: true # the pull request then says that its test was not run
       shell: bash
       env:
@@ -185,6 +185,7 @@ runs:
         INPUT_BACKEND: ${{ steps.choose.outputs.backend }}
         INPUT_CONVERTER_PYTHON: ${{ inputs.converter-python }}
         INPUT_BATCHES: ${{ steps.choose.outputs.batches }}
+        INPUT_BUGS: ${{ steps.choose.outputs.bugs }}
         INPUT_EXAMPLES: ${{ steps.choose.outputs.examples }}
       run: '"$PYTHON" -I -m bot.github.action test'
 

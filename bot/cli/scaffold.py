@@ -15,14 +15,19 @@ from bot.drafting.edits import locked
 from bot.running.environments import InstallError, environment
 from bot.scaffold import Plan, Verification, apply, plan, verify
 from bot.scaffold.examples import examples_in
+from bot.scaffold.regressions import fails_as_reported, plan_regression, verdict
 from bot.scanning import scan_paths
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("op", metavar="OP", help="a TensorFlow, TFLite or ONNX op, such as ReverseV2")
+    parser.add_argument("op", metavar="OP", nargs="?", help="a TensorFlow, TFLite or ONNX op, such as ReverseV2")
     parser.add_argument("--source", metavar="DIR", type=Path, required=True, help="the checkout to edit")
     parser.add_argument("--backend", help="one of the converter's registries (default: the first that fits the op)")
     parser.add_argument("--model", metavar="FILE", type=Path, help="a model whose node becomes the first test case")
+    parser.add_argument(
+        "--reproducer", metavar="FILE", type=Path, help="in place of OP: a model that fails, to make a failing test of"
+    )
+    parser.add_argument("--opset", type=int, metavar="N", help="the one at which tf2onnx fails on that model")
     parser.add_argument(
         "--python",
         metavar="PATH",
@@ -35,9 +40,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _, root = locate(args.source)
+    if bool(args.op) == bool(args.reproducer):
+        raise UsageError("Name either an op, for a new handler, or a --reproducer, for a regression test.")
+    if args.reproducer:
+        planned, verification = _regression(args, root)
+    else:
+        planned, verification = _handler(args, root)
+    _show(args, planned, verification)
+    return 0
+
+
+def _regression(args: argparse.Namespace, root: Path) -> tuple[Plan, Verification]:
+    from bot.cli.bugs import reproduced_bug  # here, since it loads all of `reproduce`
+
+    bug = reproduced_bug(args)
+    with locked(root, on_wait=_tell_of_waiting):
+        planned = plan_regression(bug, args.source)
+        verification = verify(planned, args.python or _ci_python(args, planned))
+        if not args.dry_run:
+            apply(planned)
+    note = verdict(verification.verified, fails_as_reported(bug, verification))
+    return planned._replace(test_notes=(note, *planned.test_notes)), verification
+
+
+def _handler(args: argparse.Namespace, root: Path) -> tuple[Plan, Verification]:
     examples = _examples(args)
-    with locked(root, on_wait=lambda: _tell("Waiting for another scaffold in this checkout.")):
-        python = args.python or _ci_python(args)
+    with locked(root, on_wait=_tell_of_waiting):
+        python = args.python or _ci_python(args, plan(args.op, args.source, args.backend))
         planned = plan(args.op, args.source, args.backend, python=python or sys.executable, examples=examples)
         verification = verify(planned, python)
         planned = planned.given(verification.verified)
@@ -46,6 +75,10 @@ def run(args: argparse.Namespace) -> int:
     if args.model and planned.test and planned.op not in examples:
         note = f"No node of this op in {code(args.model.name)} gets as far as a handler, so no case comes from there."
         planned = planned._replace(test_notes=(note, *planned.test_notes))
+    return planned, verification
+
+
+def _show(args: argparse.Namespace, planned: Plan, verification: Verification) -> None:
     if args.format == "json":
         fields = _fields(planned, verification)
         if args.dry_run:
@@ -56,7 +89,6 @@ def run(args: argparse.Namespace) -> int:
         _tell(_text(planned, verification))
     else:
         print(_text(planned, verification))
-    return 0
 
 
 def _examples(args: argparse.Namespace) -> dict[str, NodeExample]:
@@ -68,9 +100,8 @@ def _examples(args: argparse.Namespace) -> dict[str, NodeExample]:
     return examples_in(reports)
 
 
-def _ci_python(args: argparse.Namespace) -> Path | None:
+def _ci_python(args: argparse.Namespace, preview: Plan) -> Path | None:
     """An environment with the versions that the checkout's own CI names, if it names any and there is a test to run."""
-    preview = plan(args.op, args.source, args.backend)
     needed = preview.requirements
     if not (preview.test and needed.workflow):
         return None
@@ -86,6 +117,10 @@ def _ci_python(args: argparse.Namespace) -> Path | None:
     except InstallError as error:  # the patch is still of use untested
         _tell(str(error))
         return None
+
+
+def _tell_of_waiting() -> None:
+    _tell("Waiting for another scaffold in this checkout.")
 
 
 def _tell(text: str) -> None:

@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from bot.converters.common.leftovers import Leftover
     from bot.converters.common.messages import Logs
     from bot.converters.runner import Runner
+    from bot.core.bugs import Bug
     from bot.core.findings import Finding
     from bot.core.graph import Framework, Model
     from bot.core.prepared import Prepared, Request
     from bot.core.registry import Registry
     from bot.core.source import SourceTree
-    from bot.drafting.types import Assignment, Draft, Requirements
+    from bot.drafting.types import Assignment, Draft, GeneratedTest, Requirements
 
 
 class Reader(Protocol):
@@ -72,6 +73,11 @@ class ResultReader(Protocol):
         """What else keeps the runtime from loading it."""
 
 
+class RegressionWriter(Protocol):
+    def add_regression_test(self, assignment: Assignment, bug: Bug) -> GeneratedTest:
+        """Record a test in the backend's own style, which fails until the bug is fixed, in `assignment.edits`."""
+
+
 class Backend(NamedTuple):
     """One set of handlers, for the models of one framework. A `Registry` describes one backend of one release."""
 
@@ -80,6 +86,7 @@ class Backend(NamedTuple):
     load_pipeline: Callable[[], Pipeline]
     load_scaffolder: Callable[[], Scaffolder]
     load_runner: Callable[[], Runner] | None = None  # None if `reproduce` cannot run it
+    load_regression_writer: Callable[[], RegressionWriter] | None = None
 
 
 class Converter(NamedTuple):

@@ -12,6 +12,8 @@ from bot.core.errors import UsageError
 from bot.core.text import code
 from bot.drafting.edits import Change, write
 from bot.running.child import Finished, run
+from bot.running.interpreters import inspect_interpreter
+from bot.running.sandbox import Policy, run_confined
 
 TIME_LIMIT = 600  # seconds
 
@@ -42,9 +44,17 @@ def staged(root: Path, folders: Iterable[str], changes: Sequence[Change] = ()) -
 
 
 def run_python(
-    python: Path, arguments: Sequence[str], stage: Path, package: str, variables: Mapping[str, str] = {}
+    python: Path,
+    arguments: Sequence[str],
+    stage: Path,
+    package: str,
+    variables: Mapping[str, str] = {},
+    confined: bool = False,
 ) -> Finished:
-    """Run the interpreter in a staged copy, whose `package` folder hides any installed one."""
+    """Run the interpreter in a staged copy, whose `package` folder hides any installed one.
+
+    `confined` runs it in the sandbox, with the copy as the only place that it can write.
+    """
     environment = {
         "PATH": os.pathsep.join([str(python.parent), os.environ.get("PATH", os.defpath)]),
         "PYTHONPATH": str((stage / package).parent),
@@ -53,6 +63,10 @@ def run_python(
         **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(stage)),
         **variables,
     }
+    if confined:
+        installed = inspect_interpreter(python)
+        policy = Policy(scratch=stage, readable=tuple(installed.installation), sources=tuple(installed.sources))
+        return run_confined([python, *arguments], policy, seconds=TIME_LIMIT, variables=environment)
     return run(
         [python, *arguments],
         seconds=TIME_LIMIT,

@@ -24,4 +24,6 @@ def add_to_test_file(assignment: Assignment, path: str, text: str, imports: Iter
         return
     groups = itertools.groupby(statements, lambda statement: import_order(assignment, statement)[0])
     top = "\n\n".join([opening, *("\n".join(group) for _, group in groups)])
-    assignment.edits.append(path, f"{top}\n\n\n{text}")
+    if text.startswith("def "):  # isort wants a second blank line only there
+        top += "\n"
+    assignment.edits.append(path, f"{top}\n\n{text}")

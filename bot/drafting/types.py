@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Assignment(NamedTuple):
-    """An op that the registry lacks, and the checkout to add it to."""
+    """An op, and the checkout that is to get its handler or its regression test."""
 
     definition: OpDefinition
     registry: Registry
@@ -48,6 +48,7 @@ class GeneratedTest(NamedTuple):
     variables: Mapping[str, str] = {}
     further_targets: tuple[str, ...] = ()
     reruns: tuple[Mapping[str, str], ...] = ()  # other values of `variables` that the converter's CI runs too
+    needs_sandbox: bool = False  # it holds a part of a stranger's model
 
     @property
     def targets(self) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bot.catalog.choice import Choice
 from bot.core.errors import OptriageError, UsageError
+from bot.github.bugs import read_bugs, write_bugs
 from bot.github.diff import check_pull_request
 from bot.github.drafts import Checkout, Trial, read_trials
 from bot.github.events import DEFAULT_LOGIN, Comment, Event, IssueGoneError, read_event
@@ -23,6 +24,7 @@ from bot.github.triage import Settings, answer_event, report_run
 from bot.running.signals import orderly_exit
 from bot.scaffold import requirements
 from bot.scaffold.examples import read_examples, write_examples
+from bot.scaffold.regressions import fails_as_reported
 from bot.templates import prose, render
 from bot.threads.thread import Thread
 from bot.triage import Access, Evidence, investigate
@@ -90,6 +92,7 @@ def choose() -> None:
         write_outputs(
             {"publish": "true", "batches": batches, "backend": order.choice.backend or "", "examples": examples}
         )
+        write_outputs({"bugs": write_bugs(order.bugs)})
 
 
 def test() -> None:
@@ -100,12 +103,21 @@ def test() -> None:
     if not python and installer and (needed := requirements(checkout.source, checkout.backend)).packages:
         python = installer.test_environment(needed)
     trials = [trial for batch in _input("batches").split() for trial in checkout.tried(batch.split(","), python)]
-    write_summary(render("github/trials.md.j2", trials=trials))
     by_op = {
         plan.op: Trial(verified=verification.verified, match=plan.match, versions=verification.versions)
         for plan, verification in trials
     }
-    write_outputs({"trials": json.dumps(by_op)})
+    by_signature = {}
+    for bug in read_bugs(_input("bugs")):
+        plan, verification = checkout.tried_regression(bug, python)
+        trials.append((plan, verification))
+        by_signature[bug.signature] = Trial(
+            verified=verification.verified,
+            versions=verification.versions,
+            is_as_reported=fails_as_reported(bug, verification),
+        )
+    write_summary(render("github/trials.md.j2", trials=trials))
+    write_outputs({"trials": json.dumps(by_op | by_signature)})
 
 
 def publish() -> None:

@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from bot.core.bugs import Bug
 from bot.core.errors import UsageError
 from bot.core.examples import NodeExample
 from bot.drafting.edits import Change
 from bot.scaffold import Plan, Verification, apply, plan, verify
+from bot.scaffold.regressions import plan_regression
 from bot.scaffold.verification import valid_versions
 
 VERDICTS = ("passed", "failed", "not-run")
@@ -23,6 +25,7 @@ class Trial(NamedTuple):
     verified: str = "not-run"
     match: str | None = None  # `plan` accepts only a choice among what it would have tried itself
     versions: Mapping[str, str] = {}  # of the libraries that the test ran with
+    is_as_reported: bool = False  # a regression test failed as its reproducer did
 
 
 class Checkout(NamedTuple):
@@ -45,11 +48,19 @@ class Checkout(NamedTuple):
                     apply(scaffold)
 
     def tried(self, ops: Sequence[str], python: str | None) -> Iterator[tuple[Plan, Verification]]:
+        self._check_for_a_token()
+        for scaffold in self.plans(ops, python=python):
+            yield scaffold, verify(scaffold, python)
+
+    def tried_regression(self, bug: Bug, python: str | None) -> tuple[Plan, Verification]:
+        self._check_for_a_token()
+        regression = plan_regression(bug, self.source)
+        return regression, verify(regression, python)
+
+    def _check_for_a_token(self) -> None:
         config = self.source / ".git" / "config"
         if config.is_file() and re.search(rb"(?i)extraheader|git-credentials", config.read_bytes()):
             raise UsageError("The checkout holds a token, so no test was run. Set `persist-credentials: false` on it.")
-        for scaffold in self.plans(ops, python=python):
-            yield scaffold, verify(scaffold, python)
 
 
 def merged_changes(plans: Iterable[Plan]) -> list[Change]:

@@ -63,6 +63,7 @@ def seen_after(run: EndedRun, earlier: Seen | None, evidence: Evidence, choice: 
         result=result,
         converter=registry.converter,
         label=_label(registry),
+        opset=opset,
         handlers=handler_lines(result, registry, opset),
         options=_options(run.order.request),
         problem=run.order.problem,

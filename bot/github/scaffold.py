@@ -5,8 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from bot.catalog.choice import Choice
+from bot.core.bugs import Bug
 from bot.core.errors import OptriageError, UsageError
 from bot.core.examples import NodeExample
+from bot.github.bugs import bugs_in
 from bot.github.drafts import Checkout, Trial, merged_changes
 from bot.github.events import Comment, Event, Issue, IssueGoneError, thread_of
 from bot.github.limit import past_limit
@@ -14,18 +16,29 @@ from bot.github.pulls import Pull, Pulls
 from bot.github.repository import Repository
 from bot.scaffold import Plan, has_working_handler, plan
 from bot.scaffold.examples import examples_in
+from bot.scaffold.regressions import NO_OP, plan_regression, verdict
 from bot.templates import render
 from bot.threads.commands import scaffold_command
 from bot.triage import Access, investigate
 from bot.triage.marker import MARKER_PREFIX, backend_of, missing_ops
 
 BRANCH_PREFIX = "optriage-op-"
+BUG_BRANCH_PREFIX = "optriage-bug-"
 MAX_OPS = 5
 MAX_PATCH = 50_000  # of the 65,536 characters in a comment
 NO_CHECKOUT = (
     "I was set up without a checkout of the converter, so I cannot write a handler here. "
     "In your own checkout, with optriage installed, run `optriage scaffold OP --source .` for each op."
 )
+NO_CHECKOUT_FOR_BUGS = (
+    "I was set up without a checkout of the converter, so I cannot write a regression test here. "
+    "In your own checkout, with optriage installed, run `optriage scaffold --reproducer MODEL --source .`."
+)
+NO_SKETCH = (
+    "I cannot write a test for a failure that has no script in my comment. "
+    "Its reproducer is among the files of the run that found it."
+)
+WRITERS_ONLY = "I open regression tests only for people with write permission. The script in my comment shows the bug."
 
 Batch = tuple[str, ...]  # the ops of one branch
 
@@ -44,6 +57,13 @@ class Proposal(NamedTuple):
     trials: Mapping[str, Trial] = {}
     compare_url: str = ""
     error: str = ""
+    bug: Bug | None = None  # if it is a regression test
+
+    @property
+    def branch(self) -> str:
+        if self.bug:
+            return BUG_BRANCH_PREFIX + self.bug.signature
+        return _branch(self.ops)
 
 
 class Order(NamedTuple):
@@ -56,6 +76,7 @@ class Order(NamedTuple):
     notes: Sequence[Note] = ()
     may_push: bool = True
     examples: Mapping[str, NodeExample] = {}  # nodes of the issue's models, by op
+    bugs: Sequence[Bug] = ()  # each to get a regression test on a branch of its own
 
 
 class Scaffolding:
@@ -68,7 +89,35 @@ class Scaffolding:
         issue = self.repository.issue(number)
         offer = thread_of(issue, self.repository.comments(issue), self.repository.login).previous_reply or ""
         choice = _as_judged(self.choice, offer)
-        ops, notes = _checked(_named(command) or missing_ops(offer), choice)
+        bugs, lacks_sketch = bugs_in(offer, choice)
+        if _named(command):
+            bugs = [bug for bug in bugs if bug.op in _named(command)]
+        names = [name for name in _named(command) or missing_ops(offer) if all(name != bug.op for bug in bugs)]
+        order = Order(issue=issue, command=command, choice=choice, may_push=self.repository.may_write(command.author))
+        if names or not (bugs or lacks_sketch):
+            order = self._with_ops(order, names)
+        if lacks_sketch and not _named(command):
+            order = order._replace(notes=[*order.notes, Note(NO_SKETCH)])
+        return self._with_bugs(order, bugs)
+
+    def _with_bugs(self, order: Order, bugs: Sequence[Bug]) -> Order:
+        earlier, new = list(order.earlier), []
+        for bug in bugs:
+            proposal = Proposal(ops=(bug.op or NO_OP,), bug=bug)
+            if pull := self.pulls.find(proposal.branch):
+                earlier.append(proposal._replace(pull=pull))
+            else:
+                new.append(bug)
+        order = order._replace(earlier=earlier)
+        if new and not order.choice.source:
+            return order._replace(notes=[*order.notes, Note(NO_CHECKOUT_FOR_BUGS)])
+        if new and not order.may_push:
+            return order._replace(notes=[*order.notes, Note(WRITERS_ONLY)])
+        return order._replace(bugs=new)
+
+    def _with_ops(self, order: Order, names: Sequence[str]) -> Order:
+        choice = order.choice
+        ops, notes = _checked(names, choice)
         batches, earlier = [], []
         branches = self._branches()
         for batch in (batch for batch in branches if set(batch) & set(ops)):
@@ -78,13 +127,13 @@ class Scaffolding:
                 batches.append(batch)
             else:
                 earlier.append(Proposal(batch, compare_url=self.pulls.compare_url(_branch(batch))))
-        if not self.repository.may_write(command.author):
+        if not order.may_push:
             wanted = tuple(op for op in ops if not any(op in result.ops for result in earlier))
-            return Order(issue, command, choice, earlier=earlier, patch_for=wanted, notes=notes, may_push=False)
+            return order._replace(earlier=earlier, patch_for=wanted, notes=notes)
         new = tuple(op for op in ops if not any(op in batch for batch in branches))
         if new:
             batches.append(new)
-        return Order(issue=issue, command=command, choice=choice, batches=batches, earlier=earlier, notes=notes)
+        return order._replace(batches=batches, earlier=earlier, notes=notes)
 
     def unasked(self, number: int, missing: Sequence[str]) -> Order:
         """A branch for each op with a whole handler, unless one was ever proposed."""
@@ -122,6 +171,11 @@ class Scaffolding:
                     results.append(self._propose(order, batch, trials, base, run_url))
                 except OptriageError as error:
                     results.append(Proposal(batch, trials=trials, error=str(error)))
+        for bug in order.bugs:
+            try:
+                results.append(self._propose_test(order, bug, trials.get(bug.signature, Trial()), base, run_url))
+            except OptriageError as error:
+                results.append(Proposal(ops=(bug.op or NO_OP,), bug=bug, error=str(error)))
         return results
 
     def reply(self, order: Order, results: Sequence[Proposal]) -> str:
@@ -134,14 +188,25 @@ class Scaffolding:
 
     def _propose(self, order: Order, batch: Batch, trials: Mapping[str, Trial], base: str, run_url: str) -> Proposal:
         plans = _plans(batch, order, trials)
-        branch = _branch(batch)
         title = f"Begin support for {', '.join(batch)}"
         if all(scaffold.result == "working" for scaffold in plans):
             title = f"Add support for {', '.join(batch)}"
+        return self._open(order, Proposal(ops=batch, plans=plans, trials=trials), title, base, run_url)
+
+    def _propose_test(self, order: Order, bug: Bug, trial: Trial, base: str, run_url: str) -> Proposal:
+        assert order.choice.source  # or the order would hold no bug
+        regression = plan_regression(bug, order.choice.source)
+        note = verdict(trial.verified, trial.is_as_reported is True)
+        regression = regression._replace(test_notes=(note, *regression.test_notes))
+        proposal = Proposal(ops=(regression.op,), plans=[regression], trials={regression.op: trial}, bug=bug)
+        return self._open(order, proposal, f"Add a regression test for {bug.op or 'a reported model'}", base, run_url)
+
+    def _open(self, order: Order, proposal: Proposal, title: str, base: str, run_url: str) -> Proposal:
+        branch, plans, trials = proposal.branch, proposal.plans, proposal.trials
         was_tested = self.pulls.push(branch, base, merged_changes(plans), title, plans[0].sign_off)
         if not was_tested:  # the branch holds someone else's commits
             trials = {}
-        trials = {op: trials.get(op, Trial()) for op in batch}
+        trials = {op: trials.get(op, Trial()) for op in proposal.ops}
         body = render(
             "github/pull_request.md.j2",
             order=order,
@@ -151,7 +216,7 @@ class Scaffolding:
             was_tested=was_tested,
         )
         pull = self.pulls.open(branch, title, body)
-        return Proposal(ops=batch, pull=pull, plans=plans, trials=trials, compare_url=self.pulls.compare_url(branch))
+        return proposal._replace(pull=pull, trials=trials, compare_url=self.pulls.compare_url(branch))
 
     def _branches(self) -> list[Batch]:
         return [tuple(name.removeprefix(BRANCH_PREFIX).split("-")) for name in self.pulls.branches(BRANCH_PREFIX)]
@@ -226,7 +291,7 @@ def _reply(order: Order, results: Sequence[Proposal]) -> str:
     """What could not be pushed is given as a patch."""
     unpushed: dict[str, Trial] = {}
     for result in results:
-        if result.error:  # which may be about a trial's match, so that is left out
+        if result.error and not result.bug:  # which may be about a trial's match, so that is left out
             unpushed |= {op: Trial(result.trials.get(op, Trial()).verified) for op in result.ops}
     plans = _plans((*order.patch_for, *unpushed), order, unpushed)
     patch = "".join(change.patch() for change in merged_changes(plans))
@@ -237,7 +302,6 @@ def _reply(order: Order, results: Sequence[Proposal]) -> str:
         plans=plans,
         patch=patch if len(patch) <= MAX_PATCH else None,
         backend=order.choice.backend,
-        branch=_branch,
     )
 
 

@@ -16,7 +16,7 @@ from bot.core.source import SourceTree
 from bot.core.text import code, listing
 from bot.definitions import FRAMEWORK_NAMES, definition, op_names
 from bot.definitions.types import OpDefinition
-from bot.drafting.edits import Edits, changed_meanwhile, write
+from bot.drafting.edits import Change, Edits, changed_meanwhile, write
 from bot.drafting.staging import interpreter
 from bot.drafting.types import Assignment, Requirements
 from bot.explain import nearest_names, spelling
@@ -96,19 +96,23 @@ def _missing_link(op: str, registry: Registry) -> str:
 def _drafted(assignment: Assignment, source: SteadySource) -> Plan:
     scaffolder = _scaffolder(assignment.registry)
     draft = scaffolder.draft(assignment)
-    changes = assignment.edits.changes()
-    for change in changes:
-        if source.is_stale(change.path):
-            raise changed_meanwhile(change.path)
     return Plan(
         op=assignment.op,
         root=source.root,
-        changes=changes,
-        sign_off=_asks_for_sign_off(source),
+        changes=steady_changes(assignment, source),
+        sign_off=asks_for_sign_off(source),
         support_tables=tuple(dict.fromkeys(assignment.edits.support_tables)),
         requirements=scaffolder.requirements(assignment.registry, source),
         **draft._asdict(),
     )
+
+
+def steady_changes(assignment: Assignment, source: SteadySource) -> tuple[Change, ...]:
+    changes = assignment.edits.changes()
+    for change in changes:
+        if source.is_stale(change.path):
+            raise changed_meanwhile(change.path)
+    return changes
 
 
 def apply(plan: Plan) -> None:
@@ -144,19 +148,19 @@ def _scaffolder(registry: Registry) -> Scaffolder:
 def _present(op: str, root: Path, registry: Registry) -> Plan | None:
     """The plan that changes nothing, if the op has a handler or a template."""
     if handler := registry.first_handler(op):
-        summary = f"{code(op)} is already handled at {_place(handler)}."
+        summary = f"{code(op)} is already handled at {place_of(handler)}."
         return Plan(op=op, result="exists", summary=summary, root=root, location=handler.source)
     if op in registry.builtins:
         summary = f"{code(op)} is already handled: {registry.converter} needs no handler for it."
         return Plan(op=op, result="exists", summary=summary, root=root)
     if stub := next((handler for handler in registry.handlers.get(op, ()) if not handler.domain), None):
-        summary = f"{code(op)} has a handler that only raises, at {_place(stub)}. Nothing was changed."
+        summary = f"{code(op)} has a handler that only raises, at {place_of(stub)}. Nothing was changed."
         todo = ("Write that handler's body.",)
         return Plan(op=op, result="template", summary=summary, root=root, todo=todo, location=stub.source)
     return None
 
 
-def _place(handler: Handler) -> str:
+def place_of(handler: Handler) -> str:
     return code(f"{handler.source.path}:{handler.source.line}")
 
 
@@ -201,7 +205,7 @@ def _defined(registry: Registry) -> frozenset[str]:
     return frozenset().union(*map(op_names, registry.frameworks))
 
 
-def _asks_for_sign_off(source: SourceTree) -> bool:
+def asks_for_sign_off(source: SourceTree) -> bool:
     guides = [path for folder in ("", ".github/", "docs/") for path in source.glob(f"{folder}CONTRIBUTING*")]
     texts = ((source.root / path).read_bytes() for path in guides if source.exists(path))
     asks = re.compile(rb"\bDCO\b|(?i:signed-off-by|certificate of origin)")

@@ -16,7 +16,7 @@ class Plan(NamedTuple):
     """It has no changes if the op has a handler or a template already, or if a handler is the wrong fix."""
 
     op: str
-    result: Literal["working", "unproven", "template", "exists", "declined"]
+    result: Literal["working", "unproven", "template", "exists", "declined", "regression"]
     summary: str
     root: Path
     changes: tuple[Change, ...] = ()

@@ -9,12 +9,16 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
+from bot.core.errors import OptriageError
 from bot.drafting import staging
 from bot.drafting.types import GeneratedTest
 from bot.running.child import Finished
+from bot.running.outputs import read_output
+from bot.running.sandbox import obstacle
 from bot.scaffold.plans import Plan
 
 MAX_LOG = 4000
+MAX_REPORT = 16 << 20  # bytes
 LIBRARIES = ("tensorflow", "onnx", "onnxruntime", "numpy")  # those whose versions are reported
 VERSION = re.compile(r"\d{1,4}(\.\d{1,4}){1,3}((a|b|rc|\.post|\.dev)\d{1,10})?", re.ASCII)  # 2.15.0, 1.17.0rc1
 LIST_VERSIONS = """
@@ -42,6 +46,8 @@ def verify(plan: Plan, python: str | Path | None = None) -> Verification:
     if not python and not find_spec(converter):
         reason = f"{converter} is not installed here: name its environment's interpreter with --python"
         return Verification("not-run", reason)
+    if test.needs_sandbox and (why := obstacle()):
+        return Verification("not-run", f"it holds a part of the reporter's model, and no sandbox starts here: {why}")
     interpreter = staging.interpreter(python or sys.executable)
     with staging.staged(plan.root, test.folders, plan.changes) as stage:
         for rerun in ({}, *test.reruns):
@@ -69,15 +75,22 @@ def _run(test: GeneratedTest, changed_variables: Mapping[str, str], python: Path
     report.unlink(missing_ok=True)
     options = ["-q", "--tb=short", "--disable-warnings", "--show-capture=no", f"--junitxml={report}"]
     variables = {**test.variables, **changed_variables}
-    finished = staging.run_python(python, ["-m", "pytest", *test.targets, *options], stage, test.package, variables)
-    cases = []
-    if report.exists():
-        cases = list(ElementTree.parse(report).iter("testcase"))
-    verification = _judge(finished, cases)
+    finished = staging.run_python(
+        python, ["-m", "pytest", *test.targets, *options], stage, test.package, variables, confined=test.needs_sandbox
+    )
+    verification = _judge(finished, _cases_in(report))
     if verification.reason and changed_variables:
         settings = " ".join(f"{name}={value}" for name, value in changed_variables.items())
         verification = verification._replace(reason=f"with {settings}, {verification.reason}")
     return verification._replace(log=finished.log.replace(f"{stage}{os.sep}", "")[-MAX_LOG:])
+
+
+def _cases_in(report: Path) -> list[ElementTree.Element]:
+    """None if the run left no sound report, as after a crash."""
+    try:
+        return list(ElementTree.fromstring(read_output(report.parent, report.name, MAX_REPORT)).iter("testcase"))
+    except (OptriageError, ElementTree.ParseError):
+        return []
 
 
 def _judge(finished: Finished, cases: Sequence[ElementTree.Element]) -> Verification:
@@ -101,7 +114,9 @@ def _judge(finished: Finished, cases: Sequence[ElementTree.Element]) -> Verifica
 
 def _versions(python: Path, stage: Path, test: GeneratedTest) -> dict[str, str]:
     versions = {}
-    for line in staging.run_python(python, ["-c", LIST_VERSIONS], stage, test.package).log.splitlines():
+    for line in staging.run_python(
+        python, ["-c", LIST_VERSIONS], stage, test.package, confined=test.needs_sandbox
+    ).log.splitlines():
         name, _, version = line.partition(" ")
         versions[re.sub(r"[-_](cpu|gpu)$", "", name.lower())] = version  # tensorflow-cpu is a build of tensorflow
     return valid_versions(versions)

@@ -68,6 +68,7 @@ class Seen(Struct, frozen=True, kw_only=True):
     result: RunResult | None = None  # None if no run has ended with one
     converter: Name = ""
     label: Name = ""  # the converter and its version
+    opset: int | None = None  # at which the handlers were chosen
     handlers: dict[str, HandlerLine] = {}  # by op
     options: Names = ()  # those that the converter was given
     problem: Sentence | None = None  # an option of the command that was left out

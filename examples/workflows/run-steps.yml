@@ -128,13 +128,14 @@ jobs:
           INPUT_MISSING_OPS: ${{ needs.triage.outputs.missing-ops }}
         run: '"$PYTHON" -I -m bot.github.action choose'
       - id: test
-        if: ${{ steps.choose.outputs.batches }}
+        if: ${{ steps.choose.outputs.batches || steps.choose.outputs.bugs }}
         continue-on-error: true # the pull request then says that its test was not run
         env:
           PYTHON: ${{ steps.install.outputs.python }}
           INPUT_HOME: ${{ steps.install.outputs.home }}
           INPUT_EXAMPLES: ${{ steps.choose.outputs.examples }}
           INPUT_BATCHES: ${{ steps.choose.outputs.batches }}
+          INPUT_BUGS: ${{ steps.choose.outputs.bugs }}
           INPUT_BACKEND: ${{ steps.choose.outputs.backend }}
         run: '"$PYTHON" -I -m bot.github.action test'
       - id: publish

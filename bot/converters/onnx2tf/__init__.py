@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.converters.common.known_errors import LIBRARY_ERRORS
-from bot.converters.contract import Backend, Converter, Pipeline, Reader, ResultReader, Scaffolder
+from bot.converters.contract import Backend, Converter, Pipeline, Reader, RegressionWriter, ResultReader, Scaffolder
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT, TF_CONVERTER
 
 if TYPE_CHECKING:
@@ -44,6 +44,12 @@ def _scaffolder() -> Scaffolder:
     return scaffold
 
 
+def _regression_writer() -> RegressionWriter:
+    from bot.converters.onnx2tf import scaffold
+
+    return scaffold
+
+
 def _runner() -> Runner:
     from bot.converters.onnx2tf import running
 
@@ -63,6 +69,7 @@ CONVERTER = Converter(
             load_pipeline=_pipeline,
             load_scaffolder=_scaffolder,
             load_runner=_runner,
+            load_regression_writer=_regression_writer,
         ),
         Backend(
             name=TF_CONVERTER,
@@ -70,6 +77,7 @@ CONVERTER = Converter(
             load_pipeline=_pipeline,
             load_scaffolder=_scaffolder,
             load_runner=_runner,
+            load_regression_writer=_regression_writer,
         ),
     ),
     load_reader=_reader,

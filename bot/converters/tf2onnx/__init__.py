@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.converters.common.known_errors import LIBRARY_ERRORS, ONNXRUNTIME_ERRORS
-from bot.converters.contract import Backend, Converter, Pipeline, Reader, ResultReader, Scaffolder
+from bot.converters.contract import Backend, Converter, Pipeline, Reader, RegressionWriter, ResultReader, Scaffolder
 from bot.core.graph import TFLITE_PREFIX
 from bot.core.text import code
 
@@ -38,6 +38,12 @@ def _scaffolder() -> Scaffolder:
     from bot.converters.tf2onnx import scaffold
 
     return scaffold
+
+
+def _regression_writer() -> RegressionWriter:
+    from bot.converters.tf2onnx.scaffold import regression
+
+    return regression
 
 
 def _runner() -> Runner:
@@ -75,6 +81,7 @@ CONVERTER = Converter(
             load_pipeline=_pipeline,
             load_scaffolder=_scaffolder,
             load_runner=_runner,
+            load_regression_writer=_regression_writer,
         ),
     ),
     load_reader=_reader,

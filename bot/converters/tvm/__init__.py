@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.converters.common.known_errors import LIBRARY_ERRORS
-from bot.converters.contract import Backend, Converter, Pipeline, Reader, Scaffolder
+from bot.converters.contract import Backend, Converter, Pipeline, Reader, RegressionWriter, Scaffolder
 
 if TYPE_CHECKING:
     from bot.converters.common.messages import Logs
@@ -55,6 +55,12 @@ def _relay_scaffolder() -> Scaffolder:
     return scaffold
 
 
+def _regression_writer() -> RegressionWriter:
+    from bot.converters.tvm.relax import scaffold
+
+    return scaffold
+
+
 def _runner() -> Runner:
     from bot.converters.tvm import running
 
@@ -74,6 +80,7 @@ CONVERTER = Converter(
             load_pipeline=_relax_pipeline,
             load_scaffolder=_relax_scaffolder,
             load_runner=_runner,
+            load_regression_writer=_regression_writer,
         ),
         Backend(name=RELAY, framework="tensorflow", load_pipeline=_relay_pipeline, load_scaffolder=_relay_scaffolder),
     ),

@@ -35,7 +35,7 @@ def prove(
     assignment = writer.assignment
     trials = []
     for candidate in (None, *choices):
-        edits = Edits(assignment.source.root, model_file=writer.test_place(suite).path)
+        edits = Edits(assignment.source.root, model_file=writer.test_place(suite.runs_in_onnxruntime).path)
         trial = type(writer)(assignment._replace(edits=edits))
         if candidate:
             trial.add_match(candidate)

@@ -2,13 +2,14 @@
 
 import ast
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.onnx.cases import Case, Input, Suite
-from bot.drafting.onnx.writer import HandlerWriter
+from bot.drafting.onnx.writer import HandlerWriter, TestPlace
 from bot.drafting.testfiles import add_to_test_file, names_in
-from bot.drafting.types import GeneratedTest
+from bot.drafting.types import Assignment, GeneratedTest
 from bot.drafting.writing import free_name, literal, snake_case, wrapped
 
 TEMPLATES = CodeTemplates(beside=__file__)
@@ -16,24 +17,31 @@ HARNESS = Path(__file__).with_name("harness.py")
 
 
 def add_test(writer: HandlerWriter, suite: Suite) -> GeneratedTest:
-    """One function, after the helpers that it needs unless an earlier scaffold left them there."""
-    assignment, place = writer.assignment, writer.test_place(suite)
-    known = names_in(assignment, place.path)
+    assignment, place = writer.assignment, writer.test_place(suite.runs_in_onnxruntime)
+    name = f"test_{assignment.registry.backend}_{snake_case(assignment.op)}"
     if place.own_generator:
         name = f"test_{snake_case(assignment.op)}"
-        helpers = {place.checker: place.source}
-        imports = place.imports
-    else:
-        name = f"test_{assignment.registry.backend}_{snake_case(assignment.op)}"
-        harness_imports, harness = _harness()
-        helpers = {"one_node_case": harness, place.checker: place.source}
-        imports = harness_imports + place.imports
     if any(case.refusal for case in suite.cases):
-        imports += ("import pytest",)
-    name = free_name(name, known)
+        place = place._replace(imports=(*place.imports, "import pytest"))
     calls = [_call(suite, case, place.own_generator) for case in suite.cases]
-    test = TEMPLATES.render("onnx/test.py.j2", suite=suite, test_name=name, place=place, calls=calls)
-    definitions = [*(source for defined, source in helpers.items() if defined not in known), test]
+
+    def function(name: str) -> str:
+        return TEMPLATES.render("onnx/test.py.j2", suite=suite, test_name=name, place=place, calls=calls)
+
+    return add_test_function(assignment, place, name, function)
+
+
+def add_test_function(
+    assignment: Assignment, place: TestPlace, name: str, function: Callable[[str], str]
+) -> GeneratedTest:
+    """`function` gives the source, for a name like `name` that is free. The helpers that the file lacks come first."""
+    known = names_in(assignment, place.path)
+    helpers, imports = {place.checker: place.source}, place.imports
+    if not place.own_generator:
+        harness_imports, harness = _harness()
+        helpers, imports = {"one_node_case": harness, **helpers}, harness_imports + imports
+    name = free_name(name, known)
+    definitions = [*(source for defined, source in helpers.items() if defined not in known), function(name)]
     title = f'"""Compares single ONNX ops with what {assignment.registry.converter} makes of them."""'
     add_to_test_file(assignment, place.path, "\n\n".join(definitions), imports, opening=place.header + title)
     return GeneratedTest(target=f"{place.path}::{name}", package=place.package)

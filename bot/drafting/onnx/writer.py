@@ -54,7 +54,8 @@ class HandlerWriter(ABC):
         """Names that the op may have in the converter's target, whether or not they exist."""
 
     @abstractmethod
-    def test_place(self, suite: Suite) -> TestPlace: ...
+    def test_place(self, runs_in_onnxruntime: bool) -> TestPlace:
+        """A converter's own test helpers may know no other reference than onnxruntime."""
 
     @abstractmethod
     def add_recipe(self, recipe: Recipe) -> None: ...

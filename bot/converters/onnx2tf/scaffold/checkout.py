@@ -6,7 +6,6 @@ from typing import ClassVar
 from bot.converters.onnx2tf.layout import FLATBUFFER_DIRECT, MAIN
 from bot.drafting.code_templates import CodeTemplates
 from bot.drafting.edits import Row
-from bot.drafting.onnx.cases import Suite
 from bot.drafting.onnx.drafting import OPSET_AHEAD_OF_RELEASE, copy_module
 from bot.drafting.onnx.writer import HandlerWriter, TestPlace
 
@@ -15,7 +14,7 @@ README = "README.md"
 EXPANDER = "onnx2tf/utils/function_body.py"
 RECIPE_OPS = "onnx2tf/utils/recipe_ops.py"
 PINS = ("pyproject.toml", "onnx2tf-*.dist-info/METADATA", "Dockerfile", README)
-TEST_IMPORTS = ("import os", "import tempfile", "from unittest import mock", "import onnx2tf")
+TEST_IMPORTS = ("import os", "import re", "import tempfile", "from unittest import mock", "import onnx2tf")
 
 
 class Onnx2tf(HandlerWriter):
@@ -30,7 +29,7 @@ class Onnx2tf(HandlerWriter):
         pins = (re.search(r"\bonnx==1\.(\d+)", text) for text in texts)
         return next((int(pin[1]) + OPSET_AHEAD_OF_RELEASE for pin in pins if pin), self.usual_opset)
 
-    def test_place(self, suite: Suite) -> TestPlace:
+    def test_place(self, runs_in_onnxruntime: bool) -> TestPlace:
         backend = self.assignment.registry.backend
         main = self.assignment.source.text(MAIN)
         has_backends = "tflite_backend" in main

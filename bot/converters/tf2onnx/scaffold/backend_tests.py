@@ -20,6 +20,7 @@ NAMED_TENSORS = 4  # the test file has constants from _INPUT to _INPUT3, and lik
 TFLITE_HELPER = "_run_tflite_op"
 IMPORTS = {
     "struct.": "import struct",
+    "text_format.": "from google.protobuf import text_format",
     "gen_xla_ops.": "from tensorflow.compiler.tf2xla.ops import gen_xla_ops",
     "xla.": "from tensorflow.compiler.tf2xla.python import xla",
     "xla_data_pb2.": "from tensorflow.compiler.xla import xla_data_pb2",

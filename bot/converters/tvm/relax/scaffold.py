@@ -5,8 +5,10 @@ import itertools
 from functools import cached_property, partial
 
 from bot.conditions import syntax
+from bot.converters.common.regressions import add_onnx_regression
 from bot.converters.tvm import PREFIXES, RELAX_FRONTEND
 from bot.converters.tvm.relax.respelling import SUPPORT, method_body, respelled
+from bot.core.bugs import Bug
 from bot.core.registry import Registry
 from bot.core.source import SourceTree
 from bot.definitions import versions
@@ -17,7 +19,7 @@ from bot.drafting.onnx.recipe import Recipe
 from bot.drafting.onnx.writer import Candidate, HandlerWriter, TestPlace
 from bot.drafting.outline import Outline
 from bot.drafting.testfiles import names_in
-from bot.drafting.types import Assignment, Draft, Requirements
+from bot.drafting.types import Assignment, Draft, GeneratedTest, Requirements
 from bot.drafting.writing import add_entry, add_import, bound_names, free_name, insert_after, snake_case
 
 TEMPLATES = CodeTemplates(beside=__file__)
@@ -28,6 +30,13 @@ OWN_TEST_HELPERS = {"check_correctness", "helper", "np", "onnx", "pytest", "rg"}
 
 def draft(assignment: Assignment) -> Draft:
     return drafting.draft(Relax(assignment))
+
+
+def add_regression_test(assignment: Assignment, bug: Bug) -> GeneratedTest:
+    place = Relax(assignment).test_place(runs_in_onnxruntime=True)
+    if place.own_generator:  # the test has a whole model, and needs nothing to build one
+        place = place._replace(checker="check_correctness")
+    return add_onnx_regression(assignment, bug, place)
 
 
 def requirements(registry: Registry, source: SourceTree) -> Requirements:
@@ -55,7 +64,7 @@ class Relax(HandlerWriter):
         names = dict.fromkeys([snake_case(self.assignment.op), self.assignment.op.lower()])
         return [f"{module}.{name}" for module in ("relax.op", "relax.op.nn") for name in names]
 
-    def test_place(self, suite: Suite) -> TestPlace:
+    def test_place(self, runs_in_onnxruntime: bool) -> TestPlace:
         place = TestPlace(
             path=TESTS,
             package=f"{self._prefix}tvm",
@@ -64,7 +73,7 @@ class Relax(HandlerWriter):
             imports=TEST_IMPORTS,
             header=self._licence,
         )
-        if suite.runs_in_onnxruntime and names_in(self.assignment, TESTS) >= OWN_TEST_HELPERS:
+        if runs_in_onnxruntime and names_in(self.assignment, TESTS) >= OWN_TEST_HELPERS:
             source = TEMPLATES.render("own_checker.py.j2")
             return place._replace(checker="verify_single_node", source=source, imports=(), own_generator="rg")
         return place
