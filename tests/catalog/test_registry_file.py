@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from bot.catalog.registry_file import from_json, read_registry_file, to_json
 from bot.core.errors import RegistryError
-from bot.core.registry import Guard, Handler, Lapse, Location, Registry
+from bot.core.registry import Guard, Handler, IgnoredAttribute, Lapse, Location, Registry
 from bot.definitions import op_names
 
 texts = st.text(max_size=5)
+words = st.text(min_size=1, max_size=5)
+ignored_attributes = st.builds(IgnoredAttribute, words, words, st.booleans(), st.none() | words)
 locations = st.builds(Location, texts, st.integers(1, 9999))
 guards = st.builds(Guard, **dict.fromkeys(Guard._fields, ...) | {"source": locations})
 lapses = st.builds(Lapse, **dict.fromkeys(Lapse._fields, ...) | {"source": st.none() | locations})
@@ -26,8 +28,18 @@ json_values = st.recursive(
 def registries(draw):
     def handler(op, since):
         own = tuple(draw(st.lists(guards, max_size=2)))
+        is_stub = draw(st.booleans())
+        ignored = () if is_stub else tuple(draw(st.lists(ignored_attributes, max_size=1)))
         return Handler(
-            op, draw(locations), since, draw(texts), draw(st.none() | texts), draw(st.booleans()), lambda: own
+            op=op,
+            source=draw(locations),
+            since=since,
+            domain=draw(texts),
+            target_op=draw(st.none() | texts),
+            stub=is_stub,
+            via=draw(st.none() | words),
+            read_guards=lambda: own,
+            read_ignored=lambda: ignored,
         )
 
     opsets = draw(st.dictionaries(texts, st.sets(st.integers(1, 30), min_size=1, max_size=2), min_size=1, max_size=3))
@@ -45,7 +57,8 @@ def registries(draw):
 
 def contents(registry):
     """Every field, found by reflection, so that a new one cannot be left out of the format unnoticed."""
-    names = [field.name for field in fields(Handler) if field.name != "read_guards"] + ["guards"]
+    # A basis is kept beside the snapshots, and is no part of the format.
+    names = [field.name.removeprefix("read_") for field in fields(Handler) if field.name != "read_basis"]
     handlers = {op: [[getattr(h, name) for name in names] for h in each] for op, each in registry.handlers.items()}
     unread = [g.source for each in registry.handlers.values() for h in each for g in h.guards if g.unread]
     return {field.name: getattr(registry, field.name) for field in fields(Registry)} | {
