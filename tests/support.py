@@ -1,6 +1,7 @@
 """Where the tests find what `scripts/test` installed, and the shared corpus."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -43,3 +44,6 @@ def triage_model(model, converter):
     )
     options = ["--converter", converter, "--attachment", f"{url}={model}", "--dry-run", "--offline", "--format", "json"]
     return json.loads(optriage("triage", "--event", event, *options).stdout)["reply"] or ""
+
+
+on_request = pytest.mark.skipif(not os.environ.get("OPTRIAGE_SLOW_TESTS"), reason="slow; set OPTRIAGE_SLOW_TESTS=1")

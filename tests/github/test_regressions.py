@@ -14,7 +14,7 @@ from tests.reproduce.planting import planted_copy
 from tests.rig.hub import Repo
 from tests.rig.runner import run_action
 from tests.rig.workflows import run_workflow
-from tests.support import converter_python
+from tests.support import converter_python, on_request
 
 TESTS = "tests/python/relax/test_frontend_onnx.py"
 BRANCH = f"optriage-bug-{FAILURE['signature']}"
@@ -67,7 +67,7 @@ def test_an_issue_ends_in_one_draft_whose_test_fails_for_the_reported_reason(rep
     assert (path, without_the_bug.returncode) == (TESTS, 0)
 
 
-@pytest.mark.parametrize("fault", [faults.error_after_storing, faults.kill])
+@pytest.mark.parametrize("fault", [pytest.param(faults.error_after_storing, marks=on_request), faults.kill])
 def test_a_fault_at_any_request_ends_in_the_same_pull_request(repo, checkout, fault, untested):
     [comment] = repo.comments(reproduced(repo))
     for run in faults.at_each_request(repo.front, fault):

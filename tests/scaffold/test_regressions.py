@@ -14,7 +14,7 @@ from bot.scaffold import Verification, verify
 from bot.scaffold.regressions import fails_as_reported, plan_regression
 from tests.reproduce.networks import chain
 from tests.reproduce.planting import planted_copy
-from tests.support import converter_python, site_packages
+from tests.support import converter_python, on_request, site_packages
 
 ONNX = {
     "model_format": "onnx",
@@ -58,6 +58,7 @@ def planted_tf2onnx(folder):
     return folder
 
 
+@on_request
 @pytest.mark.parametrize("environment", ["onnx2tf-2", "tf2onnx"])
 def test_the_test_fails_with_the_bug_and_passes_without(environment, tmp_path):
     if environment == "tf2onnx":
@@ -73,6 +74,7 @@ def test_the_test_fails_with_the_bug_and_passes_without(environment, tmp_path):
     assert verify(planned._replace(root=site_packages(environment)), python).verified == "passed"
 
 
+@on_request
 def test_the_command_reduces_a_model_and_writes_a_test_that_raises_its_error(tmp_path, capsys):
     root = planted_copy("tvm", tmp_path / "tvm")
     model = chain(tmp_path / "model.onnx", {3: "OUT = Softplus(IN)", 4: "OUT = Cos(IN)"})

@@ -19,7 +19,7 @@ from bot.reproduce import reproduce
 from bot.scaffold import has_working_handler, plan
 from tests.drafting.onnx.checkouts import copy_converter, failures, scaffold
 from tests.drafting.onnx.unseen_nodes import GENERATORS, unseen_node
-from tests.support import converter_python, site_packages
+from tests.support import converter_python, on_request, site_packages
 
 OPS = list(GENERATORS)
 # As PyTorch exports a bidirectional LSTM that feeds a GRU: batch first outside, with zeros for the initial states.
@@ -143,6 +143,15 @@ def test_a_recurrent_network_goes_from_blocked_to_matching(tvm, tmp_path):
     assert (blocking_ops(site_packages("tvm")), blocking_ops(tvm[0])) == (["GRU", "LSTM"], [])
     report = reproduce(path, source=tvm[0], python=converter_python("tvm"), output=tmp_path / "out", quick=True)
     assert report.outcome == "matches"
+
+
+@on_request
+@pytest.mark.parametrize("environment", ["onnx2tf-1", "onnx2tf-2"])
+def test_an_onnx2tf_that_lacks_a_recurrent_op_gets_the_same_recipe(environment, tmp_path):
+    root = copy_converter(environment, tmp_path, without=OPS)
+    registry = Choice(source=root).registry()
+    assert [op for op in OPS if has_working_handler(op, registry)] == ["LSTM", "GRU"]
+    assert failures(environment, root, scaffold(root, ["LSTM", "GRU"])) == {"LSTM": None, "GRU": None}
 
 
 def test_a_checkout_with_tvms_own_tests_gets_no_second_harness(tmp_path):
