@@ -19,7 +19,7 @@ from tests.support import ROOT, converter_python
 
 # Each converter's modules of cases, and their environments. An entry's cases run in this order, in one folder.
 MODULES = {
-    "tf2onnx": {"tf2onnx": "tf2onnx", "onnxruntime": "tf2onnx"},
+    "tf2onnx": {"tf2onnx": "tf2onnx", "onnxruntime": "tf2onnx", "onnx2tf_2": "onnx2tf-2"},
     "onnx2tf": {"onnx2tf_1": "onnx2tf-1", "onnx2tf_2": "onnx2tf-2"},
     "tvm": {"tvm": "tvm"},
 }

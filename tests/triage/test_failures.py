@@ -181,11 +181,9 @@ def test_a_loosely_spelled_op_does_not_end_a_list():
     assert sorted(decision.read["ops"]) == ["Digamma", "Erfc", "LeakyRelu"]
 
 
-def test_a_log_that_ends_in_the_tflite_interpreter_is_told_from_one_that_goes_on():
-    log = banner("1.16.1", 15) + "INFO: Created TensorFlow Lite XNNPACK delegate for CPU.\n"
-    assert "sparse weights" in triage(log).reply
-    assert "has not been tested" in triage(log).reply
-    assert triage(log + "INFO - Optimizing ONNX model").reply is None
+def test_only_an_untested_remedy_is_said_to_be_so():
+    assert "has not been tested" in triage("Unsupported ONNX data type: UINT8 (2)").reply
+    assert "has not been tested" not in triage("KeyError: tf.float32_ref").reply
 
 
 def test_the_command_line_takes_a_file_of_known_errors(tmp_path, capsys):

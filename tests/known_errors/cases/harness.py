@@ -40,6 +40,14 @@ def failing():
     _mark()
 
 
+@contextmanager
+def complaining():
+    """In place of `failing`, for an error that the converter prints and then carries on from."""
+    _mark()
+    yield
+    _mark()
+
+
 def shell(command):
     """Run a converter's command in this process, which has imported it already."""
     program = next(program for program in PROGRAMS if command.startswith(program))

@@ -1,10 +1,14 @@
 """onnx2tf's TensorFlow backend."""
 
+import os
+from subprocess import check_output  # as it is before `prepare` replaces it
+from unittest.mock import patch
+
 import numpy as np
 import onnx2tf  # noqa: F401  (once, before the forks)
 
 from bot.converters.onnx2tf.running.command_line import fork_onnxsim
-from tests.known_errors.cases.harness import failing, follow
+from tests.known_errors.cases.harness import complaining, failing, follow
 from tests.known_errors.cases.litert import (
     assert_same_values,
     convert,
@@ -107,3 +111,27 @@ def litert_shapes_disagree():
     residual_on_a_chunk()
     convert()
     assert_same_values((1, 2, 6, 6))
+
+
+def onnxsim_missing():
+    """Only onnxsim makes a constant of the kernel."""
+    save_model(
+        """(float[1,2,6,5] input) => (float[1,4,4,3] y) <int64[4] to = {4, 2, 3, 3}> {
+            kernel = Reshape(w, to)
+            y = Conv <kernel_shape = [3, 3]> (input, kernel) }""",
+        {"w": (72,)},
+    )
+    with patch.dict(os.environ, PATH=""), patch("subprocess.check_output", check_output), failing():
+        convert()
+    convert()
+    assert_same_values((1, 2, 6, 5))
+
+
+def int16_variant_failed():
+    save_model("(float[1,4] input) => (float[1,4] y) { y = Elu(input) }")
+    data = sample((1, 4))
+    np.save("samples.npy", data)
+    with complaining():
+        convert("-oiqt -cind input samples.npy 0 1")
+    np.testing.assert_allclose(run(data, "saved_model/model_integer_quant.tflite"), data, atol=0.02)
+    assert run(np.ones((1, 4), "int8"), "saved_model/model_full_integer_quant.tflite").shape == (1, 4)

@@ -148,3 +148,9 @@ def litert_xnnpack_shapes():
         Interpreter(FLOAT32).allocate_tensors()
     with pytest.raises(RuntimeError, match="RESHAPE"):
         follow()
+
+
+def wrong_direction():
+    """The model is the one that tf2onnx was just asked to convert back."""
+    convert()
+    assert_same_values((1, 4))

@@ -300,3 +300,76 @@ def not_a_tflite_file():
         convert("--tflite model.h5")
     convert("--keras model.h5")
     assert_runs()
+
+
+def wrong_direction():
+    """onnx2tf's case of this name goes on with the model."""
+    model = converted()
+    for module in (tf2onnx, tf2onnx.convert):
+        with failing():
+            module.from_onnx(model)
+
+
+def variable_frozen_in_part():
+    def export(compute):
+        shutil.rmtree("saved_model", ignore_errors=True)
+        with tf.Graph().as_default(), v1.Session() as running:
+            x = v1.placeholder(tf.float32, [None, 4], name="input")
+            variable = v1.Variable(np.ones(4, "float32"), use_resource=True)
+            y = compute(x, variable)
+            running.run(variable.initializer)
+            v1.saved_model.simple_save(running, "saved_model", {"x": x}, {"y": y})
+
+    def shape_of_variable(x, variable):
+        return x + tf.cast(tf.raw_ops.VariableShape(input=variable.handle), tf.float32)
+
+    def shape_of_value(x, variable):
+        return x + tf.cast(tf.shape(variable.read_value()), tf.float32)
+
+    def loop(x, variable):
+        return tf.while_loop(lambda step, _: step < 2, lambda step, total: (step + 1, total + variable), [0, x])[1]
+
+    export(shape_of_variable)
+    with failing():
+        convert("--saved-model saved_model")
+    for compute in (shape_of_value, loop):
+        export(compute)
+        convert("--saved-model saved_model")
+        assert_runs()
+
+
+def reference_type():
+    with tf.Graph().as_default() as graph, v1.Session() as running:
+        x = v1.placeholder(tf.float32, [None, 4], name="input")
+        tf.add(x, v1.Variable(1.0, use_resource=False), name="output")
+        running.run(v1.global_variables_initializer())
+        v1.train.Saver().save(running, "./model.ckpt")
+    with failing():
+        tf2onnx.tfonnx.process_tf_graph(graph, input_names=["input:0"], output_names=["output:0"])
+    follow()
+    assert_runs()
+
+
+def slice_below_opset_10():
+    def without_last_column(x):
+        return tf.slice(x, [0, 0], tf.shape(x) - [0, 1])
+
+    with failing():
+        converted(without_last_column, opset=9)
+    converted(without_last_column, opset=10)
+    assert_runs()
+
+
+def quantized_tensorflow_graph():
+    from onnxruntime.quantization import quantize_dynamic
+
+    def with_quantized_weights(x):
+        weights = tf.constant(np.ones((4, 2), "uint8"), tf.quint8)
+        return x @ tf.quantization.dequantize(weights, 0.0, tf.reduce_max(x))
+
+    with failing():
+        converted(with_quantized_weights)
+    converted(lambda x: x @ np.ones((4, 2), "float32"))
+    quantize_dynamic("model.onnx", "quantized.onnx")
+    assert "MatMulInteger" in {node.op_type for node in onnx.load("quantized.onnx").graph.node}
+    assert_runs(path="quantized.onnx")

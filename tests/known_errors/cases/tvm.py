@@ -126,3 +126,11 @@ def parameters_not_passed():
         assert_same(machine)
     result = follow(machine=machine, data=tvm.runtime.tensor(DATA), params=params)["result"]
     np.testing.assert_allclose(result.numpy(), expected(DATA), atol=1e-5)
+
+
+def op_not_lowered():
+    graph = "(float[a,b,c] input) => (float[a,b,c] y) { y = InstanceNormalization(input, w, w) }"
+    model = save_model(graph, {"w": (4,)})
+    with failing():
+        machine_for(from_onnx(model))
+    assert_same(machine_for(follow(model=model, from_onnx=from_onnx)["mod"]))
