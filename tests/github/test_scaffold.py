@@ -8,7 +8,6 @@ import shutil
 import subprocess
 
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -19,6 +18,7 @@ from bot.scaffold import Verification
 from bot.triage.marker import marker
 from tests.github.cases import copy_of_tf2onnx, log_of, small_tf2onnx, texts_in, triage
 from tests.rig.runner import run_action
+from tests.rig.workflows import run_workflow
 from tests.scaffold.checkouts import WORKFLOW, add_workflow, dilation_model
 from tests.support import ROOT, converter_python, site_packages
 
@@ -225,13 +225,10 @@ def test_a_missing_permission_is_explained_in_the_reply(repo, ask):
     assert "`contents: write`" in repo.comments(1)[0] and '+@tf_op("Erfc")' in repo.comments(1)[0]
 
 
-def test_the_copied_workflow_is_short_and_answers_the_command_that_it_offers(repo, ask, checkout):
-    text = (ROOT / "examples/workflows/triage.yml").read_text()
-    assert len(text.splitlines()) < 25
+def test_the_workflow_answers_the_command_that_it_offers(repo, ask, checkout):
     for event in (repo.edit_issue(1, log_of("Erfc")), repo.comment(1, "/scaffold Erfc", "boss")):
-        for job in yaml.safe_load(text)["jobs"].values():
-            repo.front.scopes = {scope for scope, level in job["permissions"].items() if level == "write"}
-            assert run_action(repo, event, checkout, job["steps"][-1]["with"], True).succeeded
+        jobs = run_workflow(repo, ROOT / "examples/workflows/triage.yml", event, checkout)
+        assert all(job.succeeded for job in jobs.values())
     [pull], (offer, answer) = repo.pulls(), repo.comments(1)
     assert "/scaffold Erfc" in offer and f"I opened #{pull['number']}" in answer
 

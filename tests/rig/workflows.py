@@ -40,7 +40,9 @@ def run_workflow(repo, path, event, workspace, inputs=None, action_inputs=None, 
         may_start = "always()" in job.get("if", "") or all(need in jobs and jobs[need].succeeded for need in needs)
         if may_start and holds(job.get("if"), context):
             own = context.copy()
+            scopes = repo.front.scopes
             jobs[name] = run.job(name, job, own)
+            repo.front.scopes = scopes
             context |= {f"needs.{name}.outputs.{key}": expand(v, own) for key, v in job.get("outputs", {}).items()}
     return jobs
 
@@ -54,6 +56,7 @@ class _Run:
     def job(self, name, job, context):
         temporary = Path(tempfile.mkdtemp(dir=self.repo.folder))
         token = "bot" if job["permissions"] else ""
+        self.repo.front.scopes = {scope for scope, level in job["permissions"].items() if level == "write"}
         context |= {"runner.temp": str(temporary), "github.token": token}
         ended = None
         for step in job["steps"]:

@@ -76,25 +76,13 @@ def test_a_recipe_gives_onnxruntimes_results_on_random_nodes(op):
             assert_same_output(actual, wanted)
 
 
-@pytest.mark.parametrize("op", ["LSTM", "GRU"])
-def test_the_batch_may_come_first(op):
-    """onnxruntime refuses that layout, so the same node is compared in the usual one."""
-    for seed in range(6):
-        inputs, attributes, options = unseen_node(op, seed)
-        _, _, (sequence, *states) = one_node_case(op, OPSET, inputs, attributes, **options)
-        turned = [x.swapaxes(0, 1) if i in (0, 5, 6) and x is not None else x for i, x in enumerate(inputs)]
-        actual = through_recipe(op, turned, attributes | {"layout": 1}, **options)
-        expected = [sequence.transpose(2, 0, 1, 3), *(state.swapaxes(0, 1) for state in states)]
-        for pair in zip(actual, expected, strict=True):
-            assert_same_output(*pair)
-
-
 @pytest.mark.parametrize(
     ("op", "shapes", "attributes", "message"),
     [
         ("GRU", [(2, 1, 1), (1, 3, 1), (1, 3, 1)], {"activations": ["HardSigmoid", "Tanh"]}, "only supports Sigmoid"),
         ("GRU", [(2, 1, 1), (1, 3, 1), (1, 3, 1)], {"direction": "sideways"}, "invalid direction"),
         ("LSTM", [(0, 1, 1), (1, 4, 1), (1, 4, 1)], {}, "non-zero sequence length"),
+        ("LSTM", [(2, 1, 1), (1, 4, 1), (1, 4, 1)], {"layout": 1}, "layout=1"),
         ("ConvInteger", [(2, 1, 3), (1, 1, 1), (2,)], {}, "single x_zero_point"),
     ],
 )

@@ -9,6 +9,7 @@ from bot.drafting.onnx.ops import Attributes, Inputs, Ops, Tensor
 RECURRENT_CONSTRAINTS = (
     "The sequence length must be static, since the loop over time is unrolled. The graph grows with it.",
     "The activations must be Sigmoid, Tanh or Relu, and `clip` must not be set.",
+    "`layout` must be 0, as in onnxruntime.",
 )
 
 
@@ -53,9 +54,9 @@ def _unroll_rnn(
     which maps X_t * W^T + Wb and the states to the next states.
     """
     data, weights, recurrences, biases, lengths = inputs[0:5]
-    # The layout is also the position of the time axis in X, and of the direction axis in a state.
-    layout = attr.get("layout", 0)
-    num_steps = ops.shape(data)[layout]
+    if attr.get("layout", 0) != 0:
+        raise ValueError(f"{op_name} with layout=1 is not supported.")
+    num_steps = ops.shape(data)[0]
     _, gates_size, hidden_size = ops.shape(recurrences)
     if not isinstance(num_steps, int) or num_steps == 0:
         raise ValueError(f"{op_name} requires a static, non-zero sequence length.")
@@ -85,17 +86,17 @@ def _unroll_rnn(
         projected = ops.emit(ops.Add(ops.MatMul(data, weight), bias[0]))
         cell = make_cell(index, ops.emit(recurrence), ops.emit(bias[1]), activations)
 
-        current = [zeros if s is None else _take_slice(ops, s, index, layout) for s in states]
+        current = [zeros if s is None else _take_slice(ops, s, index, 0) for s in states]
         outputs = [zeros] * num_steps
         for step in reversed(range(num_steps)) if is_backwards else range(num_steps):
-            updated = cell(_take_slice(ops, projected, step, layout), *current)
+            updated = cell(_take_slice(ops, projected, step, 0), *current)
             current = [select(step, new, current[i]) for i, new in enumerate(updated)]
             outputs[step] = select(step, updated[0], zeros)
-        sequences.append(_stack_tensors(ops, outputs, layout))
+        sequences.append(_stack_tensors(ops, outputs, 0))
         # As in onnxruntime, an empty sequence ends in zeros, not in its initial state.
         final_states.append([select(0, state, zeros) for state in current])
 
-    results = [_stack_tensors(ops, sequences, layout + 1)]
+    results = [_stack_tensors(ops, sequences, 1)]
     for i in range(len(states)):
-        results.append(_stack_tensors(ops, [final[i] for final in final_states], layout))
+        results.append(_stack_tensors(ops, [final[i] for final in final_states], 0))
     return ops.outputs(results)

@@ -69,4 +69,5 @@ CASES = [
     Case(_ONE_WAY, {"hidden_size": 5, "direction": "reverse", "activations": ["Sigmoid", "Relu", "Tanh"]}),
     Case(_ONE_WAY, {"hidden_size": 5}, open_axes={0: [0]}, refusal="sequence length"),
     Case(_ONE_WAY, {"hidden_size": 5, "input_forget": 1}, refusal="input_forget"),
+    Case(_ONE_WAY, {"hidden_size": 5, "clip": 1.0}, refusal="clip"),
 ]

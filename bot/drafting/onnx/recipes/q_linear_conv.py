@@ -71,4 +71,18 @@ CASES = [
         ],
         remark="Signed values, a scale for each channel, and a bias.",
     ),
+    Case(
+        [
+            Input("uint8", [1, 2, 9], bounds=[0, 255]),
+            _setting("float32", 0.02),
+            _setting("uint8", 125),
+            Input("int8", [4, 2, 3], bounds=[-63, 63], constant=True),
+            _setting("float32", [0.011, 0.007, 0.019, 0.013]),
+            _setting("int8", [9, 9, 9, 9]),
+            _setting("float32", 0.05),
+            _setting("uint8", 110),
+        ],
+        {"auto_pad": "SAME_UPPER"},
+        remark="Unsigned data, signed weights, and a zero point for each channel, all equal for onnxruntime.",
+    ),
 ]
