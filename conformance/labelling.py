@@ -71,7 +71,7 @@ def _job(model: Path, case: Row) -> Row:
     if "command" in case:
         program, option, _, *rest = shlex.split(case["command"])
         assert (program, option) == ("onnx2tf", "-i")
-        arguments += rest
+        arguments += [*rest, "-osd"]  # which the command implies, and the driver does not
     return {
         "model": model,
         "arguments": arguments,

@@ -50,7 +50,7 @@ def find_model(
     if not models:
         raise ModelError(f"{code(name)}: {_why_no_model(path)}")
     chosen = [model for model in models if member is None or f"/{model.name}".endswith(f"/{member}")]
-    if member is None:
+    if member is None and len(chosen) > 1:
         chosen = [model for model in chosen if is_read(RUNNABLE_FORMATS[model.format].framework)] or chosen
     if not chosen or (len(chosen) > 1 and not takes_first):
         names = listing(code(model.name.removeprefix(f"{name}/")) for model in models)

@@ -12,6 +12,7 @@ from tests.rig.hub import Repo
 from tests.support import ROOT
 
 WORKFLOW = yaml.safe_load((ROOT / "examples/workflows/triage.yml").read_text())
+JOBS = yaml.safe_load((ROOT / ".github/workflows/optriage.yml").read_text())["jobs"]
 
 
 @pytest.fixture
@@ -117,7 +118,7 @@ def test_a_private_member_of_the_organisation_is_heard(repo):
     number, _ = repo.open_issue("Conversion fails", "It fails.")
     triage(repo.comment(number, log_of("Erfc"), by="other"))
     assert repo.labels(number) == {"unsupported-op"}
-    assert "author_association" not in json.dumps(WORKFLOW["jobs"])
+    assert "author_association" not in json.dumps(JOBS)
 
 
 def test_a_search_for_pull_requests_that_finds_issues_links_none(repo):
@@ -127,7 +128,7 @@ def test_a_search_for_pull_requests_that_finds_issues_links_none(repo):
     triage(event)
     [reply] = repo.comments(number)
     assert f"#{number}" not in reply and f"#{later}" not in reply
-    assert WORKFLOW["jobs"]["triage"]["permissions"]["pull-requests"] == "read"
+    assert JOBS["triage"]["permissions"]["pull-requests"] == "read"
 
 
 def test_stale_search_hits_are_not_linked_and_hide_no_other(repo, elsewhere):

@@ -95,7 +95,11 @@ def test_a_hang_is_pinned(run, command, tmp_path, monkeypatch):
 
 def test_ctrl_c_reports_the_smallest_reproducer_so_far(command, tmp_path):
     model = chain(tmp_path / "m.onnx", {0: "OUT = Exp(IN)"}, length=200)
-    code = "import logging, sys; from bot.cli import main; logging.basicConfig(level='DEBUG'); sys.exit(main())"
+    code = (
+        "import logging, signal, sys; from bot.cli import main; logging.basicConfig(level='DEBUG');"
+        "signal.signal(signal.SIGINT, signal.default_int_handler);"  # a shell's background job inherits it ignored
+        "sys.exit(main())"
+    )
     arguments = ["reproduce", model, "--command", command, "--output", tmp_path, "--format", "json"]
     with subprocess.Popen(
         [sys.executable, "-c", code, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE

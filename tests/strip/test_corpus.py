@@ -19,7 +19,7 @@ def test_a_stripped_model_has_the_same_findings(folder, tmp_path):
             strip(original, copies[original])
         options = {key: label.get(key) for key in ("converter", "opset", "inputs", "outputs")}
         (before,), (after,) = (scan(path, **options).models for path in (original, copies[original]))
-        if after.error or before.findings != after.findings:
+        if after.error or before.to_dict()["findings"] != after.to_dict()["findings"]:
             different.append((label["file"], label["converter"]))
     assert copies
     assert different == []

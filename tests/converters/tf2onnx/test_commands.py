@@ -68,8 +68,8 @@ def saved_model(folder, **steps):
 
 
 def lite_model(folder):
-    function = tf.function(dense, autograph=False).get_concrete_function(tf.TensorSpec([2, 4]))
-    path = folder / "model.tflite"
+    function = tf.function(needs_opset_11, autograph=False).get_concrete_function(tf.TensorSpec([2, 4]))
+    path = folder / "MODEL.tflite"
     path.write_bytes(tf.lite.TFLiteConverter.from_concrete_functions([function], tf.Module()).convert())
     return path
 
@@ -124,7 +124,7 @@ KINDS = {
     "cut of a TensorFlow 1 SavedModel": lambda folder: reported(
         first_generation_saved_model(folder, weighted_and_blocked)
     ),
-    "TensorFlow Lite": lambda folder: reported(lite_model(folder)),
+    "opset of a TensorFlow Lite file": lambda folder: reported(lite_model(folder), opset=9),
     "log of a frozen graph": lambda folder: replied(
         frozen(folder, needs_opset_11), "--input a.pb --inputs x:0 --outputs y:0"
     ),
