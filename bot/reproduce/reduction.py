@@ -232,9 +232,10 @@ class Reduction:
         if verdict.signature != self.smallest.verdict.signature:
             self._bench.remove(case.folder)
             return "passes" if verdict.outcome == "matches" else "other"
-        if self._case is not self._start.case:
-            self._bench.remove(self._case.folder)
-        self.smallest = Failing(case, verdict)
+        # In this order, so that an interruption never finds `smallest` without its files.
+        larger, self.smallest = self._case, Failing(case, verdict)
+        if larger is not self._start.case:
+            self._bench.remove(larger.folder)
         return "same"
 
     def _verdict(self, case: Case) -> Verdict:

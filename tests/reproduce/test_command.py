@@ -106,7 +106,10 @@ def test_ctrl_c_reports_the_smallest_reproducer_so_far(command, tmp_path):
     ) as process:
         next(line for line in process.stderr if b":50 steps" in line)
         process.send_signal(signal.SIGINT)
-        report = json.load(process.stdout)
+        printed, log = process.communicate()
+
+    assert printed, log.decode()[-3000:]
+    report = json.loads(printed)
 
     [failure] = report["failures"]
     assert (process.returncode, report["stopped"], failure["is_minimal"]) == (1, "interrupted", False)
