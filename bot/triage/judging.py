@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from bot.analyzers.support import missing_handler
-from bot.analyzers.wrong_fixes import custom_op, wrong_fix
+from bot.analyzers.wrong_fixes import augmentation, custom_op, wrong_fix
 from bot.catalog.history import default_opset, first_release, history
 from bot.converters.common.messages import Mention
 from bot.core.errors import OptriageError
@@ -97,7 +97,8 @@ def _unhandled(mention: Mention, registry: Registry, request: Request) -> Answer
         if advise := logs_of(registry).extra_opset_advice:
             advice = next(advise(h.domain, h.since) for h in registry.handlers[op] if h.domain in domains)
         return Answer(mention, "opset", registry, f"is {finding.message}", advice=advice)
-    if fix := wrong_fix(op, mention.framework):
+    nodes = [mention.node] if mention.node else []
+    if fix := wrong_fix(op, mention.framework) or augmentation(nodes, mention.framework):
         return Answer(mention, "avoidable", registry, fix.reason, advice=fix.advice)
     if fix := custom_op(op, mention.framework, registry.converter):
         return Answer(mention, "custom", registry, fix.reason, advice=fix.advice)

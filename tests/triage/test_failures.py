@@ -220,3 +220,9 @@ def test_ops_that_only_a_title_names_are_not_all_said_to_fail():
     reply = triage("IndexError: out of range", title="Error in an ONNX model with Erf and TopK", converter="tvm").reply
     assert "may be at fault" in reply
     assert "failing" not in reply
+
+
+def test_a_log_of_an_augmentation_layers_op_gets_the_advice_that_its_model_would(attach):
+    line = "ERROR - Tensorflow op [model/{}/transform: ImageProjectiveTransformV3] is not supported"
+    assert "`training=False`" in attach({}, line.format("random_rotation")).reply
+    assert "`/scaffold ImageProjectiveTransformV3`" in attach({}, line.format("warp")).reply
