@@ -129,7 +129,8 @@ class Reduction:
             return []
         wrong = {name for place in self._verdict(exposed).wrong_outputs for name in exposed.outputs[place : place + 1]}
         self._bench.remove(exposed.folder)
-        return [step for step in self._case.steps if not wrong.isdisjoint(step.results)][:1]
+        wrong_keys = {step.key for step in exposed.steps if not wrong.isdisjoint(step.results)}  # it may rename results
+        return [step for step in self._case.steps if step.key in wrong_keys][:1]
 
     def _close_in_on(self, key: str) -> bool:
         """Keep the step alone, or with its neighbours, or with all that it depends on."""

@@ -123,7 +123,7 @@ def _steps(graph: onnx.GraphProto, functions: Functions) -> Iterator[Step]:
 def _step(node: NodeProto) -> Step:
     return Step(
         key=graphs.key_of(node),
-        name=node.name or graphs.key_of(node),
+        name=node.name or graphs.first_result(node),
         op=node.op_type,
         results=tuple(name for name in node.output if name),
         is_plumbing=node.op_type == "Identity",

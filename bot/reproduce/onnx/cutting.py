@@ -41,6 +41,7 @@ def cut(model: ModelProto, feeds: Feeds, keep: Set[str], boundary: Boundary) -> 
     feeds = feeds | feed(model, observed, boundary)
     if boundary == "fixed":
         fix_inputs(graph, feeds)
+    drop_leading_slashes(graph, old_outputs)
     return feeds
 
 
@@ -55,6 +56,21 @@ def set_outputs_keeping_types(graph: GraphProto, names: Sequence[str]) -> None:
     """A declared type is all that is known of a result that onnxruntime cannot compute."""
     graph.value_info.extend(value for value in graph.output if value.HasField("type"))
     graphs.set_outputs(graph, names)
+
+
+def drop_leading_slashes(graph: GraphProto, own_outputs: Set[str]) -> None:
+    """From the outputs that a cut has made.
+
+    PyTorch names inner tensors like `/conv/out`. TensorFlow refuses that as an output's name, so every part of such
+    a model would fail for a reason that the whole does not have.
+    """
+    made = [value.name for value in graph.output if value.name not in own_outputs]
+    renamed = {name: name.lstrip("/") for name in made if name.startswith("/")}
+    graphs.rename_reads(graph, renamed)
+    for node in graph.node:
+        node.output[:] = [renamed.get(name, name) for name in node.output]
+    for value in (*graph.output, *graph.value_info):
+        value.name = renamed.get(value.name, value.name)
 
 
 def feed(model: ModelProto, observed: Mapping[str, Observed], boundary: Boundary) -> Feeds:

@@ -11,9 +11,13 @@ from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto
 Item = TypeVar("Item")
 
 
-def key_of(node: NodeProto) -> str:
-    """Nodes need no name, but each tensor has its own."""
+def first_result(node: NodeProto) -> str:
     return next((name for name in node.output if name), node.name)
+
+
+def key_of(node: NodeProto) -> str:
+    """Nodes need no name, but each tensor has its own. A cut may take the leading slash off that."""
+    return first_result(node).lstrip("/")
 
 
 def bodies(node: NodeProto) -> list[GraphProto]:
@@ -47,7 +51,7 @@ def reads(node: NodeProto) -> list[str]:
 
 def constant_names(graph: GraphProto) -> set[str]:
     names = {tensor.name for tensor in graph.initializer} | {tensor.values.name for tensor in graph.sparse_initializer}
-    return names | {key_of(node) for node in graph.node if node.op_type == "Constant"}
+    return names | {first_result(node) for node in graph.node if node.op_type == "Constant"}
 
 
 def fed_inputs(graph: GraphProto) -> list[ValueInfoProto]:

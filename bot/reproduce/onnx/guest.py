@@ -81,7 +81,9 @@ def exposed(case: str) -> Description | None:
     names = [name for node in model.graph.node for name in node.output if name in varying and name in used]
     if len(names) > MAX_EXPOSED:
         return None
+    own_outputs = {value.name for value in model.graph.output}
     cutting.set_outputs_keeping_types(model.graph, names)
+    cutting.drop_leading_slashes(model.graph, own_outputs)
     return cases.write_part(model, feeds)
 
 

@@ -8,7 +8,7 @@ from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, helper, num
 
 from bot.models.protos import REMOVED_ATTRIBUTE
 from bot.reproduce.arrays import Array
-from bot.reproduce.onnx.graphs import all_graphs, all_nodes, key_of
+from bot.reproduce.onnx.graphs import all_graphs, all_nodes, first_result
 
 Use = tuple[str, int]  # an op, and the place of an operand
 
@@ -36,7 +36,7 @@ def tensors(model: ModelProto) -> Iterator[tuple[str, TensorProto]]:
     for node in _nodes(model):
         for attribute in node.attribute:
             if attribute.HasField("t"):
-                yield key_of(node), attribute.t
+                yield first_result(node), attribute.t
 
 
 def fill_stripped(model: ModelProto) -> int:
@@ -80,7 +80,7 @@ def _seed(model: ModelProto, is_chosen: Callable[[TensorProto, Use], bool]) -> i
         for place, name in enumerate(node.input):
             uses[name] = (node.op_type, place)
             if node.op_type in ("Identity", "Cast"):
-                uses[name] = uses.get(key_of(node), uses[name])
+                uses[name] = uses.get(first_result(node), uses[name])
     random = np.random.default_rng(0)
     seeded = 0
     for name, tensor in tensors(model):
