@@ -6,16 +6,14 @@ Run it after snapshot_registries.py. A handler is the class or function that the
 its module. Earlier releases are read from their git tags, newest first, for the same definition in the same file.
 """
 
-import argparse
 import ast
 import json
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from snapshot_history import git
+from snapshot_history import git, run_on_a_clone
 
 from bot.catalog.handler_history import Raise, condition_key, handler_history_file
 from bot.catalog.history import history
@@ -24,7 +22,6 @@ from bot.catalog.snapshots import read_snapshots
 from bot.conditions.fingerprints import fingerprint
 from bot.conditions.raises import Raised, definitions_in, raises_in, with_helpers
 from bot.converters.contract import Converter
-from bot.converters.table import CONVERTERS
 from bot.core.registry import Registry
 
 RELEASES_WITH_MESSAGES = 40  # the newest ones; onnx2tf has had hundreds
@@ -193,17 +190,5 @@ def write_handler_history(converter: Converter, clone: Path) -> None:
     print(f"{converter.name}: {len(raises)} messages")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("name", choices=CONVERTERS)
-    parser.add_argument("--clone", type=Path, metavar="DIR", help="a clone with its tags (default: a temporary one)")
-    args = parser.parse_args()
-    converter = CONVERTERS[args.name]
-    with TemporaryDirectory() as scratch:
-        if not args.clone:
-            git(Path(scratch), "clone", "--bare", f"https://github.com/{converter.repository}", ".")
-        write_handler_history(converter, args.clone or Path(scratch))
-
-
 if __name__ == "__main__":
-    main()
+    run_on_a_clone(write_handler_history, __doc__)

@@ -108,8 +108,9 @@ def write_history(converter: Converter, clone: Path) -> None:
     print(f"{converter.name}: read {support.cache_info().currsize} of {len(history.releases)} releases")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def run_on_a_clone(write: Callable[[Converter, Path], None], description: str | None) -> None:
+    """The command line of a script that reads one converter's git tags."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("name", choices=CONVERTERS)
     parser.add_argument("--clone", type=Path, metavar="DIR", help="a clone with its tags (default: a temporary one)")
     args = parser.parse_args()
@@ -117,8 +118,8 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         if not args.clone:
             git(Path(scratch), "clone", "--bare", f"https://github.com/{converter.repository}", ".")
-        write_history(converter, args.clone or Path(scratch))
+        write(converter, args.clone or Path(scratch))
 
 
 if __name__ == "__main__":
-    main()
+    run_on_a_clone(write_history, __doc__)
